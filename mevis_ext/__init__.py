@@ -1,0 +1,21 @@
+"""Referring video segmentation on Detectron2: a video and a sentence in, masks out."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from mevis_ext.config import add_mevis_config
+    from mevis_ext.engine.predictor import Predictor
+
+__all__ = ["Predictor", "add_mevis_config"]
+
+_HOMES = {"Predictor": "mevis_ext.engine.predictor", "add_mevis_config": "mevis_ext.config"}
+
+
+def __getattr__(name: str) -> Any:
+    """Imports on first use, so that `mevis --help` needs neither torch nor Detectron2."""
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    # Whoever has the config keys expects the data sets and models that they name.
+    import_module("mevis_ext.modeling")
+    return getattr(import_module(_HOMES[name]), name)

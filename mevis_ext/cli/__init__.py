@@ -1,0 +1,39 @@
+"""The `mevis` command.
+
+Each subcommand is a module with `add_arguments(parser)` and `run(args)`. It imports torch and
+Detectron2 inside `run`, so that help is instant and works without them.
+"""
+
+import argparse
+from collections.abc import Sequence
+from importlib import import_module
+from importlib.util import find_spec
+
+from mevis_ext.common.errors import InputError, exit_on_user_error
+
+COMMANDS = ("train", "segment", "evaluate", "check", "describe", "demo")
+_NO_DETECTRON2 = (
+    "Detectron2 is not installed, and is not on PyPI. Get it with "
+    "`conda install -c conda-forge detectron2`, or use ./run in a checkout of this project, "
+    "which sets everything up."
+)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(
+        prog="mevis", description="Referring video segmentation: a video and a sentence to masks."
+    )
+    subparsers = parser.add_subparsers(metavar="COMMAND", required=True)
+    for name in COMMANDS:
+        if find_spec(f"{__name__}.{name}") is None:
+            continue
+        command = import_module(f"{__name__}.{name}")
+        summary = (command.__doc__ or "").splitlines()[0]
+        subparser = subparsers.add_parser(name, help=summary, description=command.__doc__)
+        command.add_arguments(subparser)
+        subparser.set_defaults(run=command.run)
+    args = parser.parse_args(arguments)
+    with exit_on_user_error():
+        if find_spec("detectron2") is None:
+            raise InputError(_NO_DETECTRON2)
+        return args.run(args) or 0

@@ -1,0 +1,1 @@
+"""Errors, files and downloads. Importing these never imports torch."""

@@ -1,0 +1,41 @@
+"""Loading public models, quietly and with one clear message on failure."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from mevis_ext.common.errors import InputError
+
+
+@contextmanager
+def loading(name: str) -> Iterator[None]:
+    """Wraps any code that fetches or opens the model `name`, a hub id or a folder."""
+    from transformers.utils import logging
+
+    verbosity = logging.get_verbosity()
+    # Only a bar for reading weights from disk is hidden: downloads keep theirs.
+    logging.set_verbosity_error()
+    previous_hook = logging.set_tqdm_hook(
+        lambda factory, args, kwargs: factory(*args, **{**kwargs, "disable": True})
+    )
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:  # The hub, HTTP and safetensors errors share no base class.
+        cause = (str(error).strip() or type(error).__name__).splitlines()[0]
+        raise InputError(
+            f"cannot load the model {name!r}. It must be a Hugging Face model that this machine "
+            f"can download, or a folder that holds one. Cause: {cause}"
+        ) from error
+    finally:
+        logging.set_verbosity(verbosity)
+        logging.set_tqdm_hook(previous_hook)
+
+
+def load_pretrained(kind: Any, name: str, **options: Any) -> Any:
+    """`kind.from_pretrained(name)`. A copy on disk is used without asking the network."""
+    with loading(name):
+        with suppress(Exception):
+            return kind.from_pretrained(name, local_files_only=True, **options)
+        return kind.from_pretrained(name, **options)

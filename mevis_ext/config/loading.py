@@ -1,0 +1,128 @@
+"""Reading config files and command-line overrides."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+import yaml
+from detectron2.config import CfgNode, get_cfg
+
+from mevis_ext.common.errors import InputError
+from mevis_ext.config.defaults import add_mevis_config
+
+_PACKAGE = Path(__file__).resolve().parent.parent
+# Inside the package when installed, beside it in a checkout.
+SHIPPED_CONFIGS = (_PACKAGE if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent) / "configs"
+
+
+def default_config() -> CfgNode:
+    cfg = get_cfg()
+    add_mevis_config(cfg)
+    return cfg
+
+
+def load_config(name: str | Path, overrides: Sequence[Any] = ()) -> CfgNode:
+    """Reads a config, given by path or by a shipped name such as "mevis/r50".
+
+    Args:
+        overrides: KEY, VALUE, KEY, VALUE, ... as on the command line.
+    """
+    cfg = default_config()
+    _merge_file(cfg, find_config(name), ())
+    apply_overrides(cfg, overrides)
+    return cfg
+
+
+def config_from_text(text: str, source: str) -> CfgNode:
+    """Rebuilds a config from `cfg.dump()`. Keys added since then keep their defaults."""
+    cfg = default_config()
+    _merge(cfg, _parse(text, source), source)
+    return cfg
+
+
+def apply_overrides(cfg: CfgNode, overrides: Sequence[Any]) -> None:
+    if len(overrides) % 2:
+        raise InputError(
+            f"overrides come as KEY VALUE pairs, but {overrides[-1]!r} has no partner."
+        )
+    for key, value in zip(overrides[::2], overrides[1::2], strict=True):
+        for part in reversed(key.split(".")):
+            value = {part: value}
+        _merge(cfg, value, "the command line")
+
+
+def find_config(name: str | Path, beside: Path = Path()) -> Path:
+    name = Path(name).expanduser()
+    shipped = Path(*name.parts[1:]) if name.parts[:1] == ("configs",) else name
+    for path in (beside / name, SHIPPED_CONFIGS / shipped, SHIPPED_CONFIGS / f"{shipped}.yaml"):
+        if path.is_file():
+            return path
+    names = sorted(p.relative_to(SHIPPED_CONFIGS) for p in SHIPPED_CONFIGS.rglob("*.yaml"))
+    listed = ", ".join(path.with_suffix("").as_posix() for path in names)
+    raise InputError(f"there is no config file {str(beside / name)!r}. Shipped configs: {listed}.")
+
+
+def _merge_file(cfg: CfgNode, path: Path, children: tuple[Path, ...]) -> None:
+    if path.resolve() in children:
+        raise InputError(f"{path}: its _BASE_ leads back to itself.")
+    values = _parse(path.read_bytes(), str(path))
+    if "_BASE_" in values:
+        base = find_config(str(values.pop("_BASE_")), path.parent)
+        _merge_file(cfg, base, (*children, path.resolve()))
+    _merge(cfg, values, str(path))
+
+
+def _parse(content: str | bytes, source: str) -> dict[str, Any]:
+    # Detectron2's own reader falls back on unsafe YAML, which can run code.
+    try:
+        values = yaml.safe_load(content)
+    except yaml.YAMLError as error:
+        raise InputError(f"{source} is not valid YAML: {' '.join(str(error).split())}") from None
+    if not isinstance(values, dict):
+        raise InputError(f"{source} must hold config keys, such as 'MODEL:'.")
+    return values
+
+
+def _merge(node: CfgNode, values: dict[str, Any], source: str, prefix: str = "") -> None:
+    for key, value in values.items():
+        name = f"{prefix}{key}"
+        if key not in node and not node.is_new_allowed():
+            close = get_close_matches(str(key).upper(), node.keys(), n=1)
+            hint = f" Did you mean {prefix}{close[0]}?" if close else ""
+            raise InputError(f"{source}: unknown config key {name}.{hint}")
+        default = node.get(key)
+        if isinstance(default, CfgNode):
+            if not isinstance(value, dict):
+                raise InputError(f"{source}: {name} is a group of keys, but was given {value!r}.")
+            _merge(default, value, source, f"{name}.")
+        else:
+            with _naming(name, value, default, source):
+                node[key] = _coerce(value, default)
+
+
+@contextmanager
+def _naming(name: str, value: Any, default: Any, source: str) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, AssertionError):
+        kind = type(default).__name__
+        raise InputError(
+            f"{source}: {name} takes a {kind} such as {default!r}, but was given {value!r}."
+        ) from None
+
+
+def _coerce(value: Any, default: Any) -> Any:
+    """Gives `value` the type of `default`, where that loses nothing."""
+    if isinstance(default, str) and isinstance(value, str | Path):
+        return str(value)  # So a folder may be called "2024".
+    value = CfgNode._decode_cfg_value(value)
+    if isinstance(default, bool) and isinstance(value, str):
+        value = {"true": True, "false": False}.get(value.lower(), value)
+    kinds = {type(default), type(value)}
+    if default is None or len(kinds) == 1:
+        return value
+    if kinds == {list, tuple} or (kinds == {int, float} and type(default)(value) == value):
+        return type(default)(value)
+    raise ValueError

@@ -1,0 +1,1 @@
+"""Sentences: their tokens, their cues, and their mirror images."""

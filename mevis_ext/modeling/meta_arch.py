@@ -1,0 +1,170 @@
+"""The meta-architecture: a tracker, a selector and a renderer."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import torch
+from detectron2.config import CfgNode, configurable
+from detectron2.modeling import META_ARCH_REGISTRY
+from torch import Tensor, nn
+
+from mevis_ext.common.errors import InputError
+from mevis_ext.common.options import check_choice, registered
+from mevis_ext.data.frames import clip_of
+from mevis_ext.modeling.prediction import VideoPrediction
+from mevis_ext.modeling.stages import (
+    RENDERER_REGISTRY,
+    SELECTOR_REGISTRY,
+    TRACKER_REGISTRY,
+    Progress,
+    Renderer,
+    Selection,
+    Selector,
+    Supervision,
+    Tracker,
+)
+from mevis_ext.modeling.track_cache import TrackCache
+from mevis_ext.structures import Clip, Tracks
+
+_KEEP_BEST = ("auto", "always", "never")
+
+
+def _ignore_progress(frames: int) -> None:
+    pass
+
+
+@META_ARCH_REGISTRY.register()
+class ReferringSegmenter(nn.Module):
+    """Tracks a video once, chooses among the tracks for each sentence, and draws the chosen."""
+
+    _anchor: Tensor
+
+    @configurable
+    def __init__(
+        self,
+        *,
+        tracker: Tracker,
+        selector: Selector,
+        renderer: Renderer,
+        cache: TrackCache | None = None,
+        freeze_tracker: bool = False,
+        keep_best: str = "auto",
+    ) -> None:
+        """
+        Args:
+            keep_best: Whether a sentence gets its best track even when none fits: "always",
+                "never", or "auto" to do so where the caller knows that it has a target.
+        """
+        super().__init__()
+        _check_fit(type(tracker), type(selector), type(renderer))
+        self.tracker, self.selector, self.renderer = tracker, selector, renderer
+        self.cache = cache
+        self.freeze_tracker = freeze_tracker
+        self.keep_best = check_choice("MODEL.SELECTOR.KEEP_BEST", keep_best, _KEEP_BEST)
+        if freeze_tracker:
+            tracker.requires_grad_(False)
+        self.register_buffer("_anchor", torch.empty(0), persistent=False)
+
+    @classmethod
+    def from_config(cls, cfg: CfgNode) -> dict[str, Any]:
+        check_choice("INPUT.FORMAT", cfg.INPUT.FORMAT, ["RGB"])
+        model = cfg.MODEL
+        tracker_type = registered(TRACKER_REGISTRY, "MODEL.TRACKER.NAME", model.TRACKER.NAME)
+        selector_type = registered(SELECTOR_REGISTRY, "MODEL.SELECTOR.NAME", model.SELECTOR.NAME)
+        renderer_type = registered(RENDERER_REGISTRY, "MODEL.RENDERER.NAME", model.RENDERER.NAME)
+        _check_fit(tracker_type, selector_type, renderer_type)  # Before anything is downloaded.
+        tracker = tracker_type(cfg)
+        caches = model.TRACKER.CACHE or model.TRACKER.FROZEN
+        return {
+            "tracker": tracker,
+            "selector": selector_type(cfg, embedding_dim=tracker.embedding_dim),
+            "renderer": renderer_type(cfg),
+            "cache": TrackCache(model.TRACKER.CACHE_DIR) if caches else None,
+            "freeze_tracker": model.TRACKER.FROZEN,
+            "keep_best": model.SELECTOR.KEEP_BEST,
+        }
+
+    @property
+    def device(self) -> torch.device:
+        return self._anchor.device
+
+    def train(self, mode: bool = True) -> "ReferringSegmenter":
+        super().train(mode)
+        self.tracker.train(mode and not self.freeze_tracker)
+        return self
+
+    def forward(self, batched_inputs: list[Any]) -> dict[str, Tensor] | list[VideoPrediction]:
+        """
+        Args:
+            batched_inputs: The mapper's outputs. With a frozen tracker, training takes
+                `Supervision`s instead.
+
+        Returns:
+            The losses in training, else one prediction for each input.
+        """
+        if not self.training:
+            return [self._predict(record) for record in batched_inputs]
+        if self.freeze_tracker:
+            return self.selector.losses(batched_inputs)
+        scenes = [record["scene"] for record in batched_inputs]
+        images = [torch.stack(record["image"]) for record in batched_inputs]
+        losses, all_tracks = self.tracker.losses(images, scenes)
+        clips = [
+            Supervision(
+                tracks,
+                scene.sentences,
+                nn.functional.pad(scene.targets, (0, len(tracks) - len(scene.object_ids))),
+            )
+            for tracks, scene in zip(all_tracks, scenes, strict=True)
+        ]
+        return losses | self.selector.losses(clips)
+
+    @torch.no_grad()
+    def track(
+        self, clip: Clip, sentences: Sequence[str], progress: Progress = _ignore_progress
+    ) -> Tracks:
+        """The clip's tracks, from the cache if there is one and it has them."""
+        if self.cache is None:
+            return self.tracker.track(clip, sentences, progress)
+        return self.cache.track(self.tracker, clip, sentences, progress).to(self.device)
+
+    @torch.no_grad()
+    def segment(
+        self,
+        clip: Clip,
+        sentences: Sequence[str],
+        has_target: bool = False,
+        progress: Progress = _ignore_progress,
+    ) -> VideoPrediction:
+        """
+        Args:
+            has_target: Every sentence is known to name something.
+            progress: Follows the tracker. Drawing comes later, as the prediction is read.
+        """
+        tracks = self.track(clip, sentences, progress)
+        selections = self.selector.select(tracks, sentences)
+        if self.keep_best == "always" or (self.keep_best == "auto" and has_target):
+            selections = [_with_best_track(selection) for selection in selections]
+        return VideoPrediction(clip, tracks, selections, self.renderer)
+
+    def _predict(self, record: dict[str, Any]) -> VideoPrediction:
+        sentences = record.get("sentences") or [record["sentence"]]
+        return self.segment(clip_of(record), sentences, record.get("has_target", False))
+
+
+def _with_best_track(selection: Selection) -> Selection:
+    if selection.chosen or len(selection.scores) == 0:
+        return selection
+    reason = "No track fits well; the best is kept, as the sentence must name something."
+    best = int(selection.scores.argmax())
+    return replace(selection, chosen=(best,), reasons=(*selection.reasons, reason))
+
+
+def _check_fit(tracker: type[Tracker], *stages: type[Selector] | type[Renderer]) -> None:
+    for stage in stages:
+        if missing := stage.needs - tracker.provides:
+            raise InputError(
+                f"{stage.__name__} needs tracks with {' and '.join(sorted(missing))}, "
+                f"which {tracker.__name__} does not give."
+            )

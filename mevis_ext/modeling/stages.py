@@ -1,0 +1,105 @@
+"""The three stages, propose, select and render: what each must do, and where it is registered."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from detectron2.utils.registry import Registry
+from torch import Tensor, nn
+
+from mevis_ext.data.scene import Scene
+from mevis_ext.structures import Clip, Tracks
+
+# A registered class is called with the config, so give it Detectron2's `@configurable`.
+# A selector also receives `embedding_dim`, the width of its tracker's embeddings.
+TRACKER_REGISTRY = Registry("TRACKER")
+SELECTOR_REGISTRY = Registry("SELECTOR")
+RENDERER_REGISTRY = Registry("RENDERER")
+
+# Told how many more frames are done.
+Progress = Callable[[int], object]
+
+
+@dataclass(frozen=True)
+class Selection:
+    """A selector's answer to one sentence.
+
+    Attributes:
+        scores: [N], each track's probability of being meant.
+        chosen: The rows of the tracks that are meant: none, one or many.
+        reasons: Why, in words for the user.
+        unused_words: The words that the selector could make nothing of.
+    """
+
+    scores: Tensor
+    chosen: tuple[int, ...]
+    reasons: tuple[str, ...] = ()
+    unused_words: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Supervision:
+    """A training clip's tracks, with the answers to its sentences.
+
+    Attributes:
+        targets: bool [S, N], which tracks each of the S sentences names.
+    """
+
+    tracks: Tracks
+    sentences: Sequence[str]
+    targets: Tensor
+
+
+class Tracker(nn.Module):
+    """Finds a video's objects, once for all its sentences."""
+
+    # The optional fields of `Tracks` that it fills.
+    provides: ClassVar[frozenset[str]] = frozenset()
+    embedding_dim: int
+
+    def track(self, clip: Clip, sentences: Sequence[str], progress: Progress) -> Tracks:
+        """The sentences may only serve as a vocabulary, which `settings` must then report."""
+        raise NotImplementedError
+
+    def settings(self, sentences: Sequence[str]) -> dict[str, Any]:
+        """Everything besides the video and `state_dict()` that the tracks depend on, as JSON."""
+        raise NotImplementedError
+
+    def losses(
+        self, images: Sequence[Tensor], scenes: Sequence[Scene]
+    ) -> tuple[dict[str, Tensor], list[Tracks]]:
+        """Only for a tracker that trains.
+
+        Args:
+            images: Per clip, uint8 RGB [T, 3, H, W].
+
+        Returns:
+            The losses, and each clip's tracks. Row i follows the scene's object i; any further
+            rows follow no object.
+        """
+        raise NotImplementedError
+
+
+class Selector(nn.Module):
+    """Chooses the tracks that a sentence means."""
+
+    # The optional fields of `Tracks` that it cannot do without.
+    needs: ClassVar[frozenset[str]] = frozenset()
+
+    def select(self, tracks: Tracks, sentences: Sequence[str]) -> list[Selection]:
+        raise NotImplementedError
+
+    def losses(self, clips: Sequence[Supervision]) -> dict[str, Tensor]:
+        """A selector that does not train has none."""
+        return {}
+
+
+class Renderer(nn.Module):
+    """Draws the chosen tracks."""
+
+    # The optional fields of `Tracks` that it cannot do without.
+    needs: ClassVar[frozenset[str]] = frozenset()
+
+    def render(self, clip: Clip, tracks: Tracks) -> Iterator[Tensor]:
+        """Yields bool [N, H, W] at the original size for each frame, in order. N is at least 1."""
+        raise NotImplementedError

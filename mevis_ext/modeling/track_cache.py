@@ -1,0 +1,63 @@
+"""Tracks on disk, so that a video's second sentence skips the tracker."""
+
+import hashlib
+import json
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+from mevis_ext.common.errors import InputError
+from mevis_ext.common.files import cache_folder
+from mevis_ext.modeling.stages import Progress, Tracker
+from mevis_ext.modeling.weights import digest_weights
+from mevis_ext.structures import Clip, Tracks
+from mevis_ext.structures.tracks import FORMAT_VERSION
+
+logger = logging.getLogger(__name__)
+
+
+class TrackCache:
+    """Keyed by the video's content and the tracker's weights, settings and vocabulary."""
+
+    def __init__(self, folder: str | Path = "") -> None:
+        self.folder = Path(folder).expanduser() if folder else cache_folder() / "tracks"
+        self._weights: tuple[object, str] | None = None
+
+    def path(self, tracker: Tracker, clip: Clip, sentences: Sequence[str]) -> Path:
+        key = [
+            FORMAT_VERSION,
+            type(tracker).__name__,
+            self._digest_weights(tracker),
+            tracker.settings(sentences),
+            clip.digest(),
+            [round(time, 4) for time in clip.times],
+            clip.images[0].shape,
+        ]
+        digest = hashlib.sha256(json.dumps(key, sort_keys=True).encode()).hexdigest()
+        return self.folder / f"{digest[:32]}.safetensors"
+
+    def track(
+        self, tracker: Tracker, clip: Clip, sentences: Sequence[str], progress: Progress
+    ) -> Tracks:
+        path = self.path(tracker, clip, sentences)
+        if path.exists():
+            try:
+                tracks = Tracks.load(path)
+            except InputError as error:
+                logger.warning("%s; tracking again", error)
+            else:
+                progress(len(clip))
+                return tracks
+        tracks = tracker.track(clip, sentences, progress)
+        try:
+            tracks.save(path)
+        except OSError as error:
+            logger.warning("the tracks could not be cached in %s: %s", self.folder, error)
+        return tracks
+
+    def _digest_weights(self, tracker: Tracker) -> str:
+        # Hashing takes a while, so it is repeated only after a tensor was written to or replaced.
+        state = [(each.data_ptr(), each._version) for each in tracker.state_dict().values()]
+        if self._weights is None or self._weights[0] != state:
+            self._weights = state, digest_weights(tracker)
+        return self._weights[1]

@@ -1,0 +1,43 @@
+"""Packaging. `run` reads the two dependency lists below, so keep them plain literals."""
+
+from setuptools import find_namespace_packages, find_packages, setup
+
+# Detectron2 is missing here because it is not on PyPI: see environment.yml.
+INSTALL_REQUIRES = [
+    "av>=14",
+    "fvcore",
+    "numpy",
+    "opencv-python-headless>=4.10",
+    "pillow",
+    "pycocotools",
+    "safetensors",
+    "scipy",
+    "simplejpeg>=1.8",
+    "spacy>=3.7",
+    "tabulate",
+    "tensorboard",
+    "timm",
+    "torch>=2.6",
+    "torchvision",
+    "tqdm",
+    "transformers>=5.27,<6",
+]
+
+EXTRAS_REQUIRE = {
+    "demo": ["gradio"],
+    "multimodal": ["datasets", "jinja2", "pycocoevalcap", "python-dotenv"],
+    "dev": ["build", "hypothesis", "import-linter", "mypy", "playwright", "pytest", "ruff"],
+}
+
+# The configs stand at the top of a checkout, and inside the package once installed.
+CONFIG_PACKAGES = ["mevis_ext.configs"] + [
+    f"mevis_ext.configs.{name}" for name in find_namespace_packages("configs")
+]
+
+setup(
+    packages=find_packages(include=["mevis_ext", "mevis_ext.*"]) + CONFIG_PACKAGES,
+    package_dir={"mevis_ext.configs": "configs"},
+    package_data={"": ["py.typed", "*.yaml", "*.html", "*.css", "*.js"]},
+    install_requires=INSTALL_REQUIRES,
+    extras_require=EXTRAS_REQUIRE,
+)

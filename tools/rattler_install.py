@@ -1,0 +1,22 @@
+"""Installs conda-forge packages without conda: `rattler_install.py PREFIX SPEC...`."""
+
+from __future__ import annotations
+
+import asyncio
+import sys
+
+from rattler import VirtualPackage, install, solve
+
+
+async def create(prefix: str, specs: list[str]) -> None:
+    print("solving the packages' versions", flush=True)
+    records = await solve(["conda-forge"], specs, virtual_packages=VirtualPackage.detect())
+    print(f"downloading and linking {len(records)} packages", flush=True)
+    await install(records, target_prefix=prefix, show_progress=True)
+
+
+if __name__ == "__main__":
+    try:
+        asyncio.run(create(sys.argv[1], sys.argv[2:]))
+    except Exception as error:  # rattler's errors share no base class
+        sys.exit(f"py-rattler: {error}")
