@@ -1,0 +1,39 @@
+"""A measured figure beside its target."""
+
+import os
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+
+class Skipped(Exception):
+    """A benchmark cannot run here. The message says what it needs."""
+
+
+@dataclass(frozen=True)
+class Figure:
+    name: str
+    value: float
+    target: float
+    unit: str = "x"
+    at_most: bool = False
+    detail: str = ""
+
+    @property
+    def is_met(self) -> bool:
+        return self.value <= self.target if self.at_most else self.value >= self.target
+
+
+def real_data() -> Path:
+    folder = os.environ.get("MEVIS_REAL_DATA")
+    if not folder:
+        raise Skipped("set MEVIS_REAL_DATA to a folder of real clips (see docs/results.md)")
+    return Path(folder)
+
+
+def cpu_seconds(work: Callable[[], object]) -> float:
+    """The time that this process's threads spend on `work`, whatever else the machine does."""
+    start = time.process_time()
+    work()
+    return time.process_time() - start
