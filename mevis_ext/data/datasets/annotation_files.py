@@ -1,0 +1,170 @@
+"""Reading annotation files as people have them, and collecting what is wrong with them."""
+
+import codecs
+import json
+import os
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+from mevis_ext.common.errors import InputError
+from mevis_ext.data.datasets.video import Video
+
+_T = TypeVar("_T")
+_KINDS = {dict: "an object", list: "a list", str: "text"}
+_LISTED_PROBLEMS = 10
+
+
+class BrokenDataset(InputError):
+    """Every fault in a set's annotations, and the rest of the set for `mevis check` to go on."""
+
+    def __init__(self, problems: Sequence[str], videos: Sequence[Video] = ()) -> None:
+        super().__init__(list_problems(problems))
+        self.problems, self.videos = problems, videos
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.problems,)
+
+
+class Problems(list[str]):
+    """Lets a reader go on past a bad entry, so that one run finds them all."""
+
+    @contextmanager
+    def at(self, place: str) -> Iterator[None]:
+        """An `InputError` ends the block, and is noted as a fault of `place`."""
+        try:
+            yield
+        except InputError as error:
+            self.append(f"{place}: {str(error).rstrip('.')}.")
+
+    def unless_any(self, videos: list[Video]) -> list[Video]:
+        if self:
+            raise BrokenDataset(self, videos)
+        return videos
+
+
+def list_problems(problems: Sequence[str]) -> str:
+    if len(problems) == 1:
+        return problems[0]
+    lines = [f"{len(problems):,} problems:", *problems[:_LISTED_PROBLEMS]]
+    if len(problems) > _LISTED_PROBLEMS:
+        lines.append(f"... and {len(problems) - _LISTED_PROBLEMS:,} more.")
+    return "\n  ".join(lines)
+
+
+def datasets_root() -> Path:
+    return Path(os.environ.get("DETECTRON2_DATASETS") or "datasets").expanduser()
+
+
+def first_existing(paths: Sequence[Path], layout: str) -> Path:
+    """Args: layout: What the data set should look like, for the message if none exists."""
+    for path in paths:
+        if path.exists():
+            return path
+    raise InputError(
+        f"{paths[0].absolute()} does not exist. The expected layout is:\n{layout}\n"
+        "Built-in data sets lie under $DETECTRON2_DATASETS (by default ./datasets): "
+        "see datasets/README.md."
+    )
+
+
+def read_text(path: Path) -> str:
+    """UTF-8 or UTF-16, with or without a byte-order mark, or else Latin-1."""
+    try:
+        content = path.read_bytes()
+        encoding = json.detect_encoding(content)
+        if not encoding.startswith("utf-8"):
+            return content.decode(encoding)
+    except (OSError, UnicodeError) as error:
+        raise InputError(f"cannot read {path}: {getattr(error, 'strerror', error)}.") from None
+    try:
+        return content.decode(encoding)
+    except UnicodeDecodeError:
+        # Line by line, as files get joined from parts of both kinds.
+        lines = content.removeprefix(codecs.BOM_UTF8).splitlines(keepends=True)
+        return "".join(map(_decode_line, lines))
+
+
+def _decode_line(line: bytes) -> str:
+    # What Windows calls Latin-1 has quotation marks where the standard has control codes.
+    for encoding in ("utf-8", "cp1252"):
+        try:
+            return line.decode(encoding)
+        except UnicodeDecodeError:
+            continue
+    return line.decode("latin-1")
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    """A file that holds one JSON object."""
+    text = read_text(path)
+    try:
+        content = json.loads(text, object_pairs_hook=_without_repeats)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not valid JSON: {error}.") from None
+    return expect(content, dict, str(path))
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    entries = dict(pairs)
+    if len(entries) < len(pairs):
+        raise ValueError(f"the key {repeated([key for key, _ in pairs])!r} comes twice")
+    return entries
+
+
+def repeated(values: Sequence[_T]) -> _T | None:
+    """A value that comes more than once, if any does."""
+    return next((value for value, count in Counter(values).items() if count > 1), None)
+
+
+def expect(value: Any, kind: type[_T], what: str) -> _T:
+    if not isinstance(value, kind):
+        found = "is missing" if value is None else f"is {value!r:.40}"
+        raise InputError(f"{what} must be {_KINDS[kind]}, but {found}")
+    return value
+
+
+def as_id(value: Any, what: str) -> str:
+    """One spelling for 7, 7.0 and "7"."""
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    if isinstance(value, bool) or not isinstance(value, int | str) or not str(value).strip():
+        raise InputError(f"{what} must be a whole number or text, but is {value!r:.40}")
+    return str(value).strip()
+
+
+def as_ids(value: Any, what: str) -> list[str]:
+    """A list of ids. One id alone stands for a list of one."""
+    return [as_id(each, what) for each in (value if isinstance(value, list) else [value])]
+
+
+def as_number(value: Any, what: str) -> int:
+    digits = as_id(value, what)
+    if not (digits.isascii() and digits.isdigit() and len(digits) < 19):
+        raise InputError(f"{what} must be a whole number, but is {value!r:.40}")
+    return int(digits)
+
+
+def as_sentence(value: Any) -> str:
+    text = " ".join(expect(value, str, "the sentence").lower().split())
+    if not text:
+        raise InputError("the sentence is empty")
+    # JSON can spell half a surrogate pair, which no tokenizer or file takes.
+    return text.encode("utf-8", "replace").decode()
+
+
+def safe_name(name: str, what: str, nested: bool = False) -> str:
+    """Refuses a name that, as part of a path, could lead out of its folder.
+
+    Args:
+        nested: It may have several parts, as ReVOS's "MOSE/train/0a1b" has.
+    """
+    for part in name.split("/") if nested else [name]:
+        is_drive = part[1:2] == ":"
+        if not part.strip(". ") or is_drive or "/" in part or "\\" in part:
+            raise InputError(f"{what} {name!r:.80} could lead outside its folder")
+        if not part.isprintable() or len(part.encode()) > 240:
+            raise InputError(f"{what} {name!r:.80} cannot be the name of a file")
+    return name

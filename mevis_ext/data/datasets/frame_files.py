@@ -1,0 +1,46 @@
+"""Finding a video's frames on disk, whatever their extension."""
+
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+# In order of preference, where a frame is there in several formats.
+FRAME_SUFFIXES = (".jpg", ".jpeg", ".png")
+
+
+def is_litter(name: str) -> bool:
+    """Whether a file manager, not the user, put this file or folder there."""
+    return name.startswith(".") or name == "__MACOSX"
+
+
+def without_suffix(name: str) -> str:
+    stem, dot, suffix = name.rpartition(".")
+    return stem if f"{dot}{suffix}".lower() in FRAME_SUFFIXES and stem else name
+
+
+def images_in(folder: Path, suffixes: Sequence[str] = FRAME_SUFFIXES) -> dict[str, str]:
+    """File names by frame name. A folder that is missing has none."""
+    try:
+        names = sorted(os.listdir(folder))
+    except OSError:
+        return {}
+    return {
+        name[: -len(suffix)]: name
+        for suffix in reversed(suffixes)
+        for name in names
+        if name.lower().endswith(suffix) and not is_litter(name)
+    }
+
+
+def frame_paths(
+    folder: Path, frames: Sequence[str], suffixes: Sequence[str] = FRAME_SUFFIXES
+) -> list[str]:
+    """A frame that is missing gets its usual path: scoring needs no frames."""
+    found, prefix = images_in(folder, suffixes), os.path.join(folder, "")
+    return [prefix + (found.get(frame) or frame + suffixes[0]) for frame in frames]
+
+
+def in_natural_order(frames: Sequence[str]) -> list[str]:
+    """Frame 9 before frame 10."""
+    return sorted(frames, key=lambda name: re.sub(r"\d+", lambda run: run[0].zfill(20), name))

@@ -1,0 +1,84 @@
+"""An object's masks over time, held so that forked loader workers share their memory.
+
+Python writes to every object that it touches, to count references, and a written page is copied
+for the worker. So nothing here keeps a Python object for each mask.
+"""
+
+from array import array
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import accumulate
+from typing import Any, overload
+
+from pycocotools import mask as coco_mask
+
+from mevis_ext.common.errors import InputError
+from mevis_ext.structures import rle
+from mevis_ext.structures.rle import Rle
+
+
+class LazyMasks(Sequence[Rle | None]):
+    """One mask for each frame, made when it is asked for. None where the object is absent."""
+
+    def _mask(self, frame: int) -> Rle | None:
+        raise NotImplementedError
+
+    @overload
+    def __getitem__(self, frame: int) -> Rle | None: ...
+    @overload
+    def __getitem__(self, frame: slice) -> list[Rle | None]: ...
+    def __getitem__(self, frame: int | slice) -> Any:
+        chosen = range(len(self))[frame]
+        return [self._mask(i) for i in chosen] if isinstance(chosen, range) else self._mask(chosen)
+
+
+@dataclass(frozen=True)
+class PackedMasks(LazyMasks):
+    """Run-length strings end to end. They are checked when they are decoded.
+
+    Attributes:
+        offsets: Where each frame's string starts, and where the last ends.
+        sizes: Each frame's height and width in turn, or zeros where the object is absent.
+        source: The file and entry, for messages.
+    """
+
+    counts: bytes = field(repr=False)
+    offsets: Sequence[int] = field(repr=False)
+    sizes: Sequence[int] = field(repr=False)
+    source: str = field(compare=False)
+
+    @classmethod
+    def pack(cls, masks: Sequence[Rle | None], source: str) -> "PackedMasks":
+        strings, sizes = [], array("i")
+        known: Any = [None]
+        for frame, mask in enumerate(masks):
+            if not mask and (mask is None or isinstance(mask, list | dict)):
+                strings.append(b"")
+                sizes.extend((0, 0))
+                continue
+            try:
+                if not isinstance(mask, dict) or mask.get("size") != known:
+                    known = list(rle.mask_size(mask))  # Slow, and nearly always the same.
+                strings.append(_compressed(mask))
+            except InputError as error:
+                raise InputError(f"mask {frame} of {source}: {error}") from None
+            sizes.extend(known)
+        offsets = array("q", accumulate(map(len, strings), initial=0))
+        return cls(b"".join(strings), offsets, sizes, source)
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def _mask(self, frame: int) -> Rle | None:
+        height, width = self.sizes[2 * frame : 2 * frame + 2]
+        counts = self.counts[self.offsets[frame] : self.offsets[frame + 1]]
+        return {"size": [height, width], "counts": counts.decode()} if height else None
+
+
+def _compressed(mask: Rle) -> bytes:
+    counts = mask.get("counts")
+    if isinstance(counts, str):
+        return counts.encode("utf-8", "replace")
+    height, width = rle.mask_size(mask)
+    checked = {"size": [height, width], "counts": rle.run_lengths(mask).tolist()}
+    return coco_mask.frPyObjects(checked, height, width)["counts"]
