@@ -1,0 +1,113 @@
+"""The frames of a user's video that are worked on, whatever they are stored in."""
+
+import hashlib
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from detectron2.data.transforms import ResizeShortestEdge
+from torch import Tensor
+
+from mevis_ext.common.errors import InputError
+from mevis_ext.common.files import digest_files
+from mevis_ext.data.frames import LazyFrames, to_tensor
+from mevis_ext.structures import Clip
+
+# Some containers round their times to the millisecond.
+_SLACK = 6e-4
+
+
+@dataclass(frozen=True, eq=False)
+class VideoSource:
+    """T frames of a video, upright. None is held in memory.
+
+    Attributes:
+        name: The file's name without its extension, or the folder's name.
+        frame_names: The image files' names without their extension. In a video file, each
+            frame's number in the whole file, as in "00042".
+        times: [T], in seconds from the first frame of the whole video.
+        end_time: When the last of these frames leaves the screen.
+        size: The height and width.
+        files: The files that hold the frames.
+        reader: Makes a function from an index below T to uint8 RGB [H, W, 3]. Each has its own
+            place in the file, and reads forwards cheaply.
+        pixel_aspect: How much wider than high a pixel is shown.
+    """
+
+    name: str
+    frame_names: Sequence[str]
+    times: Sequence[float]
+    end_time: float
+    size: tuple[int, int]
+    files: Sequence[Path]
+    reader: Callable[[], Callable[[int], np.ndarray]]
+    pixel_aspect: float = 1.0
+
+    def __len__(self) -> int:
+        return len(self.times)
+
+    def clip(self, min_size: int, max_size: int) -> Clip:
+        """The frames as a model takes them. A `min_size` of 0 keeps their size."""
+        read, resize = self.reader(), ResizeShortestEdge(min_size, max_size, "choice")
+
+        def resized(index: int) -> Tensor:
+            pixels = read(index)
+            return to_tensor(resize.get_transform(pixels).apply_image(pixels))
+
+        return Clip(
+            images=LazyFrames(resized, len(self)),
+            times=[time - self.times[0] for time in self.times],
+            size=self.size,
+            digest=cache(self._digest),
+        )
+
+    def _digest(self) -> str:
+        return hashlib.sha256(f"{digest_files(self.files)}{list(self.times)}".encode()).hexdigest()
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    """Which frames to work on: from `start` up to `end` seconds, at most `fps` a second."""
+
+    fps: float | None = None
+    start: float = 0.0
+    end: float = math.inf
+
+    def __post_init__(self) -> None:
+        if self.fps is not None and not 0 < self.fps < math.inf:
+            raise InputError(f"fps must be above 0, but is {self.fps:g}.")
+        if not 0 <= self.start < math.inf:
+            raise InputError(f"start must be 0 seconds or more, but is {self.start:g}.")
+        if not self.end > self.start:
+            raise InputError(f"end ({self.end:g} s) must come after start ({self.start:g} s).")
+
+    def choose(self, path: Path, times: Sequence[float], length: float) -> tuple[list[int], float]:
+        """
+        Args:
+            times: Of consecutive frames, which cover the excerpt.
+            length: Of the whole video, in seconds.
+
+        Returns:
+            The indices of the chosen times, and the time at which the last one's turn ends.
+        """
+        chosen: list[int] = []
+        last_slot, end_time = -1, length
+        for index, time in enumerate(times):
+            if time + _SLACK >= self.end:
+                end_time = time
+                break
+            if time + _SLACK >= self.start:
+                elapsed = time - times[chosen[0]] if chosen else 0.0
+                slot = index if self.fps is None else math.floor((elapsed + _SLACK) * self.fps)
+                if slot > last_slot:
+                    chosen.append(index)
+                    last_slot = slot
+        if not chosen:
+            until = "on" if self.end == math.inf else f"to {self.end:g} s"
+            raise InputError(
+                f"{path} has no frame from {self.start:g} s {until}; it lasts {length:.2f} s."
+            )
+        return chosen, end_time

@@ -1,0 +1,156 @@
+"""A video file as a source of frames.
+
+The file is gone through twice when it is opened: all its packets, for the timing, and then the
+frames of the excerpt, as packets and frames do not always pair up. So a fault shows before any
+model has run.
+"""
+
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from itertools import accumulate, islice
+from pathlib import Path
+
+import numpy as np
+
+from mevis_ext.common.errors import InputError
+from mevis_ext.data.video_input.decoding import (
+    FrameReader,
+    Orientation,
+    decode,
+    open_stream,
+    packets,
+)
+from mevis_ext.data.video_input.source import Excerpt, VideoSource
+from mevis_ext.data.video_input.truncation import is_cut_off
+from mevis_ext.structures.rle import MAX_PIXELS
+
+_FALLBACK_FPS = 25  # What players assume of a stream that states no rate.
+_NO_SEEKING = ("gif", "apng", "webp_anim")  # Their frames are painted over one another.
+_MIN_STEP = 1e-4  # Seconds between two frames that share a stamp.
+_MAX_REORDERING = 16  # Frames. H.264 and H.265 allow no more.
+
+
+@dataclass(frozen=True)
+class _Timeline:
+    """
+    Attributes:
+        stamps: The rising `pts` of all frames. None if they cannot be trusted.
+        tick: The seconds in one unit of `pts`.
+        step: The seconds that a frame lasts where there are no stamps.
+        length: Of the whole video, in seconds.
+        first_packet: The key packet from which the excerpt is decoded.
+    """
+
+    stamps: list[int] | None
+    tick: float
+    step: float
+    length: float
+    first_packet: int
+
+
+@dataclass
+class _Survey:
+    """What decoding the excerpt showed. `stamps` has each frame's `pts`, in order of display."""
+
+    size: tuple[int, int]
+    orientation: Orientation
+    pixel_aspect: float
+    stamps: list[int] = field(default_factory=list)
+    key_frames: dict[int, int] = field(default_factory=dict)
+
+
+def open_video_file(path: Path, name: str, excerpt: Excerpt) -> VideoSource:
+    if is_cut_off(path):
+        raise InputError(f"{path} is cut off: its end is missing. Copy or download it again.")
+    timeline = _read_timeline(path, excerpt.start)
+    survey = _survey(path, timeline, excerpt.end)
+    if timeline.stamps is None:
+        first_number = 0
+        times = [number * timeline.step for number in range(len(survey.stamps))]
+    else:
+        stamps = sorted(survey.stamps)
+        first_number = bisect_left(timeline.stamps, stamps[0])
+        times = [(stamp - timeline.stamps[0]) * timeline.tick for stamp in stamps]
+        times = list(accumulate(times, lambda before, time: max(time, before + _MIN_STEP)))
+    chosen, end_time = excerpt.choose(path, times, timeline.length)
+
+    def reader() -> Callable[[int], np.ndarray]:
+        frames = FrameReader(path, timeline.first_packet, survey.key_frames, survey.orientation)
+        return lambda index: frames.read(chosen[index])
+
+    turned = survey.orientation.transpose
+    return VideoSource(
+        name=name,
+        frame_names=[f"{first_number + position:05d}" for position in chosen],
+        times=[times[position] for position in chosen],
+        end_time=end_time,
+        size=survey.size[::-1] if turned else survey.size,
+        files=[path],
+        reader=reader,
+        pixel_aspect=1 / survey.pixel_aspect if turned else survey.pixel_aspect,
+    )
+
+
+def _read_timeline(path: Path, start: float) -> _Timeline:
+    shown: list[tuple[int | None, int]] = []  # The pts and duration of each frame.
+    keys: list[tuple[int, int | None]] = []  # The number and pts of each key packet.
+    with open_stream(path) as (container, stream):
+        for number, packet in enumerate(packets(container, stream)):
+            if packet.is_keyframe and not (keys and container.format.name in _NO_SEEKING):
+                keys.append((number, packet.pts))
+            if keys and not packet.is_discard:  # Trimming a video hides frames, but keeps them.
+                shown.append((packet.pts, packet.duration or 0))
+        tick = float(stream.time_base or 0)
+        # AVI's stamps are in decoding order, so only counting from the start places a frame.
+        counted = container.format.name == "avi" and stream.codec_context.has_b_frames
+        step = 1 / float(stream.guessed_rate or stream.average_rate or _FALLBACK_FPS)
+    if not shown:
+        raise InputError(f"{path} holds no frames.")
+    durations = {stamp: duration for stamp, duration in shown if stamp is not None}
+    stamps = sorted(stamp for stamp, _ in shown if stamp is not None)
+    # A screen recording may repeat the odd stamp. Many repeats mean that the clock was reset.
+    if len(stamps) < len(shown) or len(durations) < 0.9 * len(shown) or not tick:
+        return _Timeline(None, tick, step, len(shown) * step, keys[0][0])
+    length = (stamps[-1] - stamps[0]) * tick + (durations[stamps[-1]] * tick or step)
+    early = [n for n, stamp in keys if stamp is not None and (stamp - stamps[0]) * tick <= start]
+    # One key frame further back, since a frame may lean on those before its key frame.
+    first_packet = early[-2] if len(early) > 1 and not counted else keys[0][0]
+    return _Timeline(stamps, tick, step, length, first_packet)
+
+
+def _survey(path: Path, timeline: _Timeline, end: float) -> _Survey:
+    survey, past_end, uses = None, 0, Counter(timeline.stamps)
+    with open_stream(path) as (container, stream):
+        can_seek = container.format.name not in _NO_SEEKING
+        encoded = islice(packets(container, stream), timeline.first_packet, None)
+        for position, frame in enumerate(decode(stream, encoded)):
+            size, stamp = (frame.height, frame.width), frame.pts or 0
+            if timeline.stamps is None:
+                time = position * timeline.step
+            else:
+                time = (stamp - timeline.stamps[0]) * timeline.tick
+            if survey is None:
+                _check_limit(path, size)
+                aspect = float(stream.sample_aspect_ratio or 1)
+                survey = _Survey(size, Orientation.of(frame), aspect)
+            elif size != survey.size and time < end:
+                raise InputError(
+                    f"the frames of {path} differ in size: {survey.size[1]}x{survey.size[0]} "
+                    f"becomes {size[1]}x{size[0]} at {time:.2f} s."
+                )
+            survey.stamps.append(stamp)
+            if frame.key_frame and can_seek and uses[stamp] == 1:
+                survey.key_frames[stamp] = position
+            past_end += time >= end
+            if past_end > _MAX_REORDERING:
+                break
+    if survey is None:
+        raise InputError(f"{path} is damaged: none of its frames can be decoded.")
+    return survey
+
+
+def _check_limit(path: Path, size: tuple[int, int]) -> None:
+    if size[0] * size[1] > MAX_PIXELS:
+        raise InputError(f"{path} is {size[1]}x{size[0]}, past the limit of {MAX_PIXELS:,} pixels.")

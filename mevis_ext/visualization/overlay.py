@@ -1,0 +1,130 @@
+"""Drawing masks and their sentences on a frame."""
+
+from collections.abc import Sequence
+from functools import cache
+
+import cv2
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+Color = tuple[int, int, int]
+
+_PALETTE: tuple[Color, ...] = (
+    (255, 64, 160),
+    (0, 210, 255),
+    (255, 214, 0),
+    (60, 230, 90),
+    (160, 110, 255),
+    (255, 128, 20),
+    (40, 110, 255),
+    (240, 40, 40),
+    (0, 160, 140),
+    (245, 245, 245),
+)
+PAPER: Color = (24, 24, 27)
+_INK: Color = (240, 240, 240)
+_MAX_LINES = 3  # For one sentence of a legend.
+
+
+def color_of(index: int) -> Color:
+    """Bright colours that are easy to tell apart. They repeat after ten."""
+    return _PALETTE[index % len(_PALETTE)]
+
+
+def draw_masks(
+    image: np.ndarray,
+    masks: Sequence[np.ndarray] | np.ndarray,
+    colors: Sequence[Color],
+    opacity: float = 0.45,
+) -> np.ndarray:
+    """Tints and outlines each mask. Where masks overlap, their colours alternate in stripes.
+
+    Args:
+        image: uint8 RGB [H, W, 3]. It is left as it is.
+        masks: N of bool [H, W].
+        colors: N of RGB.
+        opacity: Of the tint. 0 draws outlines alone.
+    """
+    drawn = np.array(image, order="C")
+    layers = [np.ascontiguousarray(mask, bool).view(np.uint8) for mask in masks]
+    depth = np.zeros(image.shape[:2], np.uint16)
+    for layer in layers:
+        depth += layer
+    line = max(1, round(min(depth.shape) / 300))
+    painted = np.zeros_like(depth)  # How many of the masks over a pixel have had their turn.
+    outlines = []
+    for layer, color in zip(layers, colors, strict=True):
+        x, y, width, height = cv2.boundingRect(layer)
+        if width == 0:
+            continue
+        box = np.s_[y : y + height, x : x + width]
+        inside = layer[box]
+        tinted = inside.view(bool)
+        if depth[box].max() > 1:
+            stripe = np.add.outer(np.arange(y, y + height), np.arange(x, x + width)) // (6 * line)
+            tinted = tinted & (stripe % np.maximum(depth[box], 1) == painted[box])
+        painted[box] += inside
+        tint = np.hstack([np.eye(3) * (1 - opacity), np.reshape(color, (3, 1)) * opacity])
+        np.copyto(drawn[box], cv2.transform(drawn[box], tint), where=tinted[..., None])
+        kernel = np.ones((2 * line + 1, 2 * line + 1), np.uint8)
+        core = cv2.erode(inside, kernel, borderType=cv2.BORDER_CONSTANT, borderValue=0)
+        outlines.append((box, inside > core, color))
+    for box, outline, color in outlines:
+        drawn[box][outline] = color
+    return drawn
+
+
+def draw_legend(
+    entries: Sequence[tuple[str, Sequence[Color]]], width: int, text_size: int
+) -> np.ndarray:
+    """A dark band with a row for each entry: its colours, then its text.
+
+    Returns:
+        uint8 RGB [h, w, 3], as large as the text needs, but no wider than `width`.
+    """
+    font, gap, step = _font(text_size), text_size // 3, round(text_size * 1.35)
+    indents = [gap + len(colors) * step for _, colors in entries]
+    blocks = [
+        _wrap(text, font, width - indent - gap)
+        for (text, _), indent in zip(entries, indents, strict=True)
+    ]
+    needed = max(
+        indent + round(font.getlength(line)) + gap
+        for indent, lines in zip(indents, blocks, strict=True)
+        for line in lines
+    )
+    band = Image.new("RGB", (min(needed, width), 2 * gap + step * sum(map(len, blocks))), PAPER)
+    pen, top = ImageDraw.Draw(band), gap
+    for (_, colors), indent, lines in zip(entries, indents, blocks, strict=True):
+        for place, color in enumerate(colors):
+            left = gap + place * step
+            pen.rectangle((left, top + gap // 2, left + text_size, top + step - gap), color)
+        for line in lines:
+            pen.text((indent, top), line, _INK, font)
+            top += step
+    return np.array(band)
+
+
+@cache
+def _font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+    # Pillow's own font lacks most accented letters, so the system's come first.
+    for name in ("DejaVuSans.ttf", "Arial.ttf", "arial.ttf"):
+        try:
+            return ImageFont.truetype(name, size)
+        except OSError:
+            continue
+    return ImageFont.load_default(size)
+
+
+def _wrap(text: str, font: ImageFont.FreeTypeFont | ImageFont.ImageFont, width: int) -> list[str]:
+    lines = [""]
+    for word in text.split():
+        longer = f"{lines[-1]} {word}".lstrip()
+        if not lines[-1] or font.getlength(longer) <= width:
+            lines[-1] = longer
+        elif len(lines) < _MAX_LINES:
+            lines.append(word)
+        else:
+            lines[-1] += "..."
+            break
+    return lines

@@ -1,0 +1,85 @@
+import json
+
+import numpy as np
+import pytest
+from pycocotools import mask as coco_mask
+
+from mevis_ext.common.errors import InputError
+from mevis_ext.structures import rle
+from mevis_ext.structures.mask_json import (
+    ObjectMasks,
+    SentenceMasks,
+    VideoMasks,
+    read_masks,
+    write_masks,
+)
+
+LEFT, RIGHT = np.zeros((2, 5, 8), bool)
+LEFT[1:3, :2] = RIGHT[2:, 5:] = True
+OBJECTS = [
+    ObjectMasks(4, 0.75, [rle.encode(LEFT), None], "cat"),
+    ObjectMasks(9, 0.5, [rle.encode(RIGHT)] * 2),
+]
+SENTENCES = [
+    SentenceMasks("0", "the cafés", OBJECTS, ["both fit"], ["cafés"]),
+    SentenceMasks("1", "a dog", [], [], []),
+]
+VIDEO = VideoMasks("clip", (5, 8), ["a", "b"], [0.0, 0.5], SENTENCES)
+
+
+@pytest.fixture
+def path(tmp_path):
+    write_masks(tmp_path / "masks.json", VIDEO)
+    return tmp_path / "masks.json"
+
+
+def first_object(content):
+    return content["sentences"][0]["objects"][0]
+
+
+def test_what_is_written_is_read_back(path):
+    assert read_masks(path) == VIDEO
+
+
+def test_the_file_holds_boxes_and_masks_that_pycocotools_reads(path):
+    written = first_object(json.loads(path.read_text()))
+    assert written["boxes"] == [[0, 1, 2, 3], None]
+    assert coco_mask.toBbox(written["masks"][0]).tolist() == [0, 1, 2, 2]
+
+
+def test_a_sentences_mask_is_the_union_of_its_objects():
+    assert (VIDEO.mask(SENTENCES[0], 0) == LEFT | RIGHT).all()
+    assert (VIDEO.mask(SENTENCES[0], 1) == RIGHT).all()
+    assert not VIDEO.mask(SENTENCES[1], 0).any()
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda c: c.pop("format"), "not a file of masks"),
+        (lambda c: c.update(version=2), "later release"),
+        (lambda c: c.update(size=[10**6, 10**6]), "past the limit"),
+        (lambda c: c.update(frames=["a", "a"]), "frame 'a' twice"),
+        (lambda c: c.update(times=[0]), "1 times for 2 frames"),
+        (lambda c: c.update(sentences=[None]), '"id" must be text'),
+        (lambda c: c["sentences"][1].update(id="0"), "sentence '0' twice"),
+        (lambda c: first_object(c).update(score="high"), '"score" must be a number'),
+        (lambda c: first_object(c)["masks"].pop(), "sentence 0: object 4 has 1 masks for 2"),
+        (lambda c: first_object(c)["masks"][0].update(size=[8, 5]), "frame a: the mask's size"),
+        (lambda c: first_object(c)["masks"][0].update(counts=[99]), "do not add up"),
+    ],
+)
+def test_a_fault_is_named_with_its_file(path, spoil, message):
+    content = json.loads(path.read_text())
+    spoil(content)
+    path.write_text(json.dumps(content))
+    with pytest.raises(InputError, match=f"masks.json: .*{message}"):
+        read_masks(path)
+
+
+def test_a_cut_off_or_missing_file_is_refused(path):
+    path.write_text(path.read_text()[:50])
+    with pytest.raises(InputError, match="not valid JSON"):
+        read_masks(path)
+    with pytest.raises(InputError, match="cannot read"):
+        read_masks(path.with_name("other.json"))

@@ -1,0 +1,83 @@
+"""Small videos of every kind, whose frames show their own number."""
+
+from fractions import Fraction
+
+import av
+import numpy as np
+from PIL import Image
+
+_BITS = 7
+
+
+def numbered_frame(number, size=(48, 70)):
+    """Grey, with the number in binary as black and white bars along the top."""
+    frame = np.full((*size, 3), 120, np.uint8)
+    bits = number >> (np.arange(size[1]) * _BITS // size[1]) & 1
+    frame[: size[0] // 4] = 255 * bits[:, None]
+    return frame
+
+
+def number_in(frame):
+    columns = ((np.arange(_BITS) + 0.5) * frame.shape[1] / _BITS).astype(int)
+    bits = frame[frame.shape[0] // 8, columns].mean(axis=1) > 127
+    return sum(int(bit) << place for place, bit in enumerate(bits))
+
+
+def numbered_frames(count, size=(48, 70)):
+    return [numbered_frame(number, size) for number in range(count)]
+
+
+def write_video(
+    path, frames, codec="libx264", pix_fmt="yuv420p", *, fps=10, times=None, prepare=None, **options
+):
+    """
+    Args:
+        times: Each frame's, in seconds, for a variable frame rate.
+        prepare: Called with the stream before anything is written.
+        options: For the encoder, or for the container if they are its own.
+    """
+    muxing = {key: options.pop(key) for key in ("movflags", "live") if key in options}
+    tick = Fraction(1, 1000) if times else 1 / Fraction(fps)
+    with av.open(f"file:{path}", "w", options=muxing) as container:
+        stream = container.add_stream(codec, Fraction(fps), {"g": "12", **options})
+        encoder = stream.codec_context
+        encoder.height, encoder.width = frames[0].shape[:2]
+        encoder.pix_fmt, encoder.time_base = pix_fmt, tick
+        if prepare:
+            prepare(stream)
+        for number, pixels in enumerate(frames):
+            frame = av.VideoFrame.from_ndarray(pixels, "rgb24")
+            frame.pts, frame.time_base = round(times[number] / tick) if times else number, tick
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    return path
+
+
+def write_gif(path, frames, milliseconds=100):
+    first, *others = map(Image.fromarray, frames)
+    first.save(path, save_all=True, append_images=others, duration=milliseconds)
+    return path
+
+
+def write_folder(folder, frames, name="{}.png"):
+    folder.mkdir(parents=True, exist_ok=True)
+    for number, frame in enumerate(frames):
+        Image.fromarray(frame).save(folder / name.format(number))
+    return folder
+
+
+def write_sound(path, codec="aac"):
+    with av.open(str(path), "w") as container:
+        stream = container.add_stream(codec, 48000)
+        frame = av.AudioFrame.from_ndarray(np.zeros((1, 9600), np.float32), "fltp", "mono")
+        frame.sample_rate = 48000
+        container.mux(stream.encode(frame) + stream.encode())
+    return path
+
+
+def read_video(path):
+    """Returns: The RGB frames, their times, and the video's length in seconds."""
+    with av.open(f"file:{path}") as container:
+        frames = list(container.decode(video=0))
+        pixels = [frame.to_ndarray(format="rgb24") for frame in frames]
+        return pixels, [frame.time for frame in frames], container.duration / av.time_base
