@@ -1,0 +1,21 @@
+"""Importing the libraries that only the `multimodal` extra brings."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from mevis_ext.common.errors import InputError
+
+
+class MissingExtraError(InputError, ImportError):
+    """An optional library is not installed."""
+
+
+@contextmanager
+def multimodal_extra() -> Iterator[None]:
+    """Wraps the import of an optional library."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise MissingExtraError(
+            f'{error.name} is not installed. It comes with: pip install ".[multimodal]"'
+        ) from None
