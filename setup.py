@@ -4,11 +4,11 @@ from setuptools import find_namespace_packages, find_packages, setup
 
 # Detectron2 is missing here because it is not on PyPI: see environment.yml.
 INSTALL_REQUIRES = [
-    "av>=14",
+    "av>=15",
     "fvcore",
     "numpy",
     "opencv-python-headless>=4.10",
-    "pillow",
+    "pillow>=10.1",
     "pycocotools",
     "safetensors",
     "scipy",
@@ -24,7 +24,7 @@ INSTALL_REQUIRES = [
 ]
 
 EXTRAS_REQUIRE = {
-    "demo": ["gradio"],
+    "demo": ["gradio>=6.34,<7"],
     "multimodal": ["datasets", "jinja2", "pycocoevalcap", "python-dotenv"],
     "dev": ["build", "hypothesis", "import-linter", "mypy", "playwright", "pytest", "ruff"],
 }

@@ -1,6 +1,8 @@
 """Every key that this project adds to Detectron2's."""
 
 from detectron2.config import CfgNode
+from detectron2.utils.file_io import PathManager
+from iopath.common.file_io import g_pathmgr
 
 from mevis_ext.config.datasets import add_dataset_config
 from mevis_ext.config.describer import add_describer_config
@@ -9,6 +11,9 @@ from mevis_ext.config.zero_shot import add_zero_shot_config
 
 def add_mevis_config(cfg: CfgNode) -> None:
     """Adds this project's keys to `detectron2.config.get_cfg()`."""
+    # Else iopath prints a telemetry traceback when Detectron2 first reads a file.
+    for path_manager in (PathManager, g_pathmgr):
+        path_manager.set_logging(False)
     _add_input_config(cfg)
     _add_model_config(cfg)
     _add_query_tracker_config(cfg)

@@ -94,11 +94,13 @@ class ReferringSegmenter(nn.Module):
         self.tracker.train(mode and not self.freeze_tracker)
         return self
 
-    def forward(self, batched_inputs: list[Any]) -> dict[str, Tensor] | list[VideoPrediction]:
+    def forward(
+        self, batched_inputs: list[dict[str, Any]]
+    ) -> dict[str, Tensor] | list[VideoPrediction]:
         """
         Args:
-            batched_inputs: The mapper's outputs. With a frozen tracker, training takes
-                `Supervision`s instead.
+            batched_inputs: The mapper's outputs. With a frozen tracker, training reads only
+                the key `supervision`.
 
         Returns:
             The losses in training, else one prediction for each input.
@@ -106,7 +108,7 @@ class ReferringSegmenter(nn.Module):
         if not self.training:
             return [self._predict(record) for record in batched_inputs]
         if self.freeze_tracker:
-            return self.selector.losses(batched_inputs)
+            return self.selector.losses([record["supervision"] for record in batched_inputs])
         scenes = [record["scene"] for record in batched_inputs]
         images = [torch.stack(record["image"]) for record in batched_inputs]
         losses, all_tracks = self.tracker.losses(images, scenes)

@@ -1,0 +1,5 @@
+"""Trackers: they find a video's objects."""
+
+from mevis_ext.modeling.trackers.query import QueryTracker
+
+__all__ = ["QueryTracker"]

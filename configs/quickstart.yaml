@@ -1,0 +1,40 @@
+# A small model from random vision weights, on generated scenes. Minutes on a laptop's CPU.
+_BASE_: base.yaml
+OUTPUT_DIR: output/quickstart
+MODEL:
+  QUERY_TRACKER:
+    BACKBONE: ""
+    HIDDEN_DIM: 64
+    ENCODER_LAYERS: 1
+    DECODER_LAYERS: 3
+    NUM_QUERIES: 10
+    LOSS_POINTS: 384
+    WINDOW: 10
+  MOTION_SELECTOR:
+    HIDDEN_DIM: 64
+    NUM_LAYERS: 1
+    TIME_SCALES: [1, 2]
+DATASETS:
+  TRAIN: [scenes_train]
+  TEST: [scenes_val]
+INPUT:
+  SAMPLING_FRAME_NUM: 3
+  SENTENCES_PER_CLIP: 10
+  MIN_SIZE_TRAIN: [96]
+  MIN_SIZE_TEST: 96
+  CROP:
+    ENABLED: false
+DATALOADER:
+  NUM_WORKERS: 0
+SOLVER:
+  IMS_PER_BATCH: 4
+  BASE_LR: 0.001
+  MAX_ITER: 1200
+  LR_SCHEDULER_NAME: WarmupCosineLR
+  WARMUP_FACTOR: 0.05
+  WARMUP_ITERS: 30
+  CLIP_GRADIENTS:
+    CLIP_VALUE: 1.0
+  CHECKPOINT_PERIOD: 400
+TEST:
+  EVAL_PERIOD: 400

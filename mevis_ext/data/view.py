@@ -1,0 +1,120 @@
+"""Any chain of resizes, crops and flips, as one resampling of the source frame."""
+
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+from detectron2.data import transforms as T
+from PIL import Image
+
+from mevis_ext.structures import rle
+
+_REDUCTIONS = (8, 4, 2, 1)
+# A reduced JPEG may be enlarged by this much. It was averaged from sharper pixels, so it holds
+# about the detail that an anti-aliased resize leaves.
+_MAX_ENLARGEMENT = 1.15
+# Bilinear sampling aliases when its samples lie further apart than this, in pixels.
+_MAX_STEP = 1.5
+
+
+@dataclass(frozen=True)
+class Axis:
+    """Output pixel i covers the source from `start + i * step` on. A flip makes `step` negative."""
+
+    length: int
+    start: float = 0.0
+    step: float = 1.0
+
+    def resized(self, length: int) -> "Axis":
+        return Axis(int(length), self.start, self.step * self.length / length)
+
+    def cropped(self, first: int, length: int) -> "Axis":
+        return Axis(
+            int(min(length, self.length - first)), self.start + first * self.step, self.step
+        )
+
+    def flipped(self) -> "Axis":
+        return Axis(self.length, self.start + self.length * self.step, -self.step)
+
+    def zoomed(self, share: float, place: float) -> "Axis":
+        """Shows `share` of what this axis shows, at `place` between its two ends."""
+        start = self.start + (1 - share) * place * self.length * self.step
+        return Axis(self.length, start, self.step * share)
+
+    def nearest(self, source_length: int) -> np.ndarray:
+        """The source pixel under each output pixel's centre."""
+        centres = self.start + (np.arange(self.length) + 0.5) * self.step
+        return np.minimum(centres.astype(np.int64), source_length - 1)
+
+
+@dataclass(frozen=True)
+class View:
+    """
+    Attributes:
+        source_size: The frame's height and width.
+    """
+
+    source_size: tuple[int, int]
+    y: Axis
+    x: Axis
+
+    @classmethod
+    def whole(cls, size: tuple[int, int]) -> "View":
+        return cls(size, Axis(size[0]), Axis(size[1]))
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.y.length, self.x.length
+
+    @property
+    def reduction(self) -> int:
+        """By how much the source may be reduced while it is decoded."""
+        step = min(abs(self.x.step), abs(self.y.step)) * _MAX_ENLARGEMENT
+        return next(each for each in _REDUCTIONS if each <= max(step, 1))
+
+    def then(self, transform: T.Transform) -> "View | None":
+        """This view followed by `transform`, or None if one resampling cannot do both."""
+        kind = type(transform)
+        if kind is T.ResizeTransform and transform.interp == Image.Resampling.BILINEAR:
+            return replace(
+                self, y=self.y.resized(transform.new_h), x=self.x.resized(transform.new_w)
+            )
+        if kind is T.CropTransform and transform.x0 >= 0 and transform.y0 >= 0:
+            y, x = (
+                self.y.cropped(transform.y0, transform.h),
+                self.x.cropped(transform.x0, transform.w),
+            )
+            return replace(self, y=y, x=x)
+        if kind is T.HFlipTransform:
+            return replace(self, x=self.x.flipped())
+        if kind is T.VFlipTransform:
+            return replace(self, y=self.y.flipped())
+        return None
+
+    def moved(self) -> "View":
+        """A slightly closer view, somewhere within this one: how a still becomes a clip."""
+        share, (top, left) = np.random.uniform(0.85, 1), np.random.uniform(size=2)
+        return replace(self, y=self.y.zoomed(share, top), x=self.x.zoomed(share, left))
+
+    def resample(self, pixels: np.ndarray, reduction: int) -> np.ndarray:
+        """Args: pixels: [h, w, 3], the source reduced by `reduction`."""
+        steps = np.array([self.x.step, self.y.step]) / reduction
+        firsts = np.array([self.x.start, self.y.start]) / reduction + steps / 2 - 0.5
+        if pixels.shape[:2] == self.size and (steps == 1).all() and not firsts.any():
+            return pixels
+        if np.abs(steps).max() > _MAX_STEP:
+            # Together with the sampling, this blur has the spread of an anti-aliased resize.
+            sigmas = np.sqrt(np.maximum(steps**2 - 1, 0.01) / 6)
+            pixels = cv2.GaussianBlur(pixels, (3, 3), sigmaX=sigmas[0], sigmaY=sigmas[1])
+        return cv2.warpAffine(
+            pixels,
+            np.column_stack([np.diag(steps), firsts]),
+            self.size[::-1],
+            flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
+            borderMode=cv2.BORDER_REPLICATE,
+        )
+
+    def paint(self, mask: rle.Rle, out: np.ndarray) -> None:
+        """Draws a mask of the source's size into `out`, bool of this view's size."""
+        height, width = self.source_size
+        rle.paint(mask, self.y.nearest(height), self.x.nearest(width), out)

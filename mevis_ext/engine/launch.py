@@ -1,0 +1,88 @@
+"""One run of the launcher: training or evaluation, in one process or many."""
+
+import logging
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import torch
+from detectron2.config import CfgNode
+from detectron2.utils import comm
+from detectron2.utils.collect_env import collect_env_info
+from detectron2.utils.env import seed_all_rng
+
+from mevis_ext.common.errors import InputError
+from mevis_ext.common.files import atomic_path
+from mevis_ext.data.datasets.catalog import register_config_datasets
+from mevis_ext.engine import stopping
+from mevis_ext.engine.build import resolve_device
+from mevis_ext.engine.checkpoint import CheckpointFolder
+from mevis_ext.engine.console import logging_to
+from mevis_ext.engine.processes import Cluster, run_in_processes
+from mevis_ext.engine.referring import inference_folder
+from mevis_ext.engine.tasks import task_for
+from mevis_ext.engine.trainer import Trainer
+
+logger = logging.getLogger(__name__)
+
+_OUTPUTS = {"results.json": "scores", "submission.zip": "submission", "report.html": "report"}
+
+
+def launch_run(
+    cfg: CfgNode, cluster: Cluster, *, resume: bool = False, eval_only: bool = False
+) -> dict[str, Any] | None:
+    """Returns: the results, if there is one process."""
+    cfg = cfg.clone()
+    cfg.defrost()
+    cfg.MODEL.DEVICE = resolve_device(cfg.MODEL.DEVICE)
+    if not (resume or eval_only) and CheckpointFolder(cfg.OUTPUT_DIR).paths():
+        raise InputError(
+            f"{cfg.OUTPUT_DIR} already holds checkpoints. Add --resume to continue that run, or "
+            "OUTPUT_DIR and another folder to start afresh."
+        )
+    if eval_only and not cfg.DATASETS.TEST:
+        raise InputError("--eval-only needs a data set in DATASETS.TEST.")
+    return run_in_processes(partial(_run, cfg, resume, eval_only), cluster, cfg.MODEL.DEVICE)
+
+
+def _run(cfg: CfgNode, resume: bool, eval_only: bool) -> dict[str, Any]:
+    with logging_to(Path(cfg.OUTPUT_DIR)), stopping.listening():
+        logger.debug("Environment:\n%s\nConfig:\n%s", collect_env_info(), cfg.dump())
+        seed_all_rng(None if cfg.SEED < 0 else cfg.SEED + comm.get_rank())
+        torch.backends.cudnn.benchmark = cfg.CUDNN_BENCHMARK
+        register_config_datasets(cfg)
+        for name in cfg.DATASETS.TEST:
+            task_for(cfg).check_test_set(cfg, name)
+        results = _evaluate(cfg, resume) if eval_only else _train(cfg, resume)
+        for name in cfg.DATASETS.TEST:
+            for file_name, kind in _OUTPUTS.items():
+                if (path := inference_folder(cfg, name) / file_name).exists():
+                    logger.info("%s: %s", kind, path)
+        return results
+
+
+def _train(cfg: CfgNode, resume: bool) -> dict[str, Any]:
+    trainer = Trainer(cfg)
+    trainer.resume_or_load(resume)
+    if comm.is_main_process():
+        with atomic_path(Path(cfg.OUTPUT_DIR) / "config.yaml") as path:
+            path.write_text(cfg.dump(), encoding="utf-8")
+    logger.info(
+        "training on %s (%s x %d); checkpoints and log in %s",
+        ", ".join(cfg.DATASETS.TRAIN),
+        cfg.MODEL.DEVICE,
+        comm.get_world_size(),
+        cfg.OUTPUT_DIR,
+    )
+    return trainer.train()
+
+
+def _evaluate(cfg: CfgNode, resume: bool) -> dict[str, Any]:
+    if resume or not cfg.MODEL.WEIGHTS:
+        cfg.MODEL.WEIGHTS = str(CheckpointFolder(cfg.OUTPUT_DIR).latest() or cfg.MODEL.WEIGHTS)
+    model = Trainer.build_model(cfg)
+    if cfg.MODEL.WEIGHTS:
+        logger.info("evaluating %s", cfg.MODEL.WEIGHTS)
+    elif any(parameter.requires_grad for parameter in model.parameters()):
+        logger.warning("no MODEL.WEIGHTS were given, so these scores are an untrained model's")
+    return Trainer.test(cfg, model)

@@ -1,0 +1,48 @@
+"""AdamW, as the SOLVER keys describe it."""
+
+import math
+from collections import defaultdict
+
+import torch
+from detectron2.config import CfgNode
+from torch import nn
+
+from mevis_ext.common.errors import InputError
+from mevis_ext.common.options import check_choice
+
+
+def build_optimizer(cfg: CfgNode, model: nn.Module) -> torch.optim.Optimizer:
+    """What a module lists in `pretrained_parameters()` learns at SOLVER.BACKBONE_MULTIPLIER."""
+    solver = cfg.SOLVER
+    pretrained, undecayed = set(), set()
+    for module in model.modules():
+        pretrained.update(getattr(module, "pretrained_parameters", tuple)())
+        if isinstance(module, nn.Embedding):
+            undecayed.add(module.weight)
+    groups = defaultdict(list)
+    for name, parameter in model.named_parameters():
+        if parameter.requires_grad:
+            rate = solver.BASE_LR * (solver.BACKBONE_MULTIPLIER if parameter in pretrained else 1)
+            # As in Mask2Former: norms, embeddings and position tables do not decay.
+            plain = parameter.ndim > 1 and parameter not in undecayed and "position" not in name
+            groups[rate, solver.WEIGHT_DECAY if plain else 0.0].append(parameter)
+    if not groups:
+        raise InputError("this config has nothing to train. Add --eval-only to evaluate it.")
+    return torch.optim.AdamW(
+        [{"params": each, "lr": lr, "weight_decay": decay} for (lr, decay), each in groups.items()],
+        lr=solver.BASE_LR,
+        fused=next(model.parameters()).device.type in ("cpu", "cuda"),
+    )
+
+
+def max_gradient_norm(cfg: CfgNode) -> float:
+    clipping = cfg.SOLVER.CLIP_GRADIENTS
+    if not clipping.ENABLED:
+        return math.inf
+    check_choice("SOLVER.CLIP_GRADIENTS.CLIP_TYPE", clipping.CLIP_TYPE, ["full_model"])
+    return clipping.CLIP_VALUE
+
+
+def mixed_precision(cfg: CfgNode) -> torch.dtype | None:
+    name = check_choice("SOLVER.AMP.DTYPE", cfg.SOLVER.AMP.DTYPE, ["bfloat16", "float16"])
+    return getattr(torch, name) if cfg.SOLVER.AMP.ENABLED else None

@@ -1,0 +1,49 @@
+"""Evaluating a referring model on a data set."""
+
+import hashlib
+from pathlib import Path
+from typing import Any
+
+from detectron2.config import CfgNode
+from torch import nn
+
+from mevis_ext.data import build_test_loader
+from mevis_ext.engine import stopping
+from mevis_ext.engine.console import progress_bar
+from mevis_ext.evaluation import ReferringEvaluator
+from mevis_ext.modeling.weights import digest_weights
+
+BEST_METRIC = ("referring/J&F", "max")
+
+
+def inference_folder(cfg: CfgNode, dataset_name: str) -> Path:
+    return Path(cfg.OUTPUT_DIR) / "inference" / dataset_name
+
+
+def evaluate(cfg: CfgNode, model: nn.Module, dataset_name: str) -> dict[str, Any]:
+    """Videos that an interrupted run with the same weights finished are not run again."""
+    loader = build_test_loader(cfg, dataset_name)
+    evaluator = ReferringEvaluator(
+        dataset_name, inference_folder(cfg, dataset_name), fingerprint=_fingerprint(cfg, model)
+    )
+    evaluator.reset()
+    for inputs in progress_bar(loader, dataset_name, "video"):
+        if stopping.is_requested():
+            break
+        if not evaluator.restore(inputs[0]["video"]):
+            evaluator.process(inputs, model(inputs))
+    stopping.stop_if_requested()
+    return evaluator.evaluate()
+
+
+def _fingerprint(cfg: CfgNode, model: Any) -> str:
+    """Covers all that the masks depend on, and not where the model runs."""
+    options = cfg.MODEL.clone()
+    del options["WEIGHTS"], options["DEVICE"]
+    parts = [
+        digest_weights(model),
+        options.dump(),
+        cfg.INPUT.dump(),
+        repr(model.tracker.settings([])),
+    ]
+    return hashlib.sha256("\n".join(parts).encode()).hexdigest()

@@ -1,0 +1,48 @@
+"""What differs between training a segmenter and a describer."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from detectron2.config import CfgNode
+from torch import nn
+
+from mevis_ext.data import build_train_loader
+from mevis_ext.data.datasets.catalog import load_records
+from mevis_ext.engine import referring
+
+
+@dataclass(frozen=True)
+class Task:
+    """
+    Attributes:
+        check_test_set: Raises if a set cannot be read, before hours of training find that out.
+        best_metric: The result that chooses the best checkpoint, and "max" or "min".
+        sample_names: A batch's videos or images, for error messages.
+    """
+
+    build_train_loader: Callable[[CfgNode], Iterable[Any]]
+    check_test_set: Callable[[CfgNode, str], object]
+    evaluate: Callable[[CfgNode, nn.Module, str], dict[str, Any]]
+    best_metric: tuple[str, str]
+    sample_names: Callable[[Any], Sequence[str]]
+
+
+def task_for(cfg: CfgNode) -> Task:
+    if cfg.MODEL.META_ARCHITECTURE == "Describer":
+        from mevis_ext.engine import describing  # It needs the `multimodal` extra.
+
+        return Task(
+            describing.build_train_loader,
+            describing.check_test_set,
+            describing.evaluate,
+            describing.BEST_METRIC,
+            lambda batch: batch.names,
+        )
+    return Task(
+        build_train_loader,
+        lambda _, name: load_records(name),
+        referring.evaluate,
+        referring.BEST_METRIC,
+        lambda batch: [str(clip.get("video_name")) for clip in batch],
+    )

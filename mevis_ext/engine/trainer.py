@@ -1,0 +1,211 @@
+"""The trainer."""
+
+import copy
+import logging
+from collections import OrderedDict
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import torch
+from detectron2.config import CfgNode
+from detectron2.engine import DefaultTrainer, HookBase, TrainerBase, hooks
+from detectron2.evaluation import inference_context
+from detectron2.evaluation.testing import flatten_results_dict
+from detectron2.utils import comm
+from detectron2.utils.env import seed_all_rng
+from detectron2.utils.events import EventWriter, JSONWriter, TensorboardXWriter
+from torch import nn
+from torch.nn.parallel import DistributedDataParallel
+
+from mevis_ext.common.errors import InputError
+from mevis_ext.engine import stopping
+from mevis_ext.engine.build import build_model, resolve_device
+from mevis_ext.engine.checkpoint import BEST, FINAL, Checkpoint, CheckpointFolder, load_weights
+from mevis_ext.engine.console import ProgressPrinter, results_table
+from mevis_ext.engine.optimizer import build_optimizer, max_gradient_norm, mixed_precision
+from mevis_ext.engine.step import StepRunner
+from mevis_ext.engine.tasks import task_for
+from mevis_ext.engine.tracked_clips import build_tracked_loader
+
+logger = logging.getLogger(__name__)
+
+_WRITE_PERIOD = 20
+
+
+class Trainer(DefaultTrainer):
+    """Detectron2's trainer with AdamW, any device, and checkpoints that survive a kill."""
+
+    def __init__(self, cfg: CfgNode) -> None:
+        # DefaultTrainer's own constructor takes CUDA for granted once there are two processes.
+        TrainerBase.__init__(self)
+        self.cfg = cfg = self.auto_scale_workers(cfg, comm.get_world_size())
+        device = torch.device(resolve_device(cfg.MODEL.DEVICE))
+        data_loader = self.build_train_loader(cfg)  # Before anything is downloaded.
+        self.bare_model = self.build_model(cfg)
+        optimizer = self.build_optimizer(cfg, self.bare_model)
+        self._trainer = StepRunner(
+            _parallel(self.bare_model),
+            data_loader,
+            optimizer,
+            device=device,
+            sample_names=task_for(cfg).sample_names,
+            passes=cfg.SOLVER.ACCUMULATION_STEPS,
+            amp_dtype=mixed_precision(cfg),
+            max_norm=max_gradient_norm(cfg),
+        )
+        try:
+            self.scheduler = self.build_lr_scheduler(cfg, optimizer)
+        except (ValueError, AssertionError) as error:
+            raise InputError(f"the SOLVER keys give no learning-rate schedule: {error}") from None
+        self.checkpoints = CheckpointFolder(cfg.OUTPUT_DIR)
+        self.start_iter, self.max_iter = 0, cfg.SOLVER.MAX_ITER
+        self.steps_taken = 0
+        self.best_score: float | None = None
+        self.results: dict[str, Any] = {}
+
+    @classmethod
+    def build_model(cls, cfg: CfgNode) -> nn.Module:
+        return build_model(cfg)
+
+    @classmethod
+    def build_optimizer(cls, cfg: CfgNode, model: nn.Module) -> torch.optim.Optimizer:
+        return build_optimizer(cfg, model)
+
+    @classmethod
+    def build_train_loader(cls, cfg: CfgNode) -> Iterable[Any]:
+        return task_for(cfg).build_train_loader(cfg)
+
+    @classmethod
+    def test(cls, cfg: CfgNode, model: nn.Module) -> dict[str, Any]:
+        """Returns: as Detectron2 does, one set's results, or several sets' by name."""
+        if isinstance(model, DistributedDataParallel):
+            model = model.module
+        with inference_context(model), torch.no_grad():
+            results = {name: task_for(cfg).evaluate(cfg, model, name) for name in cfg.DATASETS.TEST}
+        if any(results.values()):
+            logger.info("\n%s\n", results_table(results))
+        return OrderedDict(next(iter(results.values())) if len(results) == 1 else results)
+
+    def resume_or_load(self, resume: bool = True) -> None:
+        """With `resume`, continues from OUTPUT_DIR's latest checkpoint, if it has one."""
+        path = self.checkpoints.latest() if resume else None
+        if path is not None:
+            checkpoint = Checkpoint.load(path)
+            load_weights(self.bare_model, self.cfg, checkpoint, path)
+            try:
+                self.load_state_dict(checkpoint.trainer)
+            except (KeyError, ValueError):
+                raise InputError(
+                    f"the optimiser in {path} does not fit this config. To start from its weights "
+                    "alone, give it as MODEL.WEIGHTS, with another OUTPUT_DIR."
+                ) from None
+            self.start_iter = self.steps_taken = checkpoint.iteration + 1
+            # A step's periodic checkpoint is written before its evaluation, so ask the best too.
+            best = self.checkpoints.folder / BEST
+            self.best_score = Checkpoint.load(best).best_score if best.exists() else None
+            logger.info("resuming from %s, after step %d", path, self.start_iter)
+        if len(set(comm.all_gather(self.start_iter))) > 1:
+            raise InputError("the machines see different checkpoints: they must share OUTPUT_DIR.")
+
+    def state_dict(self) -> dict[str, Any]:
+        return {name: part.state_dict() for name, part in self._stateful().items()}
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        for name, part in self._stateful().items():
+            if state_dict[name]:  # The scaler has a state only under float16.
+                part.load_state_dict(copy.deepcopy(state_dict[name]))  # Off the mapped file.
+
+    def build_writers(self) -> list[EventWriter]:
+        return [
+            ProgressPrinter(self.start_iter, self.max_iter),
+            JSONWriter(str(Path(self.cfg.OUTPUT_DIR) / "metrics.json")),
+            TensorboardXWriter(self.cfg.OUTPUT_DIR),
+        ]
+
+    def build_hooks(self) -> list[HookBase]:
+        writer = comm.is_main_process() and hooks.PeriodicWriter(
+            self.build_writers(), _WRITE_PERIOD
+        )
+        return [
+            hooks.IterationTimer(),
+            hooks.LRScheduler(),
+            # Before the evaluation, which is long and may fail.
+            hooks.CallbackHook(after_step=lambda trainer: trainer.save_if_due()),
+            _EvalHook(self.cfg.TEST.EVAL_PERIOD, self._evaluate),
+            *([writer] if writer else []),
+            hooks.CallbackHook(after_step=lambda _: stopping.stop_if_requested()),
+        ]
+
+    def train(self) -> dict[str, Any]:
+        """Returns: the last evaluation's results, on the main process."""
+        if self.cfg.MODEL.TRACKER.FROZEN:
+            self.data_loader = build_tracked_loader(self.cfg, self.bare_model)
+        if self.start_iter and self.cfg.SEED >= 0:  # Else it would see its first clips again.
+            seed_all_rng(self.cfg.SEED + self.start_iter * comm.get_world_size() + comm.get_rank())
+        self.register_hooks(self.build_hooks())
+        try:
+            TrainerBase.train(self, self.start_iter, self.max_iter)
+        except stopping.Stopped:
+            if self.steps_taken < self.max_iter:
+                self.save()
+            logger.info("stopped and saved after step %d; --resume continues", self.steps_taken)
+            comm.synchronize()
+            raise
+        finally:
+            self._trainer.close()
+        return self.results
+
+    def run_step(self) -> None:
+        super().run_step()
+        self.steps_taken = self.iter + 1
+
+    def save_if_due(self) -> None:
+        period = self.cfg.SOLVER.CHECKPOINT_PERIOD
+        if self.steps_taken == self.max_iter:
+            self.save(FINAL)
+        elif period > 0 and self.steps_taken % period == 0:
+            self.save()
+
+    def save(self, name: str | None = None) -> None:
+        if comm.is_main_process():
+            weights, last_step = self.bare_model.state_dict(), self.steps_taken - 1
+            checkpoint = Checkpoint(
+                self.cfg, weights, last_step, self.state_dict(), self.best_score
+            )
+            path = self.checkpoints.save(checkpoint, name, self.cfg.SOLVER.MAX_CHECKPOINTS)
+            logger.debug("saved %s", path)
+
+    def _evaluate(self) -> dict[str, Any]:
+        self.results = self.test(self.cfg, self.bare_model)
+        metric, mode = task_for(self.cfg).best_metric
+        # Of several test sets, the first that has a score decides.
+        scores = [
+            v for key, v in flatten_results_dict(self.results).items() if key.endswith(metric)
+        ]
+        sign = 1 if mode == "max" else -1
+        if scores and (self.best_score is None or sign * scores[0] > sign * self.best_score):
+            self.best_score = float(scores[0])
+            self.save(BEST)
+        return self.results
+
+    def _stateful(self) -> dict[str, Any]:
+        return {
+            "optimizer": self.optimizer,
+            "scheduler": self.scheduler,
+            "scaler": self._trainer.scaler,
+        }
+
+
+class _EvalHook(hooks.EvalHook):
+    def after_train(self) -> None:
+        # Detectron2's would also evaluate after a fault in one of the last two steps.
+        if self.trainer.iter >= self.trainer.max_iter:
+            super().after_train()
+
+
+def _parallel(model: nn.Module) -> nn.Module:
+    if comm.get_world_size() == 1:
+        return model
+    # Without device_ids, batches reach the model as they are, and it moves what it needs.
+    return DistributedDataParallel(model, broadcast_buffers=False)

@@ -1,0 +1,50 @@
+"""RoBERTa's tokens of a sentence."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from mevis_ext.common.pretrained import load_pretrained
+
+TOKENIZER = "FacebookAI/roberta-base"
+MAX_TOKENS = 40
+_START, _PAD, _END = 0, 1, 2
+
+
+@dataclass(frozen=True)
+class Tokens:
+    """
+    Attributes:
+        ids: At most MAX_TOKENS, with <s> and </s>.
+        spans: Each token's characters in the sentence. Empty for those two.
+    """
+
+    ids: tuple[int, ...]
+    spans: tuple[tuple[int, int], ...]
+
+
+@cache
+def load_tokenizer() -> Any:
+    from transformers import AutoTokenizer  # It takes seconds, and scoring never needs it.
+
+    tokenizer = load_pretrained(AutoTokenizer, TOKENIZER).backend_tokenizer
+    tokenizer.encode_special_tokens = True  # A "</s>" in a sentence is text.
+    return tokenizer
+
+
+@lru_cache(maxsize=4096)
+def tokenize(sentence: str) -> Tokens:
+    encoding = load_tokenizer().encode(sentence, add_special_tokens=False)
+    room = MAX_TOKENS - 2
+    return Tokens((_START, *encoding.ids[:room], _END), ((0, 0), *encoding.offsets[:room], (0, 0)))
+
+
+def token_batch(sentences: Sequence[str]) -> tuple[Tensor, Tensor]:
+    """Returns: the padded ids, and 1 on real tokens, each int64 [S, MAX_TOKENS]."""
+    rows = [tokenize(sentence).ids for sentence in sentences]
+    ids = torch.tensor([row + (_PAD,) * (MAX_TOKENS - len(row)) for row in rows])
+    return ids, (ids != _PAD).long()
