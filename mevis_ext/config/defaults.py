@@ -89,7 +89,7 @@ def _add_query_tracker_config(cfg: CfgNode) -> None:
     # A pretrained backbone, by hub id or folder. Empty: a small ResNet with random weights.
     tracker.BACKBONE = "microsoft/resnet-50"
     # The widths of that small ResNet's four stages.
-    tracker.SCRATCH_WIDTHS = (32, 48, 64, 96)
+    tracker.SCRATCH_WIDTHS = (16, 32, 48, 64)
     # The width of the pixel decoder and the queries: a multiple of 32.
     tracker.HIDDEN_DIM = 256
     # Layers of the pixel decoder, and of the query decoder.
