@@ -4,4 +4,28 @@ from detectron2.config import CfgNode
 
 
 def add_zero_shot_config(cfg: CfgNode) -> None:
-    cfg.MODEL.DETECTOR_TRACKER = CfgNode()
+    tracker = cfg.MODEL.DETECTOR_TRACKER = CfgNode()
+    # A `transformers` object detector of closed or open vocabulary, by hub id or folder.
+    tracker.DETECTOR = "facebook/detr-resnet-50"
+    # What an open-vocabulary detector looks for, besides the nouns of the sentences.
+    tracker.VOCABULARY = ()
+    # About how many frames a second it looks at. Boxes in between are interpolated.
+    tracker.FPS = 5.0
+    # A detection with this score may start a track. Half of it continues one.
+    tracker.THRESHOLD = 0.7
+    # How many seconds an object may go unseen and still keep its track.
+    tracker.MAX_GAP = 2.0
+    # The most tracks kept for a video: the most prominent.
+    tracker.MAX_TRACKS = 200
+
+    selector = cfg.MODEL.RULE_SELECTOR = CfgNode()
+    # The sentence encoder that matches words by meaning, by hub id or folder.
+    selector.TEXT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+
+    renderer = cfg.MODEL.SAM2_RENDERER = CfgNode()
+    # A SAM 2 video model, by hub id or folder.
+    renderer.MODEL = "facebook/sam2.1-hiera-tiny"
+    # The side of the square that it sees: a multiple of 32. 0: 512 on a CPU, else 1024.
+    renderer.IMAGE_SIZE = 0
+    # How many recent frames it remembers of each object, up to 6. 0: 2 on a CPU, else 6.
+    renderer.MEMORY_FRAMES = 0

@@ -8,8 +8,10 @@ import torch
 from torch import Tensor
 
 _LONG_SIDE = 320
-_GRID = 14
+_GRID_SIDES = (7, 14)  # The fewest and the most points along a side.
+_POINT_SPACING = 14
 _MIN_POINTS = 10
+_STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 10, 0.02)
 _IDENTITY = np.eye(2, 3, dtype=np.float32)
 
 
@@ -33,13 +35,11 @@ class CameraEstimator:
         if previous is None:
             return torch.tensor(_IDENTITY)
         size = np.array(current.shape[::-1], np.float32)
-        ticks = (np.arange(_GRID, dtype=np.float32) + 0.5) / _GRID
+        count = int(np.clip(size.max() // _POINT_SPACING, *_GRID_SIDES))
+        ticks = (np.arange(count, dtype=np.float32) + 0.5) / count
         grid = np.stack(np.meshgrid(ticks, ticks), axis=-1).reshape(-1, 2)
         if boxes is not None:
-            corners = boxes.detach().float().cpu().numpy()[:, None]
-            covered = ((grid >= corners[..., :2]) & (grid <= corners[..., 2:])).all(-1).any(0)
-            if (~covered).sum() >= 3 * _MIN_POINTS:
-                grid = grid[~covered]
+            grid = _outside(grid, boxes.detach().float().cpu().numpy())
         motion = _fit(*_follow(current, previous, grid * size)[::-1])
         # From pixels to shares of the width and height.
         return torch.tensor(motion * np.append(size, 1) / size[:, None], dtype=torch.float32)
@@ -49,6 +49,14 @@ def estimate_camera(images: Iterable[Tensor]) -> Tensor:
     """Returns: [T, 2, 3], as `Tracks.camera`."""
     estimator = CameraEstimator()
     return torch.stack([estimator.step(image) for image in images])
+
+
+def _outside(points: np.ndarray, boxes: np.ndarray) -> np.ndarray:
+    """The points in no box. If too few are, the largest boxes count as background: a bed, say."""
+    inside = ((points >= boxes[:, None, :2]) & (points <= boxes[:, None, 2:])).all(-1)
+    covered = np.logical_or.accumulate(inside[np.argsort(inside.sum(1))])
+    affordable = covered[(~covered).sum(1) >= max(2 * _MIN_POINTS, len(points) // 6)]
+    return points[~affordable[-1]] if len(affordable) else points
 
 
 def _small_grey(image: Tensor) -> np.ndarray:
@@ -64,7 +72,7 @@ def _follow(
     source: np.ndarray, target: np.ndarray, points: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The points of `source` that can be followed into `target` and back, and where they land."""
-    options = {"winSize": (13, 13), "maxLevel": 4}
+    options = {"winSize": (13, 13), "maxLevel": 4, "criteria": _STOP}
     landed, found, _ = cv2.calcOpticalFlowPyrLK(source, target, points, None, **options)
     returned, _, _ = cv2.calcOpticalFlowPyrLK(target, source, landed, None, **options)
     reliable = (found[:, 0] == 1) & (np.linalg.norm(returned - points, axis=1) < 1)

@@ -1,5 +1,6 @@
 """Selectors: they choose the tracks that a sentence means."""
 
 from mevis_ext.modeling.selectors.motion import MotionSelector
+from mevis_ext.modeling.selectors.rules import RuleSelector
 
-__all__ = ["MotionSelector"]
+__all__ = ["MotionSelector", "RuleSelector"]

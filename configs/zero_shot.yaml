@@ -1,0 +1,14 @@
+# The pipeline that needs no training: a detector, rules and SAM 2.1.
+_BASE_: base.yaml
+MODEL:
+  TRACKER:
+    NAME: DetectorTracker
+    CACHE: true
+  SELECTOR:
+    NAME: RuleSelector
+  RENDERER:
+    NAME: Sam2Renderer
+DATASETS:
+  TEST: [mevis_val]
+INPUT:
+  MIN_SIZE_TEST: 480

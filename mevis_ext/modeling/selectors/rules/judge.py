@@ -1,0 +1,189 @@
+"""Weighing every track against one subject of a query."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from mevis_ext.language.kinds import Kinds
+from mevis_ext.language.query import COMPARISONS, Condition, Phase, Subject, Trait
+from mevis_ext.modeling.selectors.rules.comparisons import preference, standing
+from mevis_ext.modeling.selectors.rules.course import Course, courses_of
+from mevis_ext.modeling.selectors.rules.relations import relation
+from mevis_ext.modeling.selectors.rules.traits import MOTIONS, color_share, has_color, moves, ramp
+from mevis_ext.structures import Tracks
+
+# Beside the most prominent track that fits, one with less than this share is background.
+_BACKGROUND = 0.15
+# Of "the cars on the left", each must suit those words at least this well beside the best.
+_ALSO_SUITS = 0.55
+_ORDERS = (Trait.FIRST, Trait.LAST)
+
+
+@dataclass
+class Verdict:
+    """How the N tracks that are ever present fare.
+
+    Attributes:
+        naming: [N], how well each label fits the noun.
+        truths: [N] for each condition that can rule a track out.
+        suits: [N], how well each suits the words that only rank.
+        merit: [N], all of these and prominence together.
+        unmeasured: The conditions that these tracks cannot show.
+    """
+
+    naming: np.ndarray
+    suits: np.ndarray
+    truths: dict[Condition, np.ndarray] = field(default_factory=dict)
+    merit: np.ndarray = field(default_factory=lambda: np.zeros(0))
+    chosen: list[int] = field(default_factory=list)
+    unmeasured: list[Condition] = field(default_factory=list)
+
+    @property
+    def fit(self) -> np.ndarray:
+        """[N]. A track fits as well as it meets its weakest demand."""
+        return np.min([self.naming, *self.truths.values()], axis=0)
+
+
+class Judge:
+    """Attributes: rows: the row in the tracks of each of a verdict's entries."""
+
+    def __init__(self, tracks: Tracks, kinds: Kinds, threshold: float) -> None:
+        courses = courses_of(tracks)
+        self.rows = [row for row, course in enumerate(courses) if course is not None]
+        self.courses = [course for course in courses if course is not None]
+        self.labels = [(tracks.labels or [])[row] for row in self.rows]
+        self.threshold = threshold
+        self._kinds = kinds
+        self._colors = None if tracks.colors is None else tracks.colors.cpu().numpy()[self.rows]
+        self._prominence = np.array([_prominence(course) for course in self.courses])
+
+    def judge(self, subject: Subject) -> Verdict:
+        naming = np.array(self._kinds.fit(subject.noun, self.labels))
+        verdict = Verdict(naming, suits=np.ones(len(naming)))
+        for condition in subject.conditions:
+            if condition.trait not in COMPARISONS:
+                self._weigh(condition, verdict)
+        comparisons = [each for each in subject.conditions if each.trait in COMPARISONS]
+        if subject.skip and not any(
+            each.is_extreme or each.trait in _ORDERS for each in comparisons
+        ):
+            comparisons.append(Condition(Trait.FIRST, ""))
+        # Prominence stands for what the speaker takes for granted, so it only breaks near ties
+        # among the tracks in the foreground.
+        support = naming**2 * np.prod([0.02 + truth for truth in verdict.truths.values()], axis=0)
+        fits = verdict.fit >= self.threshold
+        pool = fits if fits.any() else support >= support.max() / 2
+        prominence = self._prominence / self._prominence[pool].max()
+        rivals = pool & (prominence >= _BACKGROUND)
+        if max(subject.count or 0, subject.skip + 1) > rivals.sum():
+            rivals = pool
+        order = self._compare(comparisons, rivals, prominence, verdict)
+        is_humble = any(each.trait in (Trait.SMALL, Trait.FAR, Trait.BACK) for each in comparisons)
+        verdict.merit = support * verdict.suits * prominence ** (0.15 if is_humble else 0.6)
+        verdict.chosen = self._choose(subject, verdict, rivals, order)
+        return verdict
+
+    def _weigh(self, condition: Condition, verdict: Verdict) -> None:
+        truth = self._truth(condition, verdict)
+        if truth is None:
+            verdict.unmeasured.append(condition)
+            return
+        truth = 1 - truth if condition.is_negated else truth
+        if condition.is_hint:
+            verdict.suits *= 0.5 + 0.5 * truth
+        else:
+            verdict.truths[condition] = truth
+
+    def _truth(self, condition: Condition, verdict: Verdict) -> np.ndarray | None:
+        if condition.other is not None:
+            return self._relate(condition, condition.other)
+        if condition.trait is not Trait.COLORED:
+            measure = MOTIONS[condition.trait]
+            return np.array([max(map(measure, c.parts(condition.phase))) for c in self.courses])
+        if self._colors is None:
+            return None
+        shares = np.array([color_share(row, condition.color) for row in self._colors])
+        truth = np.array([has_color(s, condition.color, condition.is_partial) for s in shares])
+        # Most things have a little of most colours, so the one with most of it is meant.
+        most = shares[verdict.naming >= min(self.threshold, verdict.naming.max())].max()
+        relative = (shares / max(most, 1e-6)).clip(max=1)
+        if condition.is_negated:
+            return np.minimum(truth, relative)
+        if not condition.is_hint:
+            verdict.suits *= 0.1 + 0.9 * relative**1.5
+        return truth
+
+    def _relate(self, condition: Condition, other: Subject) -> np.ndarray | None:
+        verdict = self.judge(other)
+        # The other object only helps to point, so a rough likeness will do if none fits well.
+        likeness = np.where(verdict.naming >= 0.5, verdict.fit, verdict.naming)
+        least = self.threshold if (likeness >= self.threshold).any() else 0.3
+        found = np.flatnonzero((likeness if least == self.threshold else verdict.naming) >= least)
+        if verdict.chosen and (other.skip or any(c.trait in COMPARISONS for c in other.conditions)):
+            found = np.array(verdict.chosen)
+        if len(found) == 0 and not self._kinds.is_common(other.noun):
+            return None
+        truths = np.zeros(len(self.courses))
+        for index, course in enumerate(self.courses):
+            others = [self.courses[each] for each in found if each != index]
+            parts = course.parts(condition.phase)
+            truths[index] = max(relation(condition.trait, part, others) for part in parts)
+        return truths
+
+    def _compare(
+        self,
+        comparisons: list[Condition],
+        rivals: np.ndarray,
+        prominence: np.ndarray,
+        verdict: Verdict,
+    ) -> np.ndarray | None:
+        """Returns: [N], the standings that put the rivals in a strict order, if any do."""
+        weights = rivals * prominence / (rivals * prominence).sum()
+        order = None
+        for condition in comparisons:
+            courses = [_stretch(course, condition.phase) for course in self.courses]
+            standings = standing(condition.trait, courses, weights)
+            standings = -standings if condition.is_negated else standings
+            suits = preference(standings, weights)
+            verdict.suits *= 0.5 + 0.5 * suits if condition.is_hint else suits
+            if condition.is_extreme or (condition.trait in _ORDERS and not condition.is_hint):
+                order = standings
+            if rivals.sum() == 1 and not (condition.is_hint or condition.is_negated):
+                verdict.truths[condition] = np.array([_alone(condition.trait, c) for c in courses])
+        return order
+
+    def _choose(
+        self, subject: Subject, verdict: Verdict, rivals: np.ndarray, order: np.ndarray | None
+    ) -> list[int]:
+        fits = verdict.fit >= self.threshold
+        is_ordered = order is not None and subject.count is not None
+        ranking = order if order is not None and is_ordered else verdict.merit
+        pool = fits & rivals if is_ordered or subject.count is None else fits
+        # A label that fits well beats one that merely might.
+        if (
+            named := pool & (verdict.naming >= 0.75 * verdict.naming[pool].max(initial=0))
+        ).sum() >= (subject.skip + (subject.count or 1)):
+            pool = named
+        ranked = [int(index) for index in np.argsort(-ranking, kind="stable") if pool[index]]
+        if subject.count is not None:
+            return ranked[subject.skip : subject.skip + subject.count]
+        best = verdict.suits[pool].max(initial=0)
+        return [index for index in ranked if verdict.suits[index] >= _ALSO_SUITS * best]
+
+
+def _prominence(course: Course) -> float:
+    """How much it draws the eye: large, long in view, surely seen, and near the middle."""
+    centrality = 1 - np.abs(course.centres[:, 0] - 0.5).mean()
+    return float(course.size * np.sqrt(course.presence.sum() * course.presence.mean()) * centrality)
+
+
+def _stretch(course: Course, phase: Phase) -> Course:
+    return next(course.parts(phase)) if phase is not Phase.LATE else list(course.parts(phase))[-1]
+
+
+def _alone(trait: Trait, course: Course) -> float:
+    """With nothing to compare it with, only a plain contradiction rules a track out."""
+    across = course.centres[:, 0]
+    if trait in (Trait.LEFT, Trait.RIGHT):
+        return ramp(1 - across.min() if trait is Trait.LEFT else across.max(), 0.3, 0.5)
+    return moves(course) if trait is Trait.FAST else 1.0
