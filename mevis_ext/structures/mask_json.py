@@ -94,15 +94,20 @@ def write_masks(path: str | Path, video: VideoMasks) -> None:
 
 
 def read_masks(path: str | Path) -> VideoMasks:
-    """Reads a file and checks all of it, down to each mask's runs."""
     try:
-        return _video_from_json(json.loads(Path(path).read_bytes()))
-    except InputError as error:
-        raise InputError(f"{path}: {error}.") from None
+        return parse_masks(Path(path).read_bytes(), str(path))
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}.") from None
+
+
+def parse_masks(content: str | bytes, source: str) -> VideoMasks:
+    """Checks all of a file's content, down to each mask's runs. Messages name it as `source`."""
+    try:
+        return _video_from_json(json.loads(content))
+    except InputError as error:
+        raise InputError(f"{source}: {error}.") from None
     except (ValueError, OverflowError, RecursionError) as error:
-        raise InputError(f"{path} is not valid JSON: {error}.") from None
+        raise InputError(f"{source} is not valid JSON: {error}.") from None
 
 
 def _object_to_json(each: ObjectMasks) -> dict[str, Any]:

@@ -23,6 +23,7 @@ _PALETTE: tuple[Color, ...] = (
 )
 PAPER: Color = (24, 24, 27)
 _INK: Color = (240, 240, 240)
+_MIN_TEXT_SIZE = 10
 _MAX_LINES = 3  # For one sentence of a legend.
 
 
@@ -36,6 +37,7 @@ def draw_masks(
     masks: Sequence[np.ndarray] | np.ndarray,
     colors: Sequence[Color],
     opacity: float = 0.45,
+    line: int | None = None,
 ) -> np.ndarray:
     """Tints and outlines each mask. Where masks overlap, their colours alternate in stripes.
 
@@ -44,13 +46,14 @@ def draw_masks(
         masks: N of bool [H, W].
         colors: N of RGB.
         opacity: Of the tint. 0 draws outlines alone.
+        line: The outline's width in pixels. By default it grows with the image.
     """
     drawn = np.array(image, order="C")
     layers = [np.ascontiguousarray(mask, bool).view(np.uint8) for mask in masks]
     depth = np.zeros(image.shape[:2], np.uint16)
     for layer in layers:
         depth += layer
-    line = max(1, round(min(depth.shape) / 300))
+    line = line or max(1, round(min(depth.shape) / 300))
     painted = np.zeros_like(depth)  # How many of the masks over a pixel have had their turn.
     outlines = []
     for layer, color in zip(layers, colors, strict=True):
@@ -59,19 +62,43 @@ def draw_masks(
             continue
         box = np.s_[y : y + height, x : x + width]
         inside = layer[box]
-        tinted = inside.view(bool)
+        tinted = inside
         if depth[box].max() > 1:
-            stripe = np.add.outer(np.arange(y, y + height), np.arange(x, x + width)) // (6 * line)
+            diagonals = (np.arange(x + y, x + y + width + height - 1) // (6 * line)).astype(
+                np.uint16
+            )
+            stripe = np.lib.stride_tricks.sliding_window_view(diagonals, width)
             tinted = tinted & (stripe % np.maximum(depth[box], 1) == painted[box])
         painted[box] += inside
         tint = np.hstack([np.eye(3) * (1 - opacity), np.reshape(color, (3, 1)) * opacity])
-        np.copyto(drawn[box], cv2.transform(drawn[box], tint), where=tinted[..., None])
+        cv2.copyTo(cv2.transform(drawn[box], tint), tinted, drawn[box])
         kernel = np.ones((2 * line + 1, 2 * line + 1), np.uint8)
         core = cv2.erode(inside, kernel, borderType=cv2.BORDER_CONSTANT, borderValue=0)
         outlines.append((box, inside > core, color))
     for box, outline, color in outlines:
         drawn[box][outline] = color
     return drawn
+
+
+class Overlay:
+    """Draws a video's frames with a colour for each sentence, and a legend in the corner."""
+
+    def __init__(self, captions: Sequence[str], size: tuple[int, int]) -> None:
+        height, width = size
+        self._colors = [color_of(index) for index in range(len(captions))]
+        entries = [(text, [color]) for text, color in zip(captions, self._colors, strict=True)]
+        # The legend shrinks to leave most of the picture free, and goes if it cannot.
+        text_sizes = range(max(min(size) // 28, _MIN_TEXT_SIZE), _MIN_TEXT_SIZE - 1, -1)
+        legends = (draw_legend(entries, width, text_size) for text_size in text_sizes)
+        self._legend = next((each for each in legends if len(each) <= height / 3), None)
+
+    def draw(self, image: np.ndarray, masks: Sequence[np.ndarray]) -> np.ndarray:
+        """Args: image: uint8 RGB [H, W, 3]. masks: For each sentence, bool [H, W]."""
+        drawn = draw_masks(image, masks, self._colors)
+        if self._legend is not None:
+            corner = drawn[: self._legend.shape[0], : self._legend.shape[1]]
+            corner[:] = cv2.addWeighted(self._legend, 0.8, corner, 0.2, 0)
+        return drawn
 
 
 def draw_legend(

@@ -1,6 +1,5 @@
 """A folder of frames, or one image, as a video."""
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -8,10 +7,10 @@ import numpy as np
 from PIL import Image
 
 from mevis_ext.common.errors import InputError
+from mevis_ext.data.datasets.frame_files import FRAME_SUFFIXES, in_natural_order, is_litter
 from mevis_ext.data.frames import frame_size, read_frame
 from mevis_ext.data.video_input.source import Excerpt, VideoSource
 
-_FRAME_SUFFIXES = (".jpg", ".jpeg", ".png")
 _STILL_FORMATS = ("JPEG", "PNG", "BMP", "WEBP", "TIFF")
 
 
@@ -21,15 +20,14 @@ def is_still(path: Path) -> bool:
         with Image.open(path, formats=_STILL_FORMATS) as image:
             return not (image.format in ("PNG", "WEBP") and getattr(image, "is_animated", False))
     except (OSError, ValueError, Image.DecompressionBombError):
-        return path.suffix.lower() in _FRAME_SUFFIXES
+        return path.suffix.lower() in FRAME_SUFFIXES
 
 
 def frames_in(folder: Path) -> list[Path]:
     """The folder's JPEG and PNG files, with 2.png before 10.png. Hidden files are left out."""
     by_name: dict[str, Path] = {}
     for path in sorted(folder.iterdir()):
-        hidden = path.name.startswith(".")
-        if hidden or path.suffix.lower() not in _FRAME_SUFFIXES or not path.is_file():
+        if is_litter(path.name) or path.suffix.lower() not in FRAME_SUFFIXES or not path.is_file():
             continue
         if (other := by_name.setdefault(path.stem, path)) != path:
             raise InputError(
@@ -37,7 +35,7 @@ def frames_in(folder: Path) -> list[Path]:
             )
     if not by_name:
         raise InputError(f"the folder {folder} holds no JPEG or PNG frames.")
-    return [by_name[name] for name in sorted(by_name, key=_natural_order)]
+    return [by_name[name] for name in in_natural_order(list(by_name))]
 
 
 def open_images(
@@ -66,8 +64,3 @@ def open_images(
         files=files,
         reader=lambda: read,
     )
-
-
-def _natural_order(name: str) -> list[int | str]:
-    parts = re.split(r"([0-9]+)", name.casefold())
-    return [int(part) if place % 2 else part for place, part in enumerate(parts)]

@@ -17,7 +17,7 @@ def open_video(
     fps: float | None = None,
     start: float | None = None,
     end: float | None = None,
-    folder_fps: float = DEFAULT_FPS,
+    folder_fps: float | None = None,
 ) -> VideoSource:
     """Opens and checks a local video file, a folder of frames or one image.
 
@@ -25,8 +25,10 @@ def open_video(
         fps: Take at most this many frames a second. By default, every frame.
         start, end: Take the frames from `start` up to, but without, `end`, in seconds.
         folder_fps: The frame rate of a folder of frames, which has no timing of its own.
+            By default, that of the benchmarks.
     """
     excerpt = Excerpt(fps, start or 0.0, math.inf if end is None else end)
+    folder_fps = DEFAULT_FPS if folder_fps is None else folder_fps
     if not 0 < folder_fps < math.inf:
         raise InputError(f"a folder's frame rate must be above 0, but is {folder_fps:g}.")
     path = _existing(os.fspath(path))

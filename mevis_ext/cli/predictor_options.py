@@ -1,0 +1,29 @@
+"""The options that choose a model, shared by `segment` and `demo`."""
+
+import argparse
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from mevis_ext.engine.predictor import Predictor
+
+
+def add_predictor_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("model", "By default, the pipeline that needs no training.")
+    group.add_argument(
+        "--weights", metavar="FILE", help="a trained checkpoint, which needs no config file"
+    )
+    group.add_argument("--config-file", metavar="FILE", help="a path, or a shipped config's name")
+    group.add_argument(
+        "--opts",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="KEY VALUE",
+        help="config overrides, such as MODEL.RENDERER.NAME Sam2Renderer",
+    )
+
+
+def build_predictor(args: argparse.Namespace) -> "Predictor":
+    from mevis_ext.engine.predictor import Predictor
+
+    return Predictor(args.config_file, weights=args.weights, overrides=args.opts)

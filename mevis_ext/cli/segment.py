@@ -1,0 +1,92 @@
+"""Segment what sentences name in your own video.
+
+Writes DIR/<video name>/<i>/<frame>.png for sentence i, and beside those folders masks.json and
+overlay.mp4.
+"""
+
+import argparse
+import re
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from textwrap import indent
+
+from mevis_ext.cli.predictor_options import add_predictor_options, build_predictor
+from mevis_ext.common.errors import InputError
+
+_CONFIG_KEY = re.compile(r"[A-Z][A-Z_]+(\.[A-Z][A-Z0-9_]+)+")
+_MANY_FRAMES = 100
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("video", metavar="VIDEO", help="a video, a folder of frames or an image")
+    parser.add_argument(
+        "sentences", nargs="+", metavar="SENTENCE", help="what to find, each in quotes"
+    )
+    parser.add_argument("--output", required=True, metavar="DIR", help="where results go")
+    parser.add_argument(
+        "--fps", type=float, help="work on at most this many frames a second (default: all)"
+    )
+    parser.add_argument("--start", type=float, metavar="SECONDS", help="begin here")
+    parser.add_argument("--end", type=float, metavar="SECONDS", help="stop before this")
+    parser.add_argument(
+        "--folder-fps",
+        type=float,
+        metavar="FPS",
+        help="the frame rate of a folder of frames (default: 6, as in the benchmarks)",
+    )
+    add_predictor_options(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from mevis_ext.data.datasets.video import DEFAULT_FPS
+    from mevis_ext.data.video_input import open_video
+    from mevis_ext.engine.output_folder import OVERLAY_NAME, OutputFolder
+    from mevis_ext.engine.outputs import save_outputs
+    from mevis_ext.engine.predictor import checked_sentences
+
+    # All that can be refused is refused before a model is downloaded or run.
+    sentences = checked_sentences(args.sentences)
+    if key := next(filter(_CONFIG_KEY.fullmatch, sentences), None):
+        raise InputError(f"{key} is a config key, not a sentence. Put --opts before it.")
+    source = open_video(args.video, args.fps, args.start, args.end, args.folder_fps)
+    OutputFolder(args.output, source, len(sentences)).check()
+
+    seconds, (height, width) = source.end_time - source.times[0], source.size
+    frames = f"{len(source)} frames over {seconds:.1f} s" if len(source) > 1 else "one frame"
+    _say(f"{source.name}: {frames}, {width}x{height}")
+    if args.fps is None and len(source) > max(_MANY_FRAMES, 2 * DEFAULT_FPS * seconds):
+        _say(f"Every frame is worked on. --fps {DEFAULT_FPS:g} is faster, and usually enough.")
+    predictor = build_predictor(args)
+    with _progress_bar() as progress:
+        segmentation = predictor.segment(source, sentences, progress)
+    for index, answer in enumerate(segmentation.answers):
+        _say(f'{index}: "{answer.sentence}"\n{indent(str(answer), "   ")}')
+    with _progress_bar() as progress:
+        folder = save_outputs(segmentation, args.output, progress)
+    _say(f"Masks: {folder}\nOverlay: {folder / OVERLAY_NAME}")
+
+
+def _say(text: str) -> None:
+    """Prints, also where the terminal's encoding lacks a letter of a name or a sentence."""
+    encoding = sys.stdout.encoding or "utf-8"
+    print(text.encode(encoding, "replace").decode(encoding), flush=True)
+
+
+@contextmanager
+def _progress_bar() -> Iterator[Callable[[str, int, int], None]]:
+    from tqdm import tqdm
+
+    bars: list[tqdm] = []
+
+    def show(stage: str, done: int, total: int) -> None:
+        if not bars:
+            pause = 0.1 if sys.stderr.isatty() else 10  # A log file keeps every update.
+            bars.append(tqdm(desc=stage, total=total, unit="frame", mininterval=pause))
+        bars[0].update(done - bars[0].n)
+
+    try:
+        yield show
+    finally:
+        for bar in bars:
+            bar.close()

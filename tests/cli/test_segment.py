@@ -1,0 +1,142 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from mevis_ext.cli import main
+from mevis_ext.structures.mask_json import read_masks
+from tests.support.color_stages import COLOR_STAGES, BoxRenderer, square_frames, square_masks
+from tests.support.media import read_video, write_folder, write_video
+
+TIMES = [0, 0.1, 0.15, 0.6, 0.7, 1.2]
+
+
+@pytest.fixture(autouse=True)
+def in_a_folder_with_a_video(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_video(tmp_path / "été 1.mkv", square_frames(6), "ffv1", "bgr0", times=TIMES)
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return tmp_path / "out" / "été 1"
+
+
+def segment(*arguments, video="été 1.mkv", output="out"):
+    options = ["--opts", *COLOR_STAGES, "MODEL.TRACKER.CACHE", "False"]
+    return main(["segment", video, *arguments, "--output", output, *options])
+
+
+def contents(folder):
+    paths = folder.rglob("*")
+    return {str(path.relative_to(folder)): path.is_file() and path.read_bytes() for path in paths}
+
+
+def refusal(capsys, *arguments, **options):
+    capsys.readouterr()
+    with pytest.raises(SystemExit, match="1"):
+        segment(*arguments, **options)
+    (line,) = capsys.readouterr().err.splitlines()
+    return line
+
+
+def test_png_masks_json_and_overlay_agree_with_the_truth(folder, capsys):
+    assert segment("the red one", "red and blue") == 0
+    video = read_masks(folder / "masks.json")
+    overlay, times, _ = read_video(folder / "overlay.mp4")
+    assert times == pytest.approx(TIMES) == video.times
+    for number, name in enumerate(video.frame_names):
+        red, blue = square_masks(number).values()
+        for sentence, truth in zip(video.sentences, (red, red | blue), strict=True):
+            assert (np.array(Image.open(folder / sentence.id / f"{name}.png")) == truth * 255).all()
+            assert (video.mask(sentence, number) == truth).all()
+        assert (overlay[number][74, 100, 1] > 80) == (number > 0)  # The blue square is tinted.
+    blue = json.loads((folder / "masks.json").read_text())["sentences"][1]["objects"][1]
+    assert (blue["id"], blue["score"], blue["boxes"][:2]) == (3, 0.9, [None, [90, 64, 110, 84]])
+    printed = capsys.readouterr()
+    assert "It is red." in printed.out and "Words not used: the, one" in printed.out
+    assert "Tracking: 100%" in printed.err and "Drawing: 100%" in printed.err
+
+
+def test_no_match_is_a_result_with_empty_masks(folder, capsys):
+    assert segment("a giraffe") == 0
+    assert "No object matches." in capsys.readouterr().out
+    assert [Image.open(path).getbbox() for path in folder.glob("0/*")] == [None] * 6
+
+
+def test_an_excerpt_plays_at_the_sources_timing(folder):
+    segment("red", "--fps", "2", "--start", "0.1", "--end", "1")
+    assert sorted(path.stem for path in folder.glob("0/*")) == ["00001", "00003"]
+    assert read_video(folder / "overlay.mp4")[1:] == (pytest.approx([0, 0.5]), pytest.approx(1.1))
+
+
+def test_a_sentence_stays_out_of_every_path(tmp_path):
+    segment("../../red $(touch x); <b>%s</b>", "--end", "0.1")
+    files = {name for name, content in contents(tmp_path).items() if content}
+    outputs = {f"out/été 1/{name}" for name in ("0/00000.png", "masks.json", "overlay.mp4")}
+    assert files == {"été 1.mkv", *outputs}
+
+
+def test_a_rerun_removes_its_stale_files_and_no_others(folder):
+    segment("red", "blue", "red")
+    for name in ("notes.txt", "1/touched up.png"):
+        (folder / name).write_text("mine")
+    (folder / ".mevis-segment-killed.partial").mkdir()
+    segment("blue", "--start", "1")
+    assert set(contents(folder)) == {
+        *("0", "0/00005.png", "masks.json", "overlay.mp4"),
+        *("1", "1/touched up.png", "notes.txt"),
+    }
+
+
+def test_an_edited_record_cannot_make_a_rerun_delete_elsewhere(folder):
+    segment("red")
+    record = json.loads((folder / "masks.json").read_text())
+    record["sentences"][0]["id"] = ".."
+    (folder / "masks.json").write_text(json.dumps(record))
+    shutil.rmtree(folder / "0")
+    (folder.parent / "00000.png").write_text("mine")
+    segment("red")
+    assert (folder.parent / "00000.png").read_text() == "mine"
+
+
+@pytest.mark.parametrize("name", ["0/00002.png", "overlay.mp4", "masks.json", "0"])
+def test_a_file_that_is_not_ours_is_never_replaced(folder, capsys, name):
+    (folder / name).parent.mkdir(parents=True)
+    (folder / name).write_text("mine")
+    before = contents(folder)
+    assert f"été 1/{name} is" in refusal(capsys, "red")
+    assert contents(folder) == before
+
+
+def test_an_interrupted_run_leaves_the_earlier_result_whole(tmp_path, monkeypatch):
+    segment("red")
+    before, render = contents(tmp_path / "out"), BoxRenderer.render
+
+    def interrupted(*arguments):
+        yield next(render(*arguments))
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(BoxRenderer, "render", interrupted)
+    with pytest.raises(SystemExit, match="130"):
+        segment("blue")
+    assert contents(tmp_path / "out") == before
+
+
+def test_a_folder_of_frames_takes_the_given_rate_and_may_hold_its_own_output(tmp_path):
+    frames = write_folder(tmp_path / "frames", square_frames(3))
+    for _ in range(2):
+        segment("red", "--folder-fps", "2", video="frames/", output=".")
+    assert read_masks(frames / "masks.json").times == [0, 0.5, 1]
+    assert (np.array(Image.open(frames / "2.png")) == square_frames(3)[2]).all()
+
+
+def test_bad_input_gets_one_line_and_writes_nothing(tmp_path, capsys):
+    assert refusal(capsys, "red", video="no.mp4") == "error: there is no file or folder 'no.mp4'."
+    assert "sentence 1 is empty" in refusal(capsys, "red", "")
+    assert "Put --opts before it" in refusal(capsys, "red", "MODEL.DEVICE", "cpu")
+    assert "été 1.mkv is not a folder" in refusal(capsys, "red", output="été 1.mkv/out")
+    assert "no.pth" in refusal(capsys, "red", "--weights", "no.pth")
+    assert not (tmp_path / "out").exists()

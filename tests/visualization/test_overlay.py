@@ -1,0 +1,42 @@
+import numpy as np
+
+from mevis_ext.visualization.overlay import Overlay, color_of, draw_legend, draw_masks
+
+RED, BLUE = (200, 0, 0), (0, 0, 200)
+
+
+def colors_in(pixels):
+    return set(map(tuple, pixels.reshape(-1, 3).tolist()))
+
+
+def test_a_mask_is_tinted_and_outlined_and_nothing_else_changes():
+    image, mask = np.full((30, 40, 3), 100, np.uint8), np.zeros((30, 40), bool)
+    mask[5:20, :25] = True
+    drawn = draw_masks(image, [mask, np.zeros_like(mask)], [RED, BLUE], opacity=0.5)
+    assert colors_in(drawn[6:19, 1:24]) == {(150, 50, 50)}
+    assert colors_in(drawn[5, :25]) == colors_in(drawn[5:20, 0]) == {RED}
+    assert colors_in(drawn[~mask]) == colors_in(image) == {(100, 100, 100)}
+
+
+def test_where_masks_overlap_both_colours_show():
+    drawn = draw_masks(np.zeros((30, 40, 3), np.uint8), np.ones((2, 30, 40), bool), [RED, BLUE], 1)
+    assert colors_in(drawn[1:-1, 1:-1]) == {RED, BLUE}
+
+
+def test_a_legend_wraps_a_long_sentence_but_not_without_end():
+    short, long, endless = (draw_legend([("a cat " * n, [RED])], 200, 14) for n in (1, 7, 900))
+    assert len(short) < len(long) < len(endless) < 4 * len(short)
+    assert short.shape[1] < endless.shape[1] <= 200
+    assert RED in colors_in(short)
+
+
+def test_an_overlay_has_a_legend_only_where_there_is_room():
+    def drawn(size):
+        return Overlay(["a cat", "a dog"], size).draw(
+            np.zeros((*size, 3), np.uint8), np.zeros((2, *size), bool)
+        )
+
+    roomy = drawn((240, 320))
+    assert tuple(round(0.8 * part) for part in color_of(1)) in colors_in(roomy[:80])
+    assert not roomy[80:].any()
+    assert not drawn((40, 40)).any()
