@@ -3,6 +3,7 @@
 import codecs
 import json
 import os
+import reprlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -14,7 +15,7 @@ from mevis_ext.data.datasets.video import Video
 
 _T = TypeVar("_T")
 _KINDS = {dict: "an object", list: "a list", str: "text"}
-_LISTED_PROBLEMS = 10
+_LISTED_PROBLEMS = 20
 
 
 class BrokenDataset(InputError):
@@ -54,8 +55,15 @@ def list_problems(problems: Sequence[str]) -> str:
     return "\n  ".join(lines)
 
 
-def datasets_root() -> Path:
-    return Path(os.environ.get("DETECTRON2_DATASETS") or "datasets").expanduser()
+def benchmark_folder(*spellings: str) -> Path:
+    """A benchmark's folder under the root, by any of its usual names and in any letter case."""
+    root = Path(os.environ.get("DETECTRON2_DATASETS") or "datasets").expanduser()
+    present = {path.name.lower(): path for path in sorted(root.glob("*"))}
+    return next((present[name] for name in spellings if name in present), root / spellings[0])
+
+
+def describe_layout(folder: Path, *parts: str) -> str:
+    return "\n".join(f"  {folder}/{part}" for part in parts)
 
 
 def first_existing(paths: Sequence[Path], layout: str) -> Path:
@@ -71,16 +79,16 @@ def first_existing(paths: Sequence[Path], layout: str) -> Path:
 
 
 def read_text(path: Path) -> str:
+    try:
+        return decode_text(path.read_bytes())
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}.") from None
+
+
+def decode_text(content: bytes) -> str:
     """UTF-8 or UTF-16, with or without a byte-order mark, or else Latin-1."""
     try:
-        content = path.read_bytes()
-        encoding = json.detect_encoding(content)
-        if not encoding.startswith("utf-8"):
-            return content.decode(encoding)
-    except (OSError, UnicodeError) as error:
-        raise InputError(f"cannot read {path}: {getattr(error, 'strerror', error)}.") from None
-    try:
-        return content.decode(encoding)
+        return content.decode(json.detect_encoding(content))
     except UnicodeDecodeError:
         # Line by line, as files get joined from parts of both kinds.
         lines = content.removeprefix(codecs.BOM_UTF8).splitlines(keepends=True)
@@ -121,7 +129,7 @@ def repeated(values: Sequence[_T]) -> _T | None:
 
 def expect(value: Any, kind: type[_T], what: str) -> _T:
     if not isinstance(value, kind):
-        found = "is missing" if value is None else f"is {value!r:.40}"
+        found = "is missing" if value is None else f"is {reprlib.repr(value)}"
         raise InputError(f"{what} must be {_KINDS[kind]}, but {found}")
     return value
 
@@ -131,7 +139,7 @@ def as_id(value: Any, what: str) -> str:
     if isinstance(value, float) and value.is_integer():
         value = int(value)
     if isinstance(value, bool) or not isinstance(value, int | str) or not str(value).strip():
-        raise InputError(f"{what} must be a whole number or text, but is {value!r:.40}")
+        raise InputError(f"{what} must be a whole number or text, but is {reprlib.repr(value)}")
     return str(value).strip()
 
 
@@ -143,7 +151,7 @@ def as_ids(value: Any, what: str) -> list[str]:
 def as_number(value: Any, what: str) -> int:
     digits = as_id(value, what)
     if not (digits.isascii() and digits.isdigit() and len(digits) < 19):
-        raise InputError(f"{what} must be a whole number, but is {value!r:.40}")
+        raise InputError(f"{what} must be a whole number, but is {reprlib.repr(value)}")
     return int(digits)
 
 

@@ -4,7 +4,38 @@ from functools import partial
 
 from mevis_ext.data.datasets.catalog import register_videos
 from mevis_ext.data.datasets.mevis import load_mevis_v1, load_mevis_v2
+from mevis_ext.data.datasets.ref_davis import load_ref_davis
+from mevis_ext.data.datasets.ref_youtube_vos import load_ref_youtube_vos
+from mevis_ext.data.datasets.refcoco import load_refcoco
+from mevis_ext.data.datasets.revos import load_revos
 
-for _name, _split in {"train": "train", "val": "valid_u", "test": "valid"}.items():
-    register_videos(f"mevis_{_name}", partial(load_mevis_v1, _split), always_has_target=True)
-    register_videos(f"mevis_v2_{_name}", partial(load_mevis_v2, _split))
+_REFCOCO = {
+    "refcoco": ("unc", ["train", "val", "testA", "testB"]),
+    "refcoco+": ("unc", ["train", "val", "testA", "testB"]),
+    "refcocog": ("umd", ["train", "val", "test"]),
+}
+
+
+def _register_benchmarks() -> None:
+    for name, split in {"train": "train", "val": "valid_u", "test": "valid"}.items():
+        register_videos(f"mevis_{name}", partial(load_mevis_v1, split), always_has_target=True)
+        register_videos(f"mevis_v2_{name}", partial(load_mevis_v2, split))
+    for name, split in {"train": "train", "val": "valid", "test": "test"}.items():
+        register_videos(
+            f"ref_ytvos_{name}",
+            partial(load_ref_youtube_vos, split),
+            always_has_target=True,
+            submission_root="Annotations",
+        )
+    for name, split in {"train": "train", "val": "valid"}.items():
+        register_videos(f"revos_{name}", partial(load_revos, split), protocols=("revos",))
+        register_videos(
+            f"ref_davis_{name}", partial(load_ref_davis, name), protocols=("sentences", "merged")
+        )
+    for name, (split_by, splits) in _REFCOCO.items():
+        for split in splits:
+            load = partial(load_refcoco, name, split_by, split)
+            register_videos(f"{name}_{split}", load, protocols=("refcoco",))
+
+
+_register_benchmarks()

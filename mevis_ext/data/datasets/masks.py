@@ -7,12 +7,12 @@ for the worker. So nothing here keeps a Python object for each mask.
 from array import array
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import accumulate
+from itertools import accumulate, chain, pairwise
 from typing import Any, overload
 
 from pycocotools import mask as coco_mask
 
-from mevis_ext.common.errors import InputError
+from mevis_ext.common.errors import FrameError, InputError
 from mevis_ext.structures import rle
 from mevis_ext.structures.rle import Rle
 
@@ -82,3 +82,35 @@ def _compressed(mask: Rle) -> bytes:
     height, width = rle.mask_size(mask)
     checked = {"size": [height, width], "counts": rle.run_lengths(mask).tolist()}
     return coco_mask.frPyObjects(checked, height, width)["counts"]
+
+
+@dataclass(frozen=True)
+class PolygonMask(LazyMasks):
+    """The one mask of an object in a still image. It is checked when it is drawn.
+
+    Attributes:
+        offsets: Where each polygon starts among the coordinates, and where the last ends.
+    """
+
+    coordinates: Sequence[float] = field(repr=False)
+    offsets: Sequence[int] = field(repr=False)
+    size: tuple[int, int]
+    source: str = field(compare=False)
+
+    @classmethod
+    def pack(cls, polygons: Any, size: tuple[int, int], source: str) -> "PolygonMask":
+        try:
+            coordinates = array("d", chain.from_iterable(polygons))
+        except (TypeError, OverflowError):
+            raise InputError(f"{source} is neither run lengths nor a list of polygons") from None
+        return cls(coordinates, array("q", accumulate(map(len, polygons), initial=0)), size, source)
+
+    def __len__(self) -> int:
+        return 1
+
+    def _mask(self, frame: int) -> Rle:
+        polygons = [self.coordinates[start:end] for start, end in pairwise(self.offsets)]
+        try:
+            return rle.to_rle(polygons, self.size)
+        except InputError as error:
+            raise FrameError(f"{self.source}: {error}.") from None

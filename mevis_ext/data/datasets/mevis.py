@@ -11,7 +11,8 @@ from mevis_ext.data.datasets.annotation_files import (
     as_id,
     as_ids,
     as_number,
-    datasets_root,
+    benchmark_folder,
+    describe_layout,
     expect,
     first_existing,
     read_json,
@@ -37,19 +38,19 @@ def load_mevis(folder: str | Path) -> list[Video]:
 
 
 def load_mevis_v1(split: str) -> list[Video]:
-    return _load_folder([datasets_root() / "mevis" / split / V1_FILE], split != _SERVER_SPLIT)
+    return _load_folder([benchmark_folder("mevis") / split / V1_FILE], split != _SERVER_SPLIT)
 
 
 def load_mevis_v2(split: str) -> list[Video]:
     """From `mevis_v2`, or from `mevis` where that holds a file with one of v2's names."""
-    own, shared = (datasets_root() / name / split for name in ("mevis_v2", "mevis"))
+    own, shared = benchmark_folder("mevis_v2", "mevisv2") / split, benchmark_folder("mevis") / split
     paths = [own / name for name in (*V2_FILES, V1_FILE)] + [shared / name for name in V2_FILES]
     return _load_folder(paths, split != _SERVER_SPLIT)
 
 
 def _load_folder(candidates: list[Path], needs_masks: bool) -> list[Video]:
     parts = ("JPEGImages/<video>/<frame>.jpg", candidates[0].name, f"{MASK_FILE} (the masks)")
-    layout = "\n".join(f"  {candidates[0].parent}/{part}" for part in parts)
+    layout = describe_layout(candidates[0].parent, *parts)
     path = first_existing(candidates, layout)
     problems = Problems()
     listed = read_expressions(path, path.parent / "JPEGImages", problems)

@@ -1,0 +1,115 @@
+"""The Detectron2 evaluator."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from detectron2.evaluation import DatasetEvaluator
+from detectron2.utils import comm
+
+from mevis_ext.common.errors import InputError
+from mevis_ext.common.files import write_json
+from mevis_ext.data.datasets.catalog import load_videos
+from mevis_ext.data.datasets.video import Video, video_of
+from mevis_ext.evaluation.inference_folder import InferenceFolder
+from mevis_ext.evaluation.parallel import core_count, map_on_threads
+from mevis_ext.evaluation.results import Results, protocol_of, results_file
+from mevis_ext.evaluation.saved import write_submission
+from mevis_ext.evaluation.scoring import FramePredictions
+from mevis_ext.evaluation.truth import Truth, has_truth, wide
+from mevis_ext.evaluation.video_result import Choices, ScoredFrame, VideoResult, VideoScorer
+from mevis_ext.visualization.report import write_report
+
+if TYPE_CHECKING:
+    from mevis_ext.modeling.prediction import VideoPrediction
+
+
+class ReferringEvaluator(DatasetEvaluator):
+    """Scores a model's masks as it draws them, and saves them in the benchmark's layout.
+
+    `output_dir` gets `Annotations/<video>/<sentence id>/<frame>.png`, `results.json` and
+    `report.html`. Where the truth is not public, it gets `submission.zip` in place of those two.
+    """
+
+    def __init__(self, dataset_name: str, output_dir: str | Path, *, fingerprint: str = "") -> None:
+        """
+        Args:
+            output_dir: Usually OUTPUT_DIR/inference/<data set>.
+            fingerprint: A hash of the weights and the config. With one, `restore` continues an
+                interrupted run that had the same.
+        """
+        self._dataset = dataset_name
+        self._protocol = protocol_of(dataset_name)
+        self._folder = InferenceFolder(Path(output_dir), fingerprint)
+        self._training_log = Path(output_dir).absolute().parent.parent / "metrics.json"
+        self._results: dict[str, VideoResult] = {}
+
+    def reset(self) -> None:
+        """Every process must call this before its first video."""
+        self._results = {}
+        if comm.is_main_process():
+            self._folder.begin()
+        comm.synchronize()
+
+    def restore(self, video: Video) -> bool:
+        """Counts the video if an interrupted run finished it. If not, it must be processed."""
+        result = self._folder.restore(video)
+        if result is not None:
+            self._results[video.name] = result
+        return result is not None
+
+    def process(
+        self, inputs: Sequence[dict[str, Any]], outputs: Sequence["VideoPrediction"]
+    ) -> None:
+        """Args: inputs: One for each whole video. Its output answers all its sentences."""
+        for record, prediction in zip(inputs, outputs, strict=True):
+            video = video_of(record)
+            self._folder.start_video(video)
+            self._results[video.name] = self._process_video(video, prediction)
+            self._folder.finish_video(video, self._results[video.name])
+
+    def evaluate(self) -> dict[str, dict[str, float]]:
+        """Returns: The totals in percent on the main process, and nothing on the others."""
+        gathered = comm.gather(self._results)
+        if not comm.is_main_process():
+            return {}
+        by_name = {name: result for part in gathered for name, result in part.items()}
+        totals = self._conclude([by_name[name] for name in sorted(by_name)]) if by_name else {}
+        self._folder.end()
+        return totals
+
+    def _process_video(self, video: Video, prediction: "VideoPrediction") -> VideoResult:
+        truth = Truth(video)
+        if truth.size != (size := tuple(prediction.clip.size)):
+            raise InputError(
+                f"{self._dataset}: video {video.name!r} has frames of {wide(size)}, "
+                f"but masks of {wide(truth.size)}."
+            )
+        scorer = VideoScorer(truth, with_review=True) if has_truth(video) else None
+
+        def save_and_score(numbered: tuple[int, FramePredictions]) -> ScoredFrame | None:
+            self._folder.write_frame(video, *numbered)
+            return scorer.score(*numbered) if scorer else None
+
+        masks = (frame.sentences for frame in prediction.frames())
+        numbered = zip(range(len(video.frame_names)), masks, strict=True)
+        workers = max(1, core_count() // comm.get_local_size())
+        scored = [each for each in map_on_threads(save_and_score, numbered, workers) if each]
+        if scorer is None:
+            return VideoResult([], None)
+        chosen = [selection.chosen for selection in prediction.selections]
+        return scorer.finish(scored, Choices(prediction.tracks, chosen))
+
+    def _conclude(self, videos: list[VideoResult]) -> dict[str, dict[str, float]]:
+        folder, dataset = self._folder, self._dataset
+        scores = [score for video in videos for score in video.scores]
+        if not scores:
+            write_submission(folder.masks, dataset, load_videos(dataset), folder.submission)
+            return {}
+        results = Results.of(scores, self._protocol)
+        write_json(folder.results, results_file(dataset, self._protocol, results, scores), indent=1)
+        reviews = [video.review for video in videos if video.review]
+        note = self._protocol.note
+        write_report(folder.report, dataset, note, results.table(), reviews, self._training_log)
+        totals = results.total.values
+        return {"referring": {key: 100 * each for key, each in totals.items() if each is not None}}

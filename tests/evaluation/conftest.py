@@ -1,0 +1,1 @@
+from tests.support.benchmark_fixtures import evaluate, refusal, root  # noqa: F401
