@@ -28,7 +28,7 @@ def measure() -> list[Figure]:
         if fast() != plain():
             raise AssertionError(f"J and F differ from the plain ones at {name}")
         rounds = [(cpu_seconds(fast), cpu_seconds(plain)) for _ in range(_ROUNDS)]
-        ours, theirs = 1000 * np.median(rounds, axis=0) / len(pairs)
+        ours, theirs = (1000 * np.median(rounds, axis=0) / len(pairs)).tolist()
         detail = f"{ours:.2f} ms a frame against {theirs:.1f}; equal values on {len(pairs)} frames"
         figures.append(Figure(f"J and F at {name}", theirs / ours, target, detail=detail))
     return figures

@@ -17,12 +17,20 @@ _TOLERANCE = 0.008  # Of the frame's diagonal.
 
 def region_similarity(prediction: np.ndarray, truth: np.ndarray) -> float:
     """J, the intersection over union of two boolean [H, W] masks. 1 if both are empty."""
-    return Region(prediction).similarity(Region(truth))
+    predicted, true = _regions(prediction, truth)
+    return predicted.similarity(true)
 
 
 def contour_accuracy(prediction: np.ndarray, truth: np.ndarray) -> float:
     """F, how well the boundaries of two boolean [H, W] masks agree. 1 if neither has one."""
-    return Region(prediction).contour_accuracy(Region(truth))
+    predicted, true = _regions(prediction, truth)
+    return predicted.contour_accuracy(true)
+
+
+def _regions(*masks: np.ndarray) -> list["Region"]:
+    # pycocotools stores masks by column. Transposing both changes neither J nor F.
+    by_column = all(np.isfortran(np.asarray(mask)) for mask in masks)
+    return [Region(np.transpose(mask) if by_column else mask) for mask in masks]
 
 
 class Region:
@@ -78,36 +86,43 @@ class Region:
     @cached_property
     def _points(self) -> tuple[np.ndarray, np.ndarray]:
         """The boundary's rows and columns in the frame, each [P]."""
-        rows, columns = np.divmod(np.flatnonzero(self._boundary), self._pixels.shape[1] or 1)
-        return rows + self._top, columns + self._left
+        places, width = np.flatnonzero(self._boundary), self._pixels.shape[1] or 1
+        rows = places // width
+        return rows + self._top, places - rows * width + self._left
+
+    @cached_property
+    def _radius(self) -> int:
+        return math.ceil(_TOLERANCE * math.sqrt(self.size[0] ** 2 + self.size[1] ** 2))
 
     @cached_property
     def _sums(self) -> np.ndarray:
-        """[h + 1, w + 1], how many boundary pixels lie above and left of each corner."""
-        return cv2.integral(self._boundary.view(np.uint8))
+        """The boundary's summed-area table, with a margin so that no look-up needs clipping."""
+        margins = [2 * self._radius + 1] * 4
+        padded = cv2.copyMakeBorder(self._boundary.view(np.uint8), *margins, cv2.BORDER_CONSTANT)
+        return cv2.integral(padded)
 
     def _count_near(self, rows: np.ndarray, columns: np.ndarray) -> int:
-        """How many of these pixels lie within the tolerance of the boundary."""
-        radius = math.ceil(_TOLERANCE * math.sqrt(self.size[0] ** 2 + self.size[1] ** 2))
-        rows, columns = rows - self._top, columns - self._left
+        """How many of these pixels of the frame lie within the tolerance of the boundary."""
+        radius, (height, width) = self._radius, self._sums.shape
+        # A pixel far from the box is moved in, to just out of reach.
+        rows = _clip(rows + (2 * radius + 1 - self._top), radius, height - radius - 2)
+        columns = _clip(columns + (2 * radius + 1 - self._left), radius, width - radius - 2)
+        places = rows * width + columns
         # The squares inside and around the disk settle most pixels.
         inner = math.isqrt(radius**2 // 2)
-        unsure = ~self._any_within(rows, columns, inner, inner)
-        count = len(rows) - np.count_nonzero(unsure)
-        rows, columns = rows[unsure], columns[unsure]
-        unsure = self._any_within(rows, columns, radius, radius)
-        near = self._any_within(rows[unsure], columns[unsure], *_disk_as_rectangles(radius))
-        return int(count + np.count_nonzero(near.any(axis=0)))
+        beyond = places[~self._any_within(places, inner, inner)]
+        unsure = beyond[self._any_within(beyond, radius, radius)]
+        near = self._any_within(unsure, *_disk_as_rectangles(radius)).any(axis=0)
+        return len(places) - len(beyond) + int(np.count_nonzero(near))
 
     def _any_within(
-        self, rows: np.ndarray, columns: np.ndarray, up: int | np.ndarray, out: int | np.ndarray
+        self, places: np.ndarray, up: int | np.ndarray, out: int | np.ndarray
     ) -> np.ndarray:
-        """Whether the boundary enters the rectangle that reaches so far from each pixel."""
-        height, width = self._pixels.shape
-        top, bottom = (_clip(edge, height) * (width + 1) for edge in (rows - up, rows + up + 1))
-        left, right = (_clip(edge, width) for edge in (columns - out, columns + out + 1))
-        at = self._sums.take
-        return at(bottom + right) - at(bottom + left) > at(top + right) - at(top + left)
+        """Whether the boundary enters the rectangle that reaches so far from each place."""
+        width, at = self._sums.shape[1], self._sums.take
+        top, bottom, left, right = -up * width, (up + 1) * width, -out, out + 1
+        down_to_bottom = at(places + (bottom + right)) - at(places + (bottom + left))
+        return down_to_bottom > at(places + (top + right)) - at(places + (top + left))
 
 
 def _span(filled: np.ndarray) -> slice:
@@ -116,8 +131,8 @@ def _span(filled: np.ndarray) -> slice:
     return slice(max(int(found[0]) - 1, 0), int(found[-1]) + 2) if len(found) else slice(0, 0)
 
 
-def _clip(values: np.ndarray, limit: int) -> np.ndarray:
-    return np.minimum(np.maximum(values, 0), limit)  # `np.clip` costs more to call than to run.
+def _clip(values: np.ndarray, low: int, high: int) -> np.ndarray:
+    return np.minimum(np.maximum(values, low), high)  # `np.clip` is slow to call.
 
 
 @cache

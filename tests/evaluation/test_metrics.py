@@ -35,6 +35,8 @@ def test_j_and_f_equal_the_plain_ones_on_random_masks():
         prediction, truth = random_mask(rng, size), random_mask(rng, size)
         if rng.random() < 0.4:
             prediction = np.asfortranarray(np.roll(truth, rng.integers(-8, 9, 2), (0, 1)))
+        if rng.random() < 0.3:
+            truth = np.asfortranarray(truth)
         assert region_similarity(prediction, truth) == plain_j(prediction, truth)
         assert contour_accuracy(prediction, truth) == plain_f(prediction, truth)
 
