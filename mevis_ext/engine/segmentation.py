@@ -42,10 +42,9 @@ class Answer:
 
     def __str__(self) -> str:
         chosen = ", ".join(
-            f"object {each.id} ({each.label + ', ' if each.label else ''}score {each.score:.2f})"
-            for each in self.objects
+            f"{each.label or 'object'} {each.id} (score {each.score:.2f})" for each in self.objects
         )
-        lines = [f"Chose {chosen}." if chosen else "No object matches.", *self.reasons]
+        lines = [f"Found {chosen}." if chosen else "No object matches.", *self.reasons]
         if self.unused_words:
             lines.append(f"Words not used: {', '.join(self.unused_words)}")
         return "\n".join(lines)

@@ -80,7 +80,7 @@ def _tile(image: np.ndarray, masks: np.ndarray, colors: Sequence[Color]) -> np.n
     image = cv2.resize(image, size, interpolation=cv2.INTER_AREA if scale < 1 else nearest)
     resized = [cv2.resize(mask.view(np.uint8), size, interpolation=nearest) for mask in masks]
     # A light tint, as sentences speak of colours too.
-    return _padded(draw_masks(image, resized, colors, opacity=0.2, line=2), _GAP, _GAP)
+    return _padded(draw_masks(image, resized, colors, opacity=0.1, line=3), _GAP, _GAP)
 
 
 def _padded(image: np.ndarray, below: int, beside: int) -> np.ndarray:

@@ -86,7 +86,7 @@ def drop_in(page, path):
     if page.locator("#video").get_by_label("Clear").count():
         page.locator("#video").get_by_label("Clear").click()
     page.locator("#video input[type=file]").set_input_files(path)
-    page.locator("#video a").wait_for()
+    page.locator("#video a").wait_for(state="attached")
 
 
 def ask(page, sentence):
@@ -102,7 +102,7 @@ def wait_for_reasons(page, text):
 def test_a_video_and_a_sentence_give_an_overlay_that_plays_reasons_and_masks(demo, page):
     drop_in(page, demo.video)
     ask(page, f"the red one {HTML}")
-    wait_for_reasons(page, f'"the red one {HTML}"\nChose object 7')
+    wait_for_reasons(page, f'"the red one {HTML}"\nFound red 7')
     page.wait_for_function("document.querySelector('video')?.currentTime > 0.5")
     shown = page.locator("video").evaluate("v => [v.videoWidth, v.videoHeight, v.duration]")
     assert shown == [242, 182, pytest.approx(2.4)]

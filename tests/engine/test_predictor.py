@@ -40,7 +40,7 @@ def test_masks_are_drawn_as_they_are_asked_for_and_leave_gradients_on(predictor,
 def test_an_answer_tells_the_choice_the_reasons_and_the_unused_words(predictor, video):
     found, missed = predictor.segment(video, [" The\tblue\x1b  one ", "green"]).answers
     assert found.sentence == "The blue one"
-    assert str(found) == "Chose object 3 (blue, score 0.90).\nIt is blue.\nWords not used: the, one"
+    assert str(found) == "Found blue 3 (score 0.90).\nIt is blue.\nWords not used: the, one"
     assert str(missed).startswith("No object matches.")
 
 

@@ -17,8 +17,8 @@ from mevis_ext.engine.outputs import save_outputs
 from mevis_ext.engine.predictor import Predictor
 from mevis_ext.engine.segmentation import StageProgress
 
-# An upload is not handed out again, so its size must not be a link.
-CSS = "#video a { pointer-events: none; color: inherit }"
+# An upload is not handed out again, so its link is hidden.
+CSS = "#video a { display: none }"
 _RESULTS_KEPT = 10
 _HOUR, _DAY = 3600, 86400
 

@@ -1,5 +1,6 @@
 """Running the demo's web server."""
 
+import logging
 import os
 import socket
 import tempfile
@@ -66,5 +67,7 @@ def serving(predictor: Predictor, listener: socket.socket, max_upload_mb: int) -
         finally:
             jobs.stop()
             # An open page keeps its connections for ever, so they are not waited for.
+            # Uvicorn would report each one that is dropped with a traceback.
+            logging.getLogger("uvicorn.error").setLevel(logging.CRITICAL)
             server.should_exit = server.force_exit = True
             thread.join(10)

@@ -158,5 +158,5 @@ def _frames_from(
         encoded = dropwhile(lambda packet: not packet.is_keyframe, packets(container, stream))
         frames = decode(stream, encoded)
         for frame in frames:
-            if frame.key_frame and frame.pts in key_frames:
+            if frame.key_frame and frame.pts is not None and frame.pts in key_frames:
                 yield from enumerate(chain([frame], frames), key_frames[frame.pts])
