@@ -6,12 +6,10 @@ overlay.mp4.
 
 import argparse
 import re
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from textwrap import indent
 
 from mevis_ext.cli.predictor_options import add_predictor_options, build_predictor
+from mevis_ext.cli.terminal import progress_bar, say
 from mevis_ext.common.errors import InputError
 
 _CONFIG_KEY = re.compile(r"[A-Z][A-Z_]+(\.[A-Z][A-Z0-9_]+)+")
@@ -54,39 +52,17 @@ def run(args: argparse.Namespace) -> None:
 
     seconds, (height, width) = source.end_time - source.times[0], source.size
     frames = f"{len(source)} frames over {seconds:.1f} s" if len(source) > 1 else "one frame"
-    _say(f"{source.name}: {frames}, {width}x{height}")
+    say(f"{source.name}: {frames}, {width}x{height}")
     if args.fps is None and len(source) > max(_MANY_FRAMES, 2 * DEFAULT_FPS * seconds):
-        _say(f"Every frame is worked on. --fps {DEFAULT_FPS:g} is faster, and usually enough.")
+        say(f"Every frame is worked on. --fps {DEFAULT_FPS:g} is faster, and usually enough.")
     predictor = build_predictor(args)
-    with _progress_bar() as progress:
+    with progress_bar() as progress:
         segmentation = predictor.segment(source, sentences, progress)
     for index, answer in enumerate(segmentation.answers):
-        _say(f'{index}: "{answer.sentence}"\n{indent(str(answer), "   ")}')
-    with _progress_bar() as progress:
+        say(f'{index}: "{answer.sentence}"\n{indent(str(answer), "   ")}')
+    with progress_bar() as progress:
         folder = save_outputs(segmentation, args.output, progress)
-    _say(f"Masks: {folder}\nOverlay: {folder / OVERLAY_NAME}")
+    say(f"Masks: {folder}\nOverlay: {folder / OVERLAY_NAME}")
 
 
-def _say(text: str) -> None:
-    """Prints, also where the terminal's encoding lacks a letter of a name or a sentence."""
-    encoding = sys.stdout.encoding or "utf-8"
-    print(text.encode(encoding, "replace").decode(encoding), flush=True)
-
-
-@contextmanager
-def _progress_bar() -> Iterator[Callable[[str, int, int], None]]:
-    from tqdm import tqdm
-
-    bars: list[tqdm] = []
-
-    def show(stage: str, done: int, total: int) -> None:
-        if not bars:
-            pause = 0.1 if sys.stderr.isatty() else 10  # A log file keeps every update.
-            bars.append(tqdm(desc=stage, total=total, unit="frame", mininterval=pause))
-        bars[0].update(done - bars[0].n)
-
-    try:
-        yield show
-    finally:
-        for bar in bars:
-            bar.close()
+_say, _progress_bar = say, progress_bar

@@ -10,7 +10,13 @@ from mevis_ext.common.errors import InputError
 from mevis_ext.config.loading import apply_overrides, load_config
 from mevis_ext.data.video_input import VideoSource, open_video
 from mevis_ext.engine.build import build_model, load_model
-from mevis_ext.engine.segmentation import Segmentation, SegmentedFrame, StageProgress, no_progress
+from mevis_ext.engine.segmentation import (
+    Segmentation,
+    SegmentedFrame,
+    StageProgress,
+    no_progress,
+    tracking_progress,
+)
 from mevis_ext.modeling import ReferringSegmenter
 
 Video = str | Path | VideoSource
@@ -70,17 +76,11 @@ class Predictor:
         """
         sentences = checked_sentences(sentences)
         source = video if isinstance(video, VideoSource) else open_video(video)
-        done = 0
-
-        def advance(frames: int) -> None:
-            nonlocal done
-            done += frames
-            progress("Tracking", done, len(source))
-
-        advance(0)
         clip = source.clip(self.cfg.INPUT.MIN_SIZE_TEST, self.cfg.INPUT.MAX_SIZE_TEST)
         lower_case = [sentence.lower() for sentence in sentences]  # As in training.
-        prediction = self.model.segment(clip, lower_case, progress=advance)
+        prediction = self.model.segment(
+            clip, lower_case, progress=tracking_progress(progress, len(source))
+        )
         return Segmentation(source, sentences, prediction)
 
 

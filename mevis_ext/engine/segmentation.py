@@ -7,6 +7,7 @@ import numpy as np
 
 from mevis_ext.data.video_input import VideoSource
 from mevis_ext.modeling import Selection, VideoPrediction
+from mevis_ext.modeling.stages import Progress
 from mevis_ext.structures import Tracks
 
 # Told the stage ("Tracking" or "Drawing"), how many frames it has done, and how many there are.
@@ -15,6 +16,19 @@ StageProgress = Callable[[str, int, int], object]
 
 def no_progress(stage: str, done: int, total: int) -> None:
     pass
+
+
+def tracking_progress(progress: StageProgress, total: int) -> Progress:
+    """Announces the tracking stage, and returns what a tracker reports its frames to."""
+    done = 0
+
+    def advance(frames: int) -> None:
+        nonlocal done
+        done += frames
+        progress("Tracking", done, total)
+
+    advance(0)
+    return advance
 
 
 @dataclass(frozen=True)
