@@ -63,6 +63,3 @@ def run(args: argparse.Namespace) -> None:
     with progress_bar() as progress:
         folder = save_outputs(segmentation, args.output, progress)
     say(f"Masks: {folder}\nOverlay: {folder / OVERLAY_NAME}")
-
-
-_say, _progress_bar = say, progress_bar
