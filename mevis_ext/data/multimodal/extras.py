@@ -16,6 +16,7 @@ def multimodal_extra() -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
+        library = str(error.name).partition(".")[0]
         raise MissingExtraError(
-            f'{error.name} is not installed. It comes with: pip install ".[multimodal]"'
+            f'{library} is not installed. It comes with: pip install ".[multimodal]"'
         ) from None

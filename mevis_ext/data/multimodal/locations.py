@@ -27,7 +27,7 @@ def is_remote(location: str | Path) -> bool:
 def inside(folder: str | Path, name: str) -> str:
     """The location of `name` in a folder. A URL keeps its query."""
     if not _is_url(folder):
-        return os.path.abspath(os.path.join(folder, name))
+        return os.path.abspath(os.path.join(os.path.expanduser(folder), name))
     address, mark, query = str(folder).partition("?")
     return f"{address.rstrip('/')}/{name}{mark}{query}"
 

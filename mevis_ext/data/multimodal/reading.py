@@ -6,7 +6,7 @@ from typing import Any
 
 from PIL import Image, ImageOps
 
-from mevis_ext.common.errors import InputError
+from mevis_ext.common.errors import FrameError, InputError
 
 
 def read_records(path: str | Path) -> list[Any]:
@@ -39,5 +39,4 @@ def read_image(path: str | Path, upright: bool = False) -> Image.Image:
     except Exception as error:  # PIL's decoders share no base class for damaged files.
         unknown = isinstance(error, Image.UnidentifiedImageError)
         cause = "it is not an image" if unknown else getattr(error, "strerror", None) or error
-        kind = FileNotFoundError if isinstance(error, FileNotFoundError) else OSError
-        raise kind(f"cannot read the image {path}: {cause}.") from error
+        raise FrameError(f"cannot read the image {path}: {cause}.") from error

@@ -12,7 +12,8 @@ from mevis_ext.data.multimodal.locations import fetch, inside, is_remote, with_a
 from mevis_ext.data.multimodal.reading import is_text, read_image, read_records
 
 with multimodal_extra():
-    import datasets
+    # Not plain `datasets`: a folder of that name, as Detectron2 has, would pass for the library.
+    import datasets.config
 
 logger = logging.getLogger(__name__)
 

@@ -1,0 +1,68 @@
+"""What the trainer needs to train and evaluate the describer."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+from detectron2.config import CfgNode
+from detectron2.utils import comm
+from torch.utils.data import DataLoader
+
+from mevis_ext.common.errors import InputError
+from mevis_ext.data.loaders import mixed_batches
+from mevis_ext.data.multimodal.batch import Batch
+from mevis_ext.data.multimodal.sources import Source, load_source
+from mevis_ext.data.multimodal.vocabulary import build_tokenizer
+from mevis_ext.data.workers import ErrorsAsValues, worker_options
+from mevis_ext.engine import stopping
+from mevis_ext.engine.console import progress_bar
+from mevis_ext.engine.referring import inference_folder
+from mevis_ext.evaluation.descriptions import DescriberOutput, DescriptionEvaluator
+from mevis_ext.modeling.describer import Describer
+
+BEST_METRIC = ("describing/loss", "min")
+
+
+def build_train_loader(cfg: CfgNode) -> Iterator[Batch]:
+    """Endless batches from DATASETS.TRAIN, whose sets may be of different formats."""
+    tokenizer = build_tokenizer(cfg.MODEL.DESCRIBER.LANGUAGE_MODEL)
+    loader = mixed_batches(cfg, lambda name: load_source(cfg, name, tokenizer))
+    return map(Batch.of, loader)
+
+
+def check_test_set(cfg: CfgNode, dataset_name: str) -> None:
+    """Raises what evaluation would, as far as one sample can tell."""
+    DescriptionEvaluator(inference_folder(cfg, dataset_name))
+    load_source(cfg, dataset_name, build_tokenizer(cfg.MODEL.DESCRIBER.LANGUAGE_MODEL))[0]
+
+
+@torch.no_grad()
+def evaluate(cfg: CfgNode, model: Describer, dataset_name: str) -> dict[str, dict[str, float]]:
+    """Scores a model in eval mode, and saves its sentences. The processes share the set."""
+    evaluator = DescriptionEvaluator(inference_folder(cfg, dataset_name))
+    loader = _own_share(cfg, load_source(cfg, dataset_name, model.tokenizer))
+    for samples in progress_bar(loader, dataset_name, "batch"):
+        if stopping.is_requested():
+            break
+        for sample in samples:
+            if isinstance(sample, InputError):
+                raise sample
+        subjects = [sample for sample in samples if sample.references]
+        output = DescriberOutput(
+            token_losses=model.token_losses(Batch.of(samples)).tolist(),
+            sentences=model.describe(Batch.of(subjects)) if subjects else [],
+        )
+        evaluator.process(samples, output)
+    stopping.stop_if_requested()
+    return evaluator.evaluate()
+
+
+def _own_share(cfg: CfgNode, source: Source) -> DataLoader:
+    share = np.array_split(np.arange(len(source)), comm.get_world_size())[comm.get_rank()]
+    return DataLoader(
+        ErrorsAsValues(source),
+        sampler=share.tolist(),
+        batch_size=cfg.TEST.DESCRIPTIONS_PER_BATCH,
+        collate_fn=list,
+        **worker_options(cfg.DATALOADER.NUM_WORKERS),
+    )

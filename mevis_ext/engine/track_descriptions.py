@@ -1,0 +1,79 @@
+"""Writing a sentence for each object that a tracker finds."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from detectron2.config import CfgNode
+
+from mevis_ext.common.errors import InputError
+from mevis_ext.data.multimodal.batch import Batch
+from mevis_ext.data.multimodal.sources import object_prompter
+from mevis_ext.data.multimodal.track_prompt import Sightings
+from mevis_ext.data.video_input import VideoSource
+from mevis_ext.engine.build import load_model
+from mevis_ext.engine.predictor import Predictor
+from mevis_ext.engine.segmentation import StageProgress, no_progress, tracking_progress
+from mevis_ext.modeling.describer import Describer
+from mevis_ext.structures import Tracks
+
+# Below this share of a track's best presence, a box is likely a guess across a gap.
+_SEEN = 0.5
+
+
+@dataclass(frozen=True)
+class TrackDescription:
+    """
+    Attributes:
+        start, end: When the object is first and last seen, in seconds of the whole video.
+        place: The x and y of its centre at `start`, in pixels.
+    """
+
+    id: int
+    start: float
+    end: float
+    place: tuple[int, int]
+    sentence: str
+
+
+def load_describer(weights: str | Path, overrides: Sequence[Any] = ()) -> tuple[CfgNode, Describer]:
+    cfg, model = load_model(weights, overrides)
+    if not isinstance(model, Describer):
+        raise InputError(
+            f"{weights} holds a {type(model).__name__}, not a Describer. The configs under "
+            "describer/ train one; a segmenter's checkpoint goes after --tracker-weights."
+        )
+    return cfg, model
+
+
+def track_video(
+    video: VideoSource,
+    weights: str | Path | None,
+    overrides: Sequence[Any] = (),
+    progress: StageProgress = no_progress,
+) -> Tracks:
+    """Args: weights: A segmenter's checkpoint, or None for the tracker that needs no training."""
+    predictor = Predictor(weights=weights, overrides=overrides)
+    clip = video.clip(predictor.cfg.INPUT.MIN_SIZE_TEST, predictor.cfg.INPUT.MAX_SIZE_TEST)
+    return predictor.model.track(clip, [], tracking_progress(progress, len(video)))
+
+
+def describe_tracks(
+    cfg: CfgNode, describer: Describer, video: VideoSource, tracks: Tracks
+) -> Iterator[TrackDescription]:
+    """Args: cfg: The one that the describer was trained with."""
+    ask, read = object_prompter(cfg, describer.tokenizer), video.reader()
+    tracks = tracks.to("cpu")
+    for row, track_id in enumerate(tracks.ids.tolist()):
+        presence = tracks.presence[row].float().numpy()
+        frames = np.flatnonzero(presence > _SEEN * presence.max())
+        if len(frames) == 0:
+            continue
+        times = np.array(video.times)[frames]
+        boxes = tracks.boxes[row].double().clamp(0, 1).numpy()[frames]
+        sample = ask(f"object {track_id}", Sightings(frames, times, boxes), read)
+        x, y = (boxes[0, :2] + boxes[0, 2:]) / 2 * video.size[::-1]
+        (sentence,) = describer.describe(Batch.of([sample]))
+        yield TrackDescription(track_id, times[0], times[-1], (round(x), round(y)), sentence)
