@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, replace
 
 from mevis_ext.language.meaning import Meanings
-from mevis_ext.language.query import COLORS, Phase, Trait
+from mevis_ext.language.query import COLORS, Condition, Phase, Trait
 
 _MIN_SIMILARITY = 0.64
 # Below this, a reading is too doubtful to rule anything out.
@@ -14,14 +14,23 @@ _MIN_COLOR_SIMILARITY = 0.72
 
 @dataclass(frozen=True)
 class Concept:
+    """A trait as some words speak of it. The fields are those of `Condition`."""
+
     trait: Trait
     is_hint: bool = False
     phase: Phase = Phase.THROUGHOUT
+
+    def said_by(self, words: str) -> Condition:
+        is_extreme = words.endswith(("est", "most")) and self.trait is not Trait.STILL
+        return Condition(
+            self.trait, words, is_hint=self.is_hint, is_extreme=is_extreme, phase=self.phase
+        )
 
 
 # None gathers what boxes cannot show, which would otherwise go to the least unlike trait.
 _EXAMPLES: dict[Concept | None, str] = {
     Concept(Trait.STILL): "still, stationary, motionless, standing still, staying in place, "
+    "standing in place, "
     "parked, at rest, idle, fixed in position, remaining, frozen, staying, "
     "stays, static, in place, at a standstill, holding position, going nowhere",
     Concept(Trait.STILL, phase=Phase.LATE): "stopping, halting, coming to a stop",
@@ -95,9 +104,8 @@ class Concepts:
 
     def action(self, verb: str, lemma: str) -> Concept | None:
         """What a verb says, in whichever of its forms is clearest."""
-        stem = re.sub(
-            r"(?<=[^e])e$", "", re.sub(r"^([^aeiou]*[aeiou])([bdgmnpt])$", r"\1\2\2", lemma)
-        )
+        stem = re.sub(r"^([^aeiou]*[aeiou])([bdgmnpt])$", r"\1\2\2", lemma)  # Run, running.
+        stem = re.sub(r"(?<=[^e])e$", "", stem)  # Move, moving.
         concept, _ = max(map(self.concept, (verb, f"{stem}ing")), key=lambda found: found[1])
         return concept if concept and concept.trait not in _NEVER_VERBS else None
 

@@ -22,6 +22,8 @@ class Family(Enum):
     SETTING = auto()  # Scenery, and what cannot be pointed at.
 
 
+MOVERS = (Family.PERSON, Family.ANIMAL, Family.VEHICLE)
+
 # Other nouns join the family whose examples they are most like. Examples keep apart what mere
 # likeness would join: a jockey is more like a horse than like a person.
 _EXAMPLES = {
@@ -113,7 +115,7 @@ class Kinds:
         best, index = self._similarities(noun, classes).max(0)
         nearest = classes[index]
         if (nearest, label) == ("car", "truck") and best >= _SYNONYM:
-            return 0.6  # COCO's trucks include the vans and pickups that people call cars.
+            return 0.75  # COCO's trucks include the vans and pickups that people call cars.
         is_untaught = best < _SYNONYM and (nearest == "bird") == (label == "bird")
         tolerance = _TOLERANCE_IF_UNTAUGHT if is_untaught else _TOLERANCE
         return max(0.5 ** ((best.item() - similarity) / tolerance), 0.1)

@@ -13,8 +13,9 @@ from mevis_ext.language.kinds import Kinds
 from mevis_ext.language.meaning import Meanings
 from mevis_ext.language.query import COMPARISONS, Condition, Phase, Query, Subject, Trait
 from mevis_ext.language.subjects import UNCOUNTED, NounPhrase, Word, find_subjects
+from mevis_ext.language.words import WordReader
 
-_BREAKS = {",", "and", "but", "or", "while", "that", "who", "which", "then", "before"}
+_BREAKS = {",", "and", "but", "while", "that", "who", "which", "then", "before"}
 _MOVES_ON = {"then", "before", "later", "finally", "eventually", "afterwards", "subsequently"}
 _EARLY = {"initially", "initial", "beginning"}
 _SIDEWAYS = {Trait.GOES_LEFT, Trait.GOES_RIGHT}
@@ -27,24 +28,27 @@ class QueryReader:
 
     def read(self, sentence: str) -> Query:
         """Any text gives a query. What cannot be understood ends up in its unused words."""
-        reader = ClauseReader(self._concepts, self.kinds)
-        subjects = [self._subject(reader, *found) for found in find_subjects(sentence)]
-        return Query(tuple(subjects), tuple(dict.fromkeys(reader.unused)))
+        subjects, unused = [], []
+        for phrase, rest in find_subjects(sentence):
+            reader = WordReader(self._concepts, self.kinds)
+            subjects.append(self._subject(reader, phrase, rest))
+            unused += reader.unused
+        return Query(tuple(subjects), tuple(dict.fromkeys(unused)))
 
-    def _subject(self, reader: ClauseReader, phrase: NounPhrase, rest: Sequence[Word]) -> Subject:
+    def _subject(self, reader: WordReader, phrase: NounPhrase, rest: Sequence[Word]) -> Subject:
         if len(phrase.nouns) > 1 and self._is_verb(phrase.nouns[-1]):
             # "The dog runs" was tagged as a compound.
             rest = [replace(phrase.nouns[-1], tag="VBZ"), *rest]
             phrase = replace(phrase, nouns=phrase.nouns[:-1], count=1)
-        reader.skip = 0
         subject = reader.read_phrase(phrase)
         conditions = list(subject.conditions)
         if self.kinds.rides(subject.noun):
             conditions.append(Condition(Trait.ON, subject.noun, is_hint=True, other=Subject("")))
+        clause_reader = ClauseReader(reader)
         said = [
             condition if phase is Phase.THROUGHOUT else replace(condition, phase=phase)
             for clause, phase in _clauses(rest)
-            for condition in reader.read_clause(clause)
+            for condition in clause_reader.read(clause)
         ]
         conditions += _reconcile(said)
         singles_out = reader.skip or any(each.trait in COMPARISONS for each in conditions)
@@ -93,7 +97,8 @@ def _joins_a_pair(words: Sequence[Word], index: int) -> bool:
 
 def _reconcile(conditions: list[Condition]) -> list[Condition]:
     """Opposites that are said of the same time, as in "left and right", each hold at some time."""
-    steady = {c.trait for c in conditions if c.phase is Phase.THROUGHOUT and not c.is_negated}
+    affirmed = [c for c in conditions if c.phase is Phase.THROUGHOUT and not c.is_negated]
+    steady = {c.trait for c in affirmed if not (c.is_hint and c.trait is Trait.STILL)}
     loose: set[Trait] = set()
     for opposites in (_SIDEWAYS, {Trait.GOES_UP, Trait.GOES_DOWN}):
         if opposites <= steady:

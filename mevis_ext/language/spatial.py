@@ -77,20 +77,17 @@ def read_bearing(
     if match := _BEARING.match(text):
         said, side = match[0].strip(), match["side"]
         preposition, ending = (match["preposition"] or "").strip(), match["side_ending"] or ""
-        if match["origin"] and preposition:
-            trait = _HEADINGS[side]
-        elif preposition == "from" and travels:
-            trait = _HEADINGS[_OTHER_SIDE[side]]
-        elif ending.startswith("ward") or preposition.startswith("toward"):
-            trait = _HEADINGS[side]
-        elif preposition in ("", "to") and travels:
-            trait = _HEADINGS[side]
-        elif preposition == "to" and action is None and _has_verb(words[:index]):
-            trait = _HEADINGS[side]
-        else:
-            trait = _PLACES[side]
-        if trait is _HEADINGS[side] and action is Trait.TURNS:
-            trait = _TURNS[side]
+        if preposition == "from" and travels and not match["origin"]:
+            side = _OTHER_SIDE[side]
+        is_heading = (
+            bool(match["origin"] and preposition)
+            or ending.startswith("ward")
+            or preposition.startswith("toward")
+            or (travels and preposition in ("", "to", "from"))
+            or (action is None and preposition == "to" and _has_verb(words[:index]))
+        )
+        headings = _TURNS if action is Trait.TURNS else _HEADINGS
+        trait = (headings if is_heading else _PLACES)[side]
         is_extreme = bool(match["side_far"]) or ending.endswith("most") or preposition == "from"
         return Condition(trait, said, is_extreme=is_extreme), len(said.split())
     if not travels:
@@ -98,8 +95,10 @@ def read_bearing(
     for pattern, trait in _DEPTH:
         if match := pattern.match(text):
             said = match[0].strip()
-            # One who walks down the road need not go down the picture.
-            is_hint = said in ("up", "down")
+            # One who walks down the road need not go down the picture, nor one who jumps up.
+            around = [word.text for word in words[max(0, index - 1) : index + 2]]
+            is_plain = action is Trait.MOVING and around[-1] == said and "and" not in around
+            is_hint = said in ("up", "down") and not is_plain
             return Condition(trait, said, is_hint=is_hint), len(said.split())
     return None
 

@@ -23,7 +23,7 @@ _PRONOUNS = {"he": "person", "she": "person", "someone": "person", "somebody": "
 _PRONOUNS |= dict.fromkeys(["it", "they", "them", "something", "anything", "everything"], "")
 _PRONOUNS |= dict.fromkeys(["everyone", "everybody", "anyone", "whoever"], "person")
 _ALL = {"all", "every", "each", "they", "them", "everyone", "everybody", "everything", "ones"}
-_SINGULARS = {"people": "person", "cattle": "cow", "men": "man", "women": "woman"}
+_SINGULARS = {"people": "person", "cattle": "cow", "men": "man", "women": "woman", "geese": "goose"}
 # Their plural looks like their singular.
 UNCOUNTED = ("sheep", "fish", "deer", "aircraft", "bison", "moose")
 # The tagger takes these for nouns, but they only ever describe.
@@ -200,6 +200,8 @@ def _split_subjects(words: Sequence[Word]) -> list[tuple[NounPhrase, tuple[Word,
     while (end := phrases[-1].end) < len(words) and words[end].text in ("and", "or", ","):
         following = noun_phrase(words, end + 1)
         if not following.nouns or words[end + 1].tag.startswith(("VB", "RB")):
+            break
+        if words[end + 1].text.endswith("ing"):
             break
         phrases.append(following)
     rest = words[phrases[-1].end :]

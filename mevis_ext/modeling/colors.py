@@ -9,7 +9,7 @@ from mevis_ext.language.query import COLORS
 _LONG_SIDE = 400
 _PATCH = 24
 # Each name's hues end at this angle, in degrees.
-_HUES = {"red": 14, "orange": 42, "yellow": 68, "green": 170, "blue": 258, "purple": 300}
+_HUES = {"red": 14, "orange": 42, "yellow": 68, "green": 170, "blue": 258, "purple": 310}
 _PINK_ENDS = 340
 
 
@@ -20,8 +20,7 @@ def color_shares(image: Tensor, boxes: np.ndarray) -> np.ndarray:
         boxes: [K, 4], as in `Tracks`.
 
     Returns:
-        [K, 2, len(COLORS)], the share of each colour in the upper and the lower half of each
-        object. An object's shares add up to 1.
+        [K, len(COLORS)], the share of each colour in each object. A row adds up to 1.
     """
     names = _name_pixels(image)
     # Each patch spans its box and a margin, which shows what the background looks like.
@@ -30,14 +29,12 @@ def color_shares(image: Tensor, boxes: np.ndarray) -> np.ndarray:
     inside = within[:, None] & within
     bell = np.exp(-(((ticks - 0.5) / 0.4) ** 2))
     central = bell[:, None] * bell * inside
-    shares = np.zeros((len(boxes), 2, len(COLORS)), np.float32)
+    shares = np.zeros((len(boxes), len(COLORS)), np.float32)
     for share, (x0, y0, x1, y1) in zip(shares, boxes, strict=True):
         rows = _pixels(y0 + ticks * (y1 - y0), names.shape[0])
         patch = names[rows][:, _pixels(x0 + ticks * (x1 - x0), names.shape[1])]
         own, around = _histogram(patch, central), _histogram(patch, ~inside)
-        weights = central * (own / (own + around + 1e-6))[patch]
-        for half, part in enumerate((ticks < 0.5, ticks > 0.5)):
-            share[half] = _histogram(patch[part], weights[part]) * weights[part].sum()
+        share[:] = own * own / (own + around + 1e-6)
         share /= share.sum()
     return shares
 
@@ -57,14 +54,17 @@ def _name_pixels(image: Tensor) -> np.ndarray:
     size = [max(1, round(side * scale)) for side in pixels.shape[1::-1]]
     small = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA).astype(np.float32) / 255
     hue, saturation, value = cv2.split(cv2.cvtColor(small, cv2.COLOR_RGB2HSV))
+    # In a dim picture, white is whatever is brightest.
+    lightness = value / max(float(np.quantile(value[::4, ::4], 0.98)), 0.75)
     # Shade is lit by the sky, so a faint blue is most often grey or white.
     is_bluish = (hue > _HUES["green"]) & (hue < _HUES["blue"])
-    is_dull = (saturation < np.where(is_bluish, 0.33, 0.2)) | (saturation * value < 0.09)
+    is_dull = saturation < np.where(is_bluish, 0.3, 0.2)
+    is_dull |= saturation * value < np.where(is_bluish, 0.14, 0.09)
     is_reddish = (hue < _HUES["red"]) | (hue >= _PINK_ENDS)
     is_earthy = (hue >= _HUES["red"]) & (hue < 55)
     rules = [  # The first that holds names the pixel.
-        ("black", (value < 0.14) | (is_dull & (value < 0.27))),
-        ("white", is_dull & (value > 0.68)),
+        ("black", (value < 0.14) | (is_dull & (lightness < 0.32))),
+        ("white", is_dull & (lightness > 0.68)),
         ("grey", is_dull),
         ("brown", is_earthy & ((value < 0.62) | (saturation < 0.45))),
         ("brown", is_reddish & (value < 0.55) & (saturation < 0.45)),

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 _MEAN = (0.485, 0.456, 0.406)
 _STD = (0.229, 0.224, 0.225)
+_MAX_GROWTH = 3.0
 _BOX_CORNERS = (2, 3)  # The labels by which SAM 2 knows two points for a box.
 
 
@@ -35,6 +36,7 @@ class Follower:
 
     Attributes:
         logits: [h, w], the object's mask in the latest frame, at a low resolution.
+        box: [4], that mask's box, on the CPU. Zeros if the mask is empty.
     """
 
     def __init__(self, model: Any, encoding: Encoding, box: Tensor) -> None:
@@ -43,6 +45,7 @@ class Follower:
 
         self._model = model
         self._steps = 0
+        self.box = self._previous_box = box
         self._session = Sam2VideoInferenceSession(
             inference_device=model.device, inference_state_device=model.device, dtype=model.dtype
         )
@@ -55,8 +58,12 @@ class Follower:
         self.step(encoding)
 
     @property
-    def sees_object(self) -> bool:
-        return bool((self.logits > 0).any())
+    def is_on_course(self) -> bool:
+        """Whether the mask carries on from the last, rather than vanish or leap to a look-alike."""
+        boxes = torch.stack([self._previous_box, self.box])
+        areas = (boxes[:, 2:] - boxes[:, :2]).prod(1)
+        gaps = boxes[:, :2].amax(0) - boxes[:, 2:].amin(0)
+        return bool(0 < areas[1] < _MAX_GROWTH * areas[0] and (gaps < 0).all())
 
     def step(self, encoding: Encoding) -> None:
         session, step = self._session, self._steps
@@ -65,6 +72,7 @@ class Follower:
         # A frame must be given to stream, but with its encoding at hand it is never read.
         outputs = self._model(session, frame_idx=step, frame=torch.empty(0))
         self.logits: Tensor = outputs.pred_masks[0, 0].float()
+        self._previous_box, self.box = self.box, _box_of(self.logits > 0)
         self._steps += 1
         self._forget(step)
 
@@ -78,3 +86,12 @@ class Follower:
         recent.pop(step - self._model.config.max_object_pointers_in_encoder, None)
         if (old := step - self._model.num_maskmem + 1) in recent:
             recent[old] = {"object_pointer": recent[old]["object_pointer"]}
+
+
+def _box_of(mask: Tensor) -> Tensor:
+    """Returns: [4], as in `Tracks`. Zeros for an empty mask."""
+    rows, columns = mask.any(1).nonzero(), mask.any(0).nonzero()
+    if len(rows) == 0:
+        return torch.zeros(4)
+    corners = torch.cat([columns[0], rows[0], columns[-1] + 1, rows[-1] + 1]).cpu()
+    return corners / torch.tensor(mask.shape[::-1] * 2)

@@ -115,19 +115,20 @@ class _Drawing:
         self._follower: Follower | None = None
         self._early: dict[int, Tensor] = {}
         self._start = self._best_start(0)
+        self._begun_at = -1
         self._strayed_at: float | None = None
 
     def draw(self, frame: int) -> Tensor | None:
         """Returns: logits [h, w], or None where there is no object. Call it for each frame."""
         if self._start is not None and self._start - frame <= _LOOK_AHEAD:
             self._begin(self._start, frame)
-            self._start, self._followed = None, self._start
-        if self._follower is None or frame <= self._followed:
+            self._start, self._begun_at = None, self._start
+        if self._follower is None or frame <= self._begun_at:
             return self._early.pop(frame, None)
         self._follower.step(self._frames.encoding(frame))
-        if self._has_strayed(frame, self._follower.logits):
+        if self._has_strayed(frame, self._follower.box):
             self._follower, self._strayed_at = self._prompt(frame), None
-        if self._presence[frame] == 0 and not self._follower.sees_object:
+        if self._presence[frame] == 0 and not self._follower.is_on_course:
             # It is gone. Searching on would cost time, and find look-alikes.
             self._follower, self._start = None, self._best_start(frame + 1)
             return None
@@ -152,29 +153,20 @@ class _Drawing:
         backwards = self._prompt(start) if start > earliest else self._follower
         for frame in range(start - 1, earliest - 1, -1):
             backwards.step(self._frames.encoding(frame))
-            if self._presence[frame] == 0 and not backwards.sees_object:
+            if self._presence[frame] == 0 and not backwards.is_on_course:
                 break
             self._early[frame] = backwards.logits
 
     def _prompt(self, frame: int) -> Follower:
         return Follower(self._frames.model, self._frames.encoding(frame), self._boxes[frame])
 
-    def _has_strayed(self, frame: int, logits: Tensor) -> bool:
+    def _has_strayed(self, frame: int, box: Tensor) -> bool:
         if self._presence[frame] < _SURE:
             return False
-        if box_iou(_box_of(logits > 0)[None], self._boxes[frame][None]) >= _STRAY_IOU:
+        if box_iou(box[None], self._boxes[frame][None]) >= _STRAY_IOU:
             self._strayed_at = None
         elif self._strayed_at is None:
             self._strayed_at = self._times[frame]
         else:
             return self._times[frame] - self._strayed_at >= _STRAY_SECONDS
         return False
-
-
-def _box_of(mask: Tensor) -> Tensor:
-    """Returns: [4], as in `Tracks`. Zeros for an empty mask."""
-    rows, columns = mask.any(1).nonzero(), mask.any(0).nonzero()
-    if len(rows) == 0:
-        return torch.zeros(4)
-    corners = torch.cat([columns[0], rows[0], columns[-1] + 1, rows[-1] + 1]).cpu()
-    return corners / torch.tensor(mask.shape[::-1] * 2)

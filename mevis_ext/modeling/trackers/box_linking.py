@@ -11,13 +11,17 @@ from scipy.optimize import linear_sum_assignment
 
 # Costs are in units of the most that a link may cost.
 _CLASS_COST = 0.8
-_COLOR_COST = 1.5
+_COLOR_COST = 2.0
 _COST_PER_UNSEEN_SECOND = 0.2
 # How far a box may be from where it was expected, in its own sizes: at once, and per second.
 _REACH = 0.5
 _REACH_PER_SECOND = 2.0
 _REACH_PER_SECOND_AT_FIRST = 6.0  # Until a second sighting gives a velocity.
 _MAX_REACH = 2.0
+# What a link may cost in hindsight, and what if nothing else of its class is around.
+_HANDOVER_COST = 1.8
+_LONE_HANDOVER_COST = 4.0
+_LONE_SECONDS = 0.6
 _EDGE = 0.01
 
 
@@ -54,6 +58,10 @@ class Trail:
     colors: np.ndarray
     velocity: np.ndarray = field(default_factory=lambda: np.zeros(2))
 
+    @property
+    def label(self) -> int:
+        return int(self.votes.argmax())
+
     def extend(self, sighting: Sighting, classes: np.ndarray) -> None:
         elapsed = max(sighting.time - self.sightings[-1].time, 1e-3)
         velocity = (_centre(sighting.box) - _centre(self.carried)) / elapsed
@@ -74,12 +82,22 @@ class Trail:
         return bool(went_before.any() or went_past.any())
 
 
+@dataclass(frozen=True)
+class Handover:
+    """A trail began while one of its class was missing, too far off to be linked at the time."""
+
+    earlier: Trail
+    later: Trail
+    cost: float
+
+
 class BoxLinker:
     """Feed it every frame's camera motion, and the sightings of the frames that have some."""
 
     def __init__(self, max_gap: float, aspect: float) -> None:
         """Args: max_gap: in seconds. aspect: the frame's width over its height."""
         self.trails: list[Trail] = []
+        self.handovers: list[Handover] = []
         self._open: list[Trail] = []
         self._max_gap = max_gap
         self._scale = np.array([aspect, 1, aspect, 1])
@@ -93,7 +111,7 @@ class BoxLinker:
     def link(self, time: float, sightings: list[Sighting], classes: np.ndarray) -> None:
         """Args: classes: [len(sightings), C], as in `Detections`."""
         self._open = [trail for trail in self._open if self._may_return(trail, time)]
-        waiting = list(self._open)
+        waiting, known = list(self._open), len(self._open)
         # Sure sightings choose first, so that a doubtful double cannot take over a trail.
         for are_sure in (True, False):
             rows = [i for i, each in enumerate(sightings) if (each.presence >= 0.5) == are_sure]
@@ -107,7 +125,24 @@ class BoxLinker:
                     votes = classes[row] * sighting.presence
                     self._open.append(Trail([sighting], votes, sighting.box, sighting.colors))
                     self.trails.append(self._open[-1])
+        for trail in self._open[known:]:
+            self._note_handovers(trail, waiting)
         self._last_look = time
+
+    def _note_handovers(self, new: Trail, missing: list[Trail]) -> None:
+        first, classes = new.sightings[0], new.votes / new.votes.sum()
+        is_lone = sum(trail.label == new.label for trail in self._open) == 2
+        for trail in missing:
+            last = trail.sightings[-1]
+            # One goes out and another comes in all the time, as on a road.
+            if trail.label != new.label or (_is_at_edge(last.box) and _is_at_edge(first.box)):
+                continue
+            cost = self._costs(
+                trail, first.time, first.box[None], first.colors[None], classes[None]
+            )
+            is_soon = first.time - last.time <= _LONE_SECONDS
+            if cost[0] < (_LONE_HANDOVER_COST if is_lone and is_soon else _HANDOVER_COST):
+                self.handovers.append(Handover(trail, new, cost[0]))
 
     def _may_return(self, trail: Trail, time: float) -> bool:
         seen = trail.sightings[-1].time
@@ -147,6 +182,10 @@ class BoxLinker:
             + _COLOR_COST * (1 - np.sqrt(colors) @ np.sqrt(trail.colors))
             + _COST_PER_UNSEEN_SECOND * (self._last_look - last.time)
         )
+
+
+def _is_at_edge(box: np.ndarray) -> bool:
+    return bool(((box < _EDGE) | (box > 1 - _EDGE)).any())
 
 
 def _centre(boxes: np.ndarray) -> np.ndarray:

@@ -17,6 +17,7 @@ from mevis_ext.modeling.camera import CameraEstimator
 from mevis_ext.modeling.colors import color_shares
 from mevis_ext.modeling.stages import TRACKER_REGISTRY, Progress, Tracker
 from mevis_ext.modeling.trackers.box_linking import BoxLinker, Sighting, Trail
+from mevis_ext.modeling.trackers.box_stitching import stitch
 from mevis_ext.modeling.trackers.detectors import FEATURE_DIM, Detections, Detector, load_detector
 from mevis_ext.structures import Clip, Tracks
 
@@ -33,7 +34,7 @@ class DetectorTracker(Tracker):
     """Detects at a few frames a second, and fills in the frames between."""
 
     provides = frozenset({"labels", "colors"})
-    embedding_dim = FEATURE_DIM + 2 * len(COLORS)
+    embedding_dim = FEATURE_DIM + len(COLORS)
 
     @configurable
     def __init__(
@@ -101,10 +102,8 @@ class DetectorTracker(Tracker):
             if frame in looked_at:
                 linker.link(time, self._sightings(found, image, frame, time), found.classes.numpy())
             progress(1)
-        trails = self._worth_keeping(linker.trails, len(looks))
-        return self._to_tracks(trails, names, looks, clip, camera).to(
-            self.detector.model.module.device
-        )
+        trails = self._worth_keeping(stitch(linker.trails, linker.handovers), len(looks))
+        return self._to_tracks(trails, names, looks, clip, camera).to(self.detector.device)
 
     def _class_names(self, sentences: Sequence[str]) -> list[str]:
         if not self.detector.is_open:
@@ -116,7 +115,7 @@ class DetectorTracker(Tracker):
         self, found: Detections, image: Tensor, frame: int, time: float
     ) -> list[Sighting]:
         boxes = found.boxes.numpy()
-        colors = color_shares(image, boxes).reshape(len(boxes), 2 * len(COLORS))
+        colors = color_shares(image, boxes)
         # Roots of shares, scaled to about the spread of the detector's features.
         embeddings = np.concatenate([found.features.numpy(), 4 * np.sqrt(colors)], axis=1)
         # Detectors score on scales of their own; the threshold is what makes them compare.
@@ -155,8 +154,7 @@ class DetectorTracker(Tracker):
             )[span]
             sureness = [[seen[frame].presence if frame in seen else _HIDDEN] for frame in looks]
             presence[row, span] = _interpolate(times, looks, sureness)[span, 0]
-            shares = np.mean([each.colors for each in seen.values()], axis=0)
-            colors[row] = torch.from_numpy(shares.reshape(2, -1).sum(0))
+            colors[row] = torch.from_numpy(np.mean([each.colors for each in seen.values()], axis=0))
         return Tracks(
             image_size=clip.size,
             times=torch.from_numpy(times).float(),
@@ -165,7 +163,7 @@ class DetectorTracker(Tracker):
             boxes=boxes,
             presence=presence,
             embeddings=embeddings,
-            labels=[names[int(trail.votes.argmax())] for trail in trails],
+            labels=[names[trail.label] for trail in trails],
             colors=colors,
         )
 

@@ -54,6 +54,10 @@ class Detector(nn.Module):
         return digest_weights(self.model.module)
 
     @property
+    def device(self) -> torch.device:
+        return self.model.module.device
+
+    @property
     def class_names(self) -> list[str]:
         return [name for _, name in sorted(self.model.module.config.id2label.items())]
 
@@ -81,7 +85,7 @@ class Detector(nn.Module):
         inputs = self.processor(
             images=image, input_data_format="channels_first", return_tensors="pt", **options
         )
-        return self.model(**inputs.to(self.model.module.device))
+        return self.model(**inputs.to(self.device))
 
 
 class OpenDetector(Detector):

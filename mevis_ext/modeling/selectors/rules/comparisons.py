@@ -56,13 +56,13 @@ def standing(trait: Trait, courses: Sequence[Course], weights: np.ndarray) -> np
     return nearness
 
 
-def preference(standings: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Returns: [N], from 0 to 1, and a half for the average track.
+def preference(standings: np.ndarray, peers: np.ndarray) -> np.ndarray:
+    """Returns: [N], from 0 to 1, and 1 for the best of the peers (bool [N]).
 
-    It levels off, so that a speck at the picture's edge does not beat a figure on that side.
+    None scores higher, so that a speck at the picture's edge does not beat a figure on that side.
     """
-    centred = _centred(standings, weights)
-    return 0.5 + 0.5 * centred / (1 + np.abs(centred))
+    scale = max(1, np.ptp(standings[peers]) / 2.5)
+    return np.exp(((standings - standings[peers].max()) / scale).clip(-4, 0))
 
 
 def _centred(values: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -77,11 +77,9 @@ class Course:
 
     @cached_property
     def zoom(self) -> float:
-        """The log of its growth. One that only turns or stretches grows one way, not both."""
+        """The log of its growth. A turn alters the width alone, so height settles a conflict."""
         width, height = _change(self.growth)
-        return float(
-            np.median([width, height, height / 2 if width * height < 0 else (width + height) / 2])
-        )
+        return float((width + height) / 2 if width * height >= 0 else height / 2)
 
     def speed(self, lag: float = 1.0) -> float:
         """In sizes a second, over steps of `lag` seconds, within which jitter does not add up."""

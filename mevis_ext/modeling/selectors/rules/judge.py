@@ -14,9 +14,17 @@ from mevis_ext.structures import Tracks
 
 # Beside the most prominent track that fits, one with less than this share is background.
 _BACKGROUND = 0.15
+# One with at least this share of the greatest stature is its peer.
+_PEER = 0.48
 # Of "the cars on the left", each must suit those words at least this well beside the best.
 _ALSO_SUITS = 0.55
+_ROUGHLY_NAMED = 0.33
+_LARGE = 0.5  # In frame heights.
+_LONG_SECONDS = 4.0
+# These ask for what is not prominent.
+_HUMBLE = (Trait.SMALL, Trait.FAR, Trait.BACK)
 _ORDERS = (Trait.FIRST, Trait.LAST)
+_NEED_TIME = (*MOTIONS, Trait.FAST, Trait.SLOW, Trait.GOES_TO, Trait.GOES_FROM)
 
 
 @dataclass
@@ -54,22 +62,28 @@ class Judge:
         self.labels = [(tracks.labels or [])[row] for row in self.rows]
         self.threshold = threshold
         self._kinds = kinds
+        self._is_photograph = len(tracks.times) == 1
         self._colors = None if tracks.colors is None else tracks.colors.cpu().numpy()[self.rows]
-        self._prominence = np.array([_prominence(course) for course in self.courses])
+        frame_seconds = float(tracks.times[-1] - tracks.times[0]) / len(tracks.times) or 1.0
+        self._stature = np.array([_stature(each, frame_seconds) for each in self.courses])
+        # How much each draws the eye, which a speaker takes for granted and leaves unsaid.
+        centrality = [1 - np.abs(each.centres[:, 0] - 0.5).mean() for each in self.courses]
+        self._prominence = self._stature * centrality
 
     def judge(self, subject: Subject) -> Verdict:
         naming = np.array(self._kinds.fit(subject.noun, self.labels))
         verdict = Verdict(naming, suits=np.ones(len(naming)))
-        for condition in subject.conditions:
+        if self._is_photograph:
+            verdict.unmeasured = [each for each in subject.conditions if each.trait in _NEED_TIME]
+        conditions = [each for each in subject.conditions if each not in verdict.unmeasured]
+        for condition in conditions:
             if condition.trait not in COMPARISONS:
                 self._weigh(condition, verdict)
-        comparisons = [each for each in subject.conditions if each.trait in COMPARISONS]
+        comparisons = [each for each in conditions if each.trait in COMPARISONS]
         if subject.skip and not any(
             each.is_extreme or each.trait in _ORDERS for each in comparisons
         ):
             comparisons.append(Condition(Trait.FIRST, ""))
-        # Prominence stands for what the speaker takes for granted, so it only breaks near ties
-        # among the tracks in the foreground.
         support = naming**2 * np.prod([0.02 + truth for truth in verdict.truths.values()], axis=0)
         fits = verdict.fit >= self.threshold
         pool = fits if fits.any() else support >= support.max() / 2
@@ -78,7 +92,7 @@ class Judge:
         if max(subject.count or 0, subject.skip + 1) > rivals.sum():
             rivals = pool
         order = self._compare(comparisons, rivals, prominence, verdict)
-        is_humble = any(each.trait in (Trait.SMALL, Trait.FAR, Trait.BACK) for each in comparisons)
+        is_humble = any(each.trait in _HUMBLE for each in comparisons)
         verdict.merit = support * verdict.suits * prominence ** (0.15 if is_humble else 0.6)
         verdict.chosen = self._choose(subject, verdict, rivals, order)
         return verdict
@@ -106,7 +120,8 @@ class Judge:
         truth = np.array([has_color(s, condition.color, condition.is_partial) for s in shares])
         # Most things have a little of most colours, so the one with most of it is meant.
         most = shares[verdict.naming >= min(self.threshold, verdict.naming.max())].max()
-        relative = (shares / max(most, 1e-6)).clip(max=1)
+        plenty = 0.3 if condition.is_partial else 0.6
+        relative = (shares / np.clip(most, 1e-6, plenty)).clip(max=1)
         if condition.is_negated:
             return np.minimum(truth, relative)
         if not condition.is_hint:
@@ -115,12 +130,11 @@ class Judge:
 
     def _relate(self, condition: Condition, other: Subject) -> np.ndarray | None:
         verdict = self.judge(other)
-        # The other object only helps to point, so a rough likeness will do if none fits well.
-        likeness = np.where(verdict.naming >= 0.5, verdict.fit, verdict.naming)
-        least = self.threshold if (likeness >= self.threshold).any() else 0.3
-        found = np.flatnonzero((likeness if least == self.threshold else verdict.naming) >= least)
-        if verdict.chosen and (other.skip or any(c.trait in COMPARISONS for c in other.conditions)):
-            found = np.array(verdict.chosen)
+        found = np.flatnonzero(verdict.fit >= self.threshold)
+        if other.skip or any(each.trait in COMPARISONS for each in other.conditions):
+            found = np.array(verdict.chosen, int)
+        if len(found) == 0:  # It only helps to point, so a rough likeness will do.
+            found = np.flatnonzero(verdict.naming >= _ROUGHLY_NAMED)
         if len(found) == 0 and not self._kinds.is_common(other.noun):
             return None
         truths = np.zeros(len(self.courses))
@@ -139,12 +153,14 @@ class Judge:
     ) -> np.ndarray | None:
         """Returns: [N], the standings that put the rivals in a strict order, if any do."""
         weights = rivals * prominence / (rivals * prominence).sum()
+        peers = rivals & (self._stature >= _PEER * self._stature[rivals].max())
+        peers = peers if peers.sum() > 1 else rivals
         order = None
         for condition in comparisons:
             courses = [_stretch(course, condition.phase) for course in self.courses]
             standings = standing(condition.trait, courses, weights)
             standings = -standings if condition.is_negated else standings
-            suits = preference(standings, weights)
+            suits = preference(standings, rivals if condition.trait in _HUMBLE else peers)
             verdict.suits *= 0.5 + 0.5 * suits if condition.is_hint else suits
             if condition.is_extreme or (condition.trait in _ORDERS and not condition.is_hint):
                 order = standings
@@ -156,25 +172,30 @@ class Judge:
         self, subject: Subject, verdict: Verdict, rivals: np.ndarray, order: np.ndarray | None
     ) -> list[int]:
         fits = verdict.fit >= self.threshold
-        is_ordered = order is not None and subject.count is not None
-        ranking = order if order is not None and is_ordered else verdict.merit
-        pool = fits & rivals if is_ordered or subject.count is None else fits
-        # A label that fits well beats one that merely might.
-        if (
-            named := pool & (verdict.naming >= 0.75 * verdict.naming[pool].max(initial=0))
-        ).sum() >= (subject.skip + (subject.count or 1)):
+        if order is None and subject.count is not None:
+            return _ranked(verdict.merit, fits)[: subject.count]
+        pool = fits & rivals
+        # Where all are counted, a label that fits well shuts out one that merely might.
+        named = pool & (verdict.naming >= 0.7 * verdict.naming[pool].max(initial=0))
+        if named.sum() >= subject.skip + (subject.count or 1):
             pool = named
-        ranked = [int(index) for index in np.argsort(-ranking, kind="stable") if pool[index]]
-        if subject.count is not None:
-            return ranked[subject.skip : subject.skip + subject.count]
+        if order is not None and subject.count is not None:
+            return _ranked(order, pool)[subject.skip : subject.skip + subject.count]
         best = verdict.suits[pool].max(initial=0)
-        return [index for index in ranked if verdict.suits[index] >= _ALSO_SUITS * best]
+        return _ranked(verdict.merit, pool & (verdict.suits >= _ALSO_SUITS * best))
 
 
-def _prominence(course: Course) -> float:
-    """How much it draws the eye: large, long in view, surely seen, and near the middle."""
-    centrality = 1 - np.abs(course.centres[:, 0] - 0.5).mean()
-    return float(course.size * np.sqrt(course.presence.sum() * course.presence.mean()) * centrality)
+def _ranked(values: np.ndarray, pool: np.ndarray) -> list[int]:
+    return [int(index) for index in np.argsort(-values, kind="stable") if pool[index]]
+
+
+def _stature(course: Course, frame_seconds: float) -> float:
+    """How large, long in view, surely seen and lively it is."""
+    # Past a point, more size or time adds nothing: it may be a passer-by's back, or parked.
+    size = min(course.size, _LARGE)
+    seconds = min(course.presence.sum() * frame_seconds, _LONG_SECONDS)
+    liveliness = 0.75 + 0.25 * moves(course)
+    return float(size * np.sqrt(seconds) * course.presence.mean() * liveliness)
 
 
 def _stretch(course: Course, phase: Phase) -> Course:

@@ -9,7 +9,7 @@ import torch
 from detectron2.config import CfgNode, configurable
 
 from mevis_ext.language.meaning import Meanings
-from mevis_ext.language.query import Query, Subject
+from mevis_ext.language.query import COMPARISONS, Query, Subject
 from mevis_ext.language.reading import QueryReader
 from mevis_ext.modeling.selectors.rules.judge import Judge, Verdict
 from mevis_ext.modeling.stages import SELECTOR_REGISTRY, Selection, Selector
@@ -57,7 +57,7 @@ class RuleSelector(Selector):
                 scores[judge.rows] = np.maximum(scores[judge.rows], self._scores(verdict))
                 chosen.update(judge.rows[index] for index in verdict.chosen)
                 reasons += _explain(subject, verdict, judge, ids)
-                unused += [word for each in verdict.unmeasured for word in each.words.split()]
+                unused += _unmeasured_words(subject, verdict, judge.labels)
         return Selection(
             scores=torch.tensor(scores, dtype=torch.float32, device=tracks.ids.device),
             chosen=tuple(sorted(chosen)),
@@ -82,6 +82,8 @@ def _explain(subject: Subject, verdict: Verdict, judge: Judge, ids: list[int]) -
         return
     labels = [label for label, is_like in zip(judge.labels, is_left, strict=True) if is_like]
     yield f"'{noun}' may be: {_tally(labels)}."
+    if subject.noun not in ("", "person") and labels.count("person") == len(labels) > 1:
+        yield f"The detector cannot tell '{noun}' from any other person."
     for condition, truth in verdict.truths.items():
         before, is_left = is_left.sum(), is_left & (truth >= judge.threshold)
         if not is_left.any():
@@ -97,14 +99,16 @@ def _explain(subject: Subject, verdict: Verdict, judge: Judge, ids: list[int]) -
     if is_left.sum() == len(verdict.chosen):
         yield f"Chose {names}."
         return
-    ranking = [
-        c.words
-        for c in subject.conditions
-        if c not in verdict.unmeasured and (c not in verdict.truths or c.color)
-    ]
-    grounds = [f"'{words}'" for words in dict.fromkeys(ranking)]
-    place = f", as number {subject.skip + 1} in order" if subject.skip else ""
-    yield f"Chose {names}{place}, by {' and '.join([*grounds, 'prominence'])}."
+    ranking = [c for c in subject.conditions if c.is_hint or c.color or c.trait in COMPARISONS]
+    grounds = dict.fromkeys(f"'{c.words}'" for c in ranking if c not in verdict.unmeasured)
+    place = f", number {subject.skip + 1} in order" if subject.skip else ""
+    yield f"Chose {names}{place}, by {', '.join(grounds) + ' and ' if grounds else ''}prominence."
+
+
+def _unmeasured_words(subject: Subject, verdict: Verdict, labels: Sequence[str]) -> list[str]:
+    # The "police" of "police car" counts only if the detector knows it.
+    qualifiers = [] if subject.noun in labels else subject.noun.split()[:-1]
+    return qualifiers + [word for each in verdict.unmeasured for word in each.words.split()]
 
 
 def _tally(labels: Sequence[str]) -> str:
