@@ -1,5 +1,6 @@
 """Reading config files and command-line overrides."""
 
+import codecs
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from difflib import get_close_matches
@@ -67,17 +68,35 @@ def find_config(name: str | Path, beside: Path = Path()) -> Path:
 def _merge_file(cfg: CfgNode, path: Path, children: tuple[Path, ...]) -> None:
     if path.resolve() in children:
         raise InputError(f"{path}: its _BASE_ leads back to itself.")
-    values = _parse(path.read_bytes(), str(path))
+    values = _parse(_decode(path.read_bytes()), str(path))
     if "_BASE_" in values:
         base = find_config(str(values.pop("_BASE_")), path.parent)
         _merge_file(cfg, base, (*children, path.resolve()))
     _merge(cfg, values, str(path))
 
 
-def _parse(content: str | bytes, source: str) -> dict[str, Any]:
-    # Detectron2's own reader falls back on unsafe YAML, which can run code.
+class _Loader(yaml.SafeLoader):
+    """Detectron2's own reader may run code, and lets a repeated key wipe out the first."""
+
+    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+        keys = [key.value for key, _ in node.value]
+        if repeated := [key for key in keys if keys.count(key) > 1]:
+            raise yaml.YAMLError(f"{repeated[0]} is given twice")
+        return super().construct_mapping(node, deep)
+
+
+def _decode(content: bytes) -> str:
+    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return content.decode("utf-16", "replace")
     try:
-        values = yaml.safe_load(content)
+        return content.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        return content.decode("latin-1")
+
+
+def _parse(text: str, source: str) -> dict[str, Any]:
+    try:
+        values = yaml.load(text, _Loader)
     except yaml.YAMLError as error:
         raise InputError(f"{source} is not valid YAML: {' '.join(str(error).split())}") from None
     if not isinstance(values, dict):

@@ -24,21 +24,21 @@ class ClipReader:
 
     def pixels(self, frame: int, plan: Plan) -> np.ndarray:
         """Returns: uint8 [H, W, 3]."""
-        reduction = plan.view.reduction
-        return self._transform(self._decode(frame, reduction), reduction, plan)
+        return self.image(frame, plan).permute(1, 2, 0).contiguous().numpy()
 
     def image(self, frame: int, plan: Plan) -> Tensor:
         """Returns: uint8 [3, H, W]."""
-        return to_tensor(self.pixels(frame, plan))
+        return self.images([frame], [plan])[0]
 
     def images(self, frames: Sequence[int], plans: Sequence[Plan]) -> list[Tensor]:
         """As `image`, decoding a repeated frame once."""
         reduction = min(plan.view.reduction for plan in plans)
+        resized = any(plan.view.is_resized for plan in plans)
         images, decoded = [], {}
         for frame, plan in zip(frames, plans, strict=True):
             if frame not in decoded:
                 # Only the latest is kept, so that its memory is still in the cache for the next.
-                decoded = {frame: self._decode(frame, reduction)}
+                decoded = {frame: read_frame(self.file_names[frame], self.size, reduction, resized)}
             images.append(to_tensor(self._transform(decoded[frame], reduction, plan)))
         return images
 
@@ -49,7 +49,7 @@ class ClipReader:
             if (height, width) != self.size:
                 found = frame_size(self.file_names[frame])
                 if found != self.size:
-                    self._decode(frame, 1)  # Raises, naming the odd frame.
+                    read_frame(self.file_names[frame], self.size)  # Raises, naming the odd frame.
                 raise InputError(f"it is {width}x{height}, but the frame is {found[1]}x{found[0]}")
             plan.paint(mask, out)
 
@@ -62,9 +62,6 @@ class ClipReader:
                 if canvas.any():
                     return True
         return False
-
-    def _decode(self, frame: int, reduction: int) -> np.ndarray:
-        return read_frame(self.file_names[frame], self.size, reduction)
 
     def _transform(self, decoded: np.ndarray, reduction: int, plan: Plan) -> np.ndarray:
         pixels = plan.view.resample(decoded, reduction)

@@ -34,12 +34,16 @@ def frame_size(path: str) -> tuple[int, int]:
         raise _unreadable(path, error) from error
 
 
-def read_frame(path: str, size: tuple[int, int] | None = None, reduction: int = 1) -> np.ndarray:
+def read_frame(
+    path: str, size: tuple[int, int] | None = None, reduction: int = 1, for_resampling: bool = False
+) -> np.ndarray:
     """
     Args:
         size: The height and width that the frame must have.
         reduction: 1, 2, 4 or 8. A pixel of the result stands for this many in each direction,
             counted from the top left. JPEG decodes faster that way.
+        for_resampling: Add an unused fourth channel, with which OpenCV resamples twice as fast,
+            and allow JPEG's quicker arithmetic, which is off by a level or two.
 
     Returns:
         uint8 RGB [H, W, 3], upright.
@@ -49,7 +53,9 @@ def read_frame(path: str, size: tuple[int, int] | None = None, reduction: int = 
             content = file.read()
         image = Image.open(io.BytesIO(content), formats=_FORMATS)
         found = _upright_size(image)
-        pixels = _decode(image, content, reduction) if size in (None, found) else None
+        pixels = (
+            _decode(image, content, reduction, for_resampling) if size in (None, found) else None
+        )
     except _DECODING_ERRORS as error:
         raise _unreadable(path, error) from error
     if pixels is None:
@@ -61,12 +67,18 @@ def read_frame(path: str, size: tuple[int, int] | None = None, reduction: int = 
     return pixels
 
 
-def _decode(image: Image.Image, content: bytes, reduction: int) -> np.ndarray:
+def _decode(image: Image.Image, content: bytes, reduction: int, for_resampling: bool) -> np.ndarray:
+    mode = "RGBX" if for_resampling else "RGB"
     if image.format == "JPEG" and image.mode in ("RGB", "L") and _orientation(image) == 1:
         height, width = -(-image.height // reduction), -(-image.width // reduction)
         try:
             pixels = simplejpeg.decode_jpeg(
-                content, min_height=height, min_width=width, fastupsample=reduction > 1
+                content,
+                mode,
+                fastdct=for_resampling,
+                fastupsample=reduction > 1,
+                min_height=height,
+                min_width=width,
             )
             if pixels.shape[:2] == (height, width):
                 return pixels
@@ -77,7 +89,7 @@ def _decode(image: Image.Image, content: bytes, reduction: int) -> np.ndarray:
     upright = ImageOps.exif_transpose(image)
     if upright.mode.startswith("I"):  # 16-bit grey, which `convert` would clip to white.
         upright = Image.fromarray((np.asarray(upright) >> 8).astype(np.uint8))
-    return np.array(upright.convert("RGB").reduce(reduction))
+    return np.array(upright.convert("RGB").reduce(reduction).convert(mode))
 
 
 def _orientation(image: Image.Image) -> int:
@@ -98,9 +110,10 @@ def _unreadable(path: str, error: Exception) -> FrameError:
 
 
 def to_tensor(pixels: np.ndarray) -> Tensor:
-    """[H, W, C] to [C, H, W]."""
-    planes = np.empty((pixels.shape[2], *pixels.shape[:2]), pixels.dtype)
-    cv2.split(np.ascontiguousarray(pixels), list(planes))
+    """The first three channels of [H, W, C], as [3, H, W]."""
+    planes = np.empty((3, *pixels.shape[:2]), pixels.dtype)
+    unused = [np.empty_like(planes[0])] * (pixels.shape[2] - 3)
+    cv2.split(np.ascontiguousarray(pixels), [*planes, *unused])
     return torch.from_numpy(planes)
 
 

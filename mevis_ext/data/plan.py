@@ -51,9 +51,9 @@ class Plan:
         return replace(self, size=size, rest=(*self.rest, transform))
 
     def finish_image(self, pixels: np.ndarray) -> np.ndarray:
-        """Args: pixels: [h, w, 3], resampled by the view."""
+        """Args: pixels: [h, w, C], resampled by the view. A fourth channel is padding."""
         for transform in self.rest:
-            pixels = transform.apply_image(np.ascontiguousarray(pixels))
+            pixels = transform.apply_image(np.ascontiguousarray(pixels[..., :3]))
         return pixels
 
     def paint(self, mask: Any, out: np.ndarray) -> None:

@@ -1,6 +1,7 @@
 """Any chain of resizes, crops and flips, as one resampling of the source frame."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -67,6 +68,10 @@ class View:
         return self.y.length, self.x.length
 
     @property
+    def is_resized(self) -> bool:
+        return (abs(self.y.step), abs(self.x.step)) != (1, 1)
+
+    @property
     def reduction(self) -> int:
         """By how much the source may be reduced while it is decoded."""
         step = min(abs(self.x.step), abs(self.y.step)) * _MAX_ENLARGEMENT
@@ -97,7 +102,7 @@ class View:
         return replace(self, y=self.y.zoomed(share, top), x=self.x.zoomed(share, left))
 
     def resample(self, pixels: np.ndarray, reduction: int) -> np.ndarray:
-        """Args: pixels: [h, w, 3], the source reduced by `reduction`."""
+        """Args: pixels: [h, w, C], the source reduced by `reduction`."""
         steps = np.array([self.x.step, self.y.step]) / reduction
         firsts = np.array([self.x.start, self.y.start]) / reduction + steps / 2 - 0.5
         if pixels.shape[:2] == self.size and (steps == 1).all() and not firsts.any():
@@ -116,5 +121,8 @@ class View:
 
     def paint(self, mask: rle.Rle, out: np.ndarray) -> None:
         """Draws a mask of the source's size into `out`, bool of this view's size."""
-        height, width = self.source_size
-        rle.paint(mask, self.y.nearest(height), self.x.nearest(width), out)
+        rle.paint(mask, *self._nearest, out)
+
+    @cached_property
+    def _nearest(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.y.nearest(self.source_size[0]), self.x.nearest(self.source_size[1])

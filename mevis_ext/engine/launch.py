@@ -1,6 +1,7 @@
 """One run of the launcher: training or evaluation, in one process or many."""
 
 import logging
+import os
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -47,6 +48,9 @@ def launch_run(
 
 def _run(cfg: CfgNode, resume: bool, eval_only: bool) -> dict[str, Any]:
     with logging_to(Path(cfg.OUTPUT_DIR)), stopping.listening():
+        logger.debug(
+            "rank %d of %d, process id %d", comm.get_rank(), comm.get_world_size(), os.getpid()
+        )
         logger.debug("Environment:\n%s\nConfig:\n%s", collect_env_info(), cfg.dump())
         seed_all_rng(None if cfg.SEED < 0 else cfg.SEED + comm.get_rank())
         torch.backends.cudnn.benchmark = cfg.CUDNN_BENCHMARK

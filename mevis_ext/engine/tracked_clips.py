@@ -119,14 +119,14 @@ class _TrackMapper:
         )
         targets = [[owner in ids for owner in tracked.owners] for _, ids in chosen]
         supervision = Supervision(
-            _mirrored(tracks) if flip else tracks,
+            mirror_tracks(tracks) if flip else tracks,
             [text for text, _ in chosen],
             torch.tensor(targets, dtype=torch.bool),
         )
         return {"video_name": video.name, "supervision": supervision}
 
 
-def _mirrored(tracks: Tracks) -> Tracks:
+def mirror_tracks(tracks: Tracks) -> Tracks:
     x0, y0, x1, y1 = tracks.boxes.unbind(2)
     mirror = torch.tensor([[-1.0, 0, 1], [0, 1, 0], [0, 0, 1]])
     camera = torch.cat([tracks.camera, mirror[2:].expand(len(tracks.camera), 1, 3)], dim=1)

@@ -1,6 +1,7 @@
 """The models. Importing this package registers them."""
 
 from mevis_ext.modeling import renderers, selectors, trackers
+from mevis_ext.modeling.describer import Describer
 from mevis_ext.modeling.meta_arch import ReferringSegmenter
 from mevis_ext.modeling.prediction import FrameMasks, VideoPrediction
 from mevis_ext.modeling.stages import (
@@ -17,6 +18,7 @@ __all__ = [
     "RENDERER_REGISTRY",
     "SELECTOR_REGISTRY",
     "TRACKER_REGISTRY",
+    "Describer",
     "FrameMasks",
     "ReferringSegmenter",
     "Renderer",

@@ -57,7 +57,7 @@ def _parse_counts(counts: bytes) -> np.ndarray:
     if len(digits) == 0 or digits.max() > 63 or digits[-1] & 32:
         raise InputError("a run-length string is empty, cut off or holds a foreign character")
     ends = np.flatnonzero(digits < 32)
-    widths = np.diff(ends, prepend=-1)
+    widths = _gaps(-1, ends)
     longest = int(widths.max())
     if longest > _MAX_DIGITS:
         raise InputError("a run-length string holds a run that is too long")
@@ -134,24 +134,34 @@ def paint(rle: Rle, rows: np.ndarray, columns: np.ndarray, out: np.ndarray) -> N
         rows, columns: [h] and [w], each sorted up or down, within the mask.
         out: bool [h, w].
     """
-    height, _ = mask_size(rle)
-    starts, ends = _foreground(run_lengths(rle))
-    if len(starts) == 0 or out.size == 0:
+    runs = run_lengths(rle)
+    if len(runs) < 2 or out.size == 0:
         return
     if rows[0] > rows[-1]:
         rows, out = rows[::-1], out[::-1]
-    edges = np.stack([starts, ends], axis=1).ravel()
-    edge_columns, edge_rows = divmod(edges, height)
-    first, last = edge_columns[0], (ends[-1] - 1) // height
-    hit = np.flatnonzero((columns >= first) & (columns <= last))
+    height = int(rle["size"][0])
+    edges = runs[: len(runs) // 2 * 2].cumsum()  # Where foreground starts and ends, in turn.
+    edge_columns = edges // height
+    first, last = int(edge_columns[0]), int(edge_columns[-1])
+    hit = ((columns >= first) & (columns <= last)).nonzero()[0]
     if len(hit) == 0:
         return
     # Move each edge to the sampled rows, then expand only the columns that the object spans.
-    edges = (edge_columns - first) * len(rows) + np.searchsorted(rows, edge_rows)
-    lengths = np.diff(edges, prepend=0, append=(last - first + 1) * len(rows))
-    values = np.arange(len(lengths), dtype=np.uint8) & 1
-    span = np.repeat(values, lengths).reshape(-1, len(rows))[columns[hit] - first]
+    sampled_above = rows.searchsorted(np.arange(height))
+    edges = (edge_columns - first) * len(rows) + sampled_above[edges - edge_columns * height]
+    lengths = _gaps(0, np.append(edges, (last - first + 1) * len(rows)))
+    values = np.zeros(len(lengths), np.uint8)
+    values[1::2] = 1
+    span = values.repeat(lengths).reshape(-1, len(rows))[columns[hit] - first]
     out[:, hit[0] : hit[-1] + 1] |= cv2.transpose(span).view(bool)
+
+
+def _gaps(start: int, positions: np.ndarray) -> np.ndarray:
+    """As `np.diff` with `prepend`, at a fraction of its overhead."""
+    gaps = positions.copy()
+    gaps[1:] -= positions[:-1]
+    gaps[0] -= start
+    return gaps
 
 
 def _foreground(runs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

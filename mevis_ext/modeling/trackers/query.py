@@ -15,12 +15,14 @@ from mevis_ext.common.errors import InputError
 from mevis_ext.data.scene import Scene
 from mevis_ext.modeling.precision import full_precision
 from mevis_ext.modeling.stages import TRACKER_REGISTRY, Progress, Tracker
+from mevis_ext.modeling.trackers.query_features import LookEncoder, PlaceCode
 from mevis_ext.modeling.trackers.query_losses import Proposals, QueryCriterion, visible_objects
 from mevis_ext.modeling.trackers.query_network import new_mask2former, pretrained_mask2former
 from mevis_ext.modeling.trackers.query_tracks import TrackBuilder, matched_tracks
 from mevis_ext.structures import Clip, Tracks
 
 _STRIDE = 32
+_LOOK_STAGE = 2  # The backbone's stage at stride 16.
 _IMAGENET_MEAN, _IMAGENET_STD = (123.675, 116.28, 103.53), (58.395, 57.12, 57.375)
 
 
@@ -39,6 +41,7 @@ class QueryTracker(Tracker):
         network: Any,
         criterion: QueryCriterion,
         has_pretrained_backbone: bool = True,
+        has_pretrained_decoder: bool = False,
         freeze_backbone: bool = False,
         activation_checkpointing: bool = False,
         window: int = 4,
@@ -51,6 +54,10 @@ class QueryTracker(Tracker):
             raise InputError(f"MODEL.QUERY_TRACKER.WINDOW is {window}; it must be at least 1.")
         self.mask2former, self.class_head = network.model, network.class_predictor
         self.embedding_dim = network.config.hidden_dim
+        # A pretrained decoder starts from the features that it knows.
+        self.place_code = PlaceCode(self.embedding_dim, starts_at_zero=has_pretrained_decoder)
+        channels = self.mask2former.pixel_level_module.encoder.channels[_LOOK_STAGE]
+        self.look_encoder = LookEncoder(channels, self.embedding_dim)
         self.key_head = nn.Linear(self.embedding_dim, self.embedding_dim // 2)
         self.criterion = criterion
         self.has_pretrained_backbone = has_pretrained_backbone
@@ -85,6 +92,7 @@ class QueryTracker(Tracker):
                 link_weight=options.LINK_WEIGHT,
             ),
             "has_pretrained_backbone": bool(options.PRETRAINED or options.BACKBONE),
+            "has_pretrained_decoder": bool(options.PRETRAINED),
             "freeze_backbone": options.FREEZE_BACKBONE,
             "activation_checkpointing": cfg.MODEL.ACTIVATION_CHECKPOINTING,
             "window": options.WINDOW,
@@ -159,12 +167,18 @@ class QueryTracker(Tracker):
         size = tuple(max(2, round(side / _STRIDE)) * _STRIDE for side in pixels.shape[2:])
         if size != pixels.shape[2:]:
             pixels = F.interpolate(pixels, size, mode="bilinear", align_corners=False)
-        output = self.mask2former(pixels, output_hidden_states=True)
-        states = torch.stack(output.transformer_decoder_intermediate_states).permute(2, 0, 1, 3)
+        maps = self.mask2former.pixel_level_module(pixels, output_hidden_states=True)
+        decoded = self.mask2former.transformer_module(
+            [self.place_code(each) for each in maps.decoder_hidden_states],
+            self.place_code(maps.decoder_last_hidden_state),
+        )
+        states = torch.stack(decoded.intermediate_hidden_states).permute(2, 0, 1, 3)
         classes = self.class_head(states).float()
         objectness = classes[..., :-1].logsumexp(-1) - classes[..., -1]  # The last is "no object".
-        keys = F.normalize(self.key_head(states[:, -1]).float(), dim=-1)
-        return [objectness, states[:, -1].float(), keys, *output.masks_queries_logits]
+        masks, features = decoded.masks_queries_logits, maps.encoder_hidden_states[_LOOK_STAGE]
+        embeddings = self.look_encoder(states[:, -1], masks[-1], features, pixels).float()
+        keys = F.normalize(self.key_head(embeddings).float(), dim=-1)
+        return [objectness, embeddings, keys, *masks]
 
 
 def _proposals(outputs: Sequence[Tensor]) -> Proposals:

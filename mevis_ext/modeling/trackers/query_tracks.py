@@ -8,29 +8,15 @@ import torch
 from torch import Tensor
 
 from mevis_ext.modeling.camera import CameraEstimator, estimate_camera
+from mevis_ext.modeling.trackers.query_features import mask_boxes
 from mevis_ext.modeling.trackers.query_linker import QueryLinker
 from mevis_ext.modeling.trackers.query_losses import Proposals
 from mevis_ext.structures import MaskStore, Tracks
 
-# Two queries whose masks overlap by more than this are one object.
-_DUPLICATE_IOU = 0.5
-# A box leaves out this share of its mask on each side, so that a stray pixel cannot stretch it.
-_BOX_MARGIN = 0.01
+# A query that loses more than this share of its mask to likelier ones is a duplicate.
+_MAX_SHARE_LOST = 0.4
 # A track seen in fewer frames is a flicker, unless that is a quarter of the video.
 _MIN_SIGHTINGS = 3
-
-
-def mask_boxes(logits: Tensor) -> Tensor:
-    """[..., h, w] mask logits to [..., 4] boxes, as in `Tracks`."""
-    # Even a mask that is nowhere positive has a box: around its peak.
-    floor = (logits.amax((-2, -1), keepdim=True) - 1).clamp(max=0)
-    inside = (logits > floor).float()
-    edges = []
-    for profile in (inside.sum(-2), inside.sum(-1)):
-        shares = profile.cumsum(-1) / profile.sum(-1, keepdim=True).clamp(min=1)
-        first, last = (shares <= _BOX_MARGIN).sum(-1), (shares < 1 - _BOX_MARGIN).sum(-1) + 1
-        edges.append(torch.stack([first, last], dim=-1) / profile.shape[-1])
-    return torch.stack(edges, dim=-1).flatten(-2)
 
 
 def matched_tracks(proposals: Proposals, matches: Tensor, images: Tensor, times: Tensor) -> Tracks:
@@ -109,10 +95,16 @@ class TrackBuilder:
         )
 
     def _distinct(self, scores: Tensor, masks: Tensor) -> Tensor:
-        """The likely queries that have a mask, without the duplicates of a likelier one."""
-        order = scores.argsort(descending=True)
-        order = order[scores[order] >= self._threshold / 2]
-        inside = (masks[order] > 0).flatten(1).float()
-        shared, areas = inside @ inside.T, inside.sum(1)
-        overlaps = (shared / (areas[:, None] + areas - shared).clamp(min=1)).triu(diagonal=1)
-        return order[(areas > 0) & ~(overlaps > _DUPLICATE_IOU).any(0)]
+        """The likely queries that have a mask of their own."""
+        kept = torch.nonzero(scores >= self._threshold / 2)[:, 0]
+        kept = kept[masks[kept].flatten(1).amax(1) > 0]
+        inside = (masks[kept] > 0).flatten(1)
+        claims = masks[kept].flatten(1).sigmoid() * scores[kept, None] * inside
+        # Worst first, one at a time: of two twins that each lose half, one must stay.
+        while len(kept) > 1:
+            lost = (inside & (claims < claims.amax(0))).sum(1) / inside.sum(1)
+            if lost.max() <= _MAX_SHARE_LOST:
+                break
+            others = torch.arange(len(kept), device=kept.device) != lost.argmax()
+            kept, inside, claims = kept[others], inside[others], claims[others]
+        return kept

@@ -1,0 +1,44 @@
+"""Runs the benchmarks, or those named, and prints each figure beside its target."""
+
+import argparse
+import sys
+from importlib import import_module
+
+from benchmarks.figures import Skipped
+from mevis_ext.common.errors import exit_on_user_error
+
+SPEED = ("mapper", "scoring", "sentences", "annotations", "long_video")
+# These train or run large models, for ten minutes or more each.
+ACCURACY = ("quickstart", "zero_shot", "describer")
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument(
+        "names",
+        nargs="*",
+        metavar="NAME",
+        help=f"by default {', '.join(SPEED)}; also {', '.join(ACCURACY)}",
+    )
+    names = parser.parse_args().names or SPEED
+    if unknown := set(names) - {*SPEED, *ACCURACY}:
+        parser.error(f"there is no benchmark called {unknown.pop()!r}")
+    missed = False
+    for name in names:
+        try:
+            figures = import_module(f"benchmarks.{name}").measure()
+        except Skipped as reason:
+            print(f"skip  {name}: {reason}")
+            continue
+        for figure in figures:
+            missed |= not figure.is_met
+            bound = f"{'at most' if figure.at_most else 'at least'} {figure.target:g}{figure.unit}"
+            mark = "ok  " if figure.is_met else "MISS"
+            line = f"{mark}  {figure.name}: {figure.value:.2f}{figure.unit} ({bound})"
+            print(f"{line}  {figure.detail}".rstrip(), flush=True)
+    return int(missed)
+
+
+if __name__ == "__main__":
+    with exit_on_user_error():
+        sys.exit(main())

@@ -1,0 +1,52 @@
+import pytest
+
+from mevis_ext.common.errors import InputError
+from mevis_ext.config import default_config, load_config
+from mevis_ext.config.loading import SHIPPED_CONFIGS, config_from_text
+
+TEXT = "_BASE_: quickstart.yaml\n# Modèle\nSOLVER:\n  BASE_LR: 3e-4\n  STEPS: (5, 6)\n"
+
+
+@pytest.mark.parametrize("path", sorted(SHIPPED_CONFIGS.rglob("*.yaml")), ids=lambda p: p.stem)
+def test_a_shipped_config_reads_the_same_by_name_and_through_detectron2(path):
+    theirs = default_config()
+    theirs.merge_from_file(str(path))
+    assert load_config(path.relative_to(SHIPPED_CONFIGS).with_suffix("")) == theirs
+
+
+def test_a_dumped_config_comes_back_whole():
+    cfg = load_config("quickstart", ["OUTPUT_DIR", "2024", "SOLVER.BASE_LR", "1", "SEED", "3"])
+    assert (cfg.OUTPUT_DIR, cfg.SOLVER.BASE_LR, cfg.SEED) == ("2024", 1.0, 3)
+    assert config_from_text(cfg.dump(), "dump") == cfg
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "latin-1"])
+def test_a_file_may_come_from_any_editor_and_extend_a_shipped_one(tmp_path, encoding):
+    (tmp_path / "mine.yaml").write_text(TEXT, encoding=encoding, newline="\r\n")
+    solver = load_config(tmp_path / "mine.yaml").SOLVER
+    assert (solver.BASE_LR, solver.STEPS, solver.IMS_PER_BATCH) == (3e-4, (5, 6), 4)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("SOLVER:\n  BASE_RL: 1", "unknown config key SOLVER.BASE_RL. Did you mean SOLVER.BASE_LR"),
+        ("SOLVER:\n  MAX_ITER: many", "SOLVER.MAX_ITER takes"),
+        ("SOLVER:\n  MAX_ITER: 1.5", "SOLVER.MAX_ITER takes"),
+        ("SOLVER: 3", "SOLVER is a group of keys"),
+        ("SEED: 1\nSEED: 2", "SEED is given twice"),
+        ("_BASE_: mine.yaml", "leads back to itself"),
+        ("_BASE_: absent.yaml", "no config file"),
+        ("SEED: !!python/object/apply:os.getpid []", "not valid YAML"),
+        ("", "must hold config keys"),
+    ],
+)
+def test_a_wrong_file_gets_a_message(tmp_path, text, message):
+    (tmp_path / "mine.yaml").write_text(text)
+    with pytest.raises(InputError, match=message):
+        load_config(tmp_path / "mine.yaml")
+
+
+def test_an_override_needs_its_value():
+    with pytest.raises(InputError, match="'SEED' has no partner"):
+        load_config("quickstart", ["SEED"])

@@ -1,0 +1,94 @@
+import numpy as np
+import pytest
+import torch
+from safetensors.torch import load_file
+
+from mevis_ext.modeling.selectors.text_encoder import TextEncoder
+from mevis_ext.modeling.selectors.trajectory import trajectory_features
+from mevis_ext.modeling.trackers.query_features import mask_boxes
+from mevis_ext.modeling.trackers.query_linker import QueryLinker
+from mevis_ext.modeling.trackers.query_losses import Proposals, QueryCriterion
+from mevis_ext.modeling.trackers.query_network import new_mask2former
+from mevis_ext.structures import Tracks
+
+STILL = np.eye(2, 3)
+
+
+def boxes_at(*xs):
+    return np.array([[x - 0.05, 0.45, x + 0.05, 0.55] for x in xs])
+
+
+def test_look_alikes_keep_their_identity_when_one_hides_the_other():
+    linker, key = QueryLinker((100, 100), 0.5), np.array([1.0, 0])
+    for step in range(9):
+        xs = [0.1 + 0.1 * step, 0.9 - 0.1 * step][: 1 if step == 4 else 2]
+        order = np.argsort(xs)
+        ids = linker.step(STILL, boxes_at(*xs)[order], np.tile(key, (len(xs), 1)), np.ones(len(xs)))
+        assert ids.tolist() == order.tolist()
+
+
+def test_a_sure_newcomer_starts_a_track_and_a_doubtful_one_does_not():
+    linker, keys = QueryLinker((100, 100), 0.5), np.eye(3)
+    linker.step(STILL, boxes_at(0.1), keys[:1], np.ones(1))
+    assert linker.step(STILL, boxes_at(0.6, 0.9), keys[1:], np.array([0.9, 0.3])).tolist() == [
+        1,
+        -1,
+    ]
+
+
+def test_a_box_is_tight_and_ignores_a_stray_pixel():
+    logits = torch.full((40, 80), -5.0)
+    logits[10:30, 20:40] = logits[0, 79] = 5
+    assert mask_boxes(logits).tolist() == pytest.approx([0.25, 0.25, 0.5, 0.75], abs=0.01)
+
+
+def test_the_right_queries_are_matched_and_cost_almost_nothing():
+    truth = torch.zeros(2, 2, 32, 32, dtype=torch.bool)
+    truth[:, 0, :16], truth[0, 1, 16:] = True, True
+    masks = torch.full((2, 3, 32, 32), -30.0)
+    masks[:, 2][truth[:, 0]], masks[:, 0][truth[:, 1]] = 30, 30
+    keys = torch.eye(3).expand(2, 3, 3)
+    losses, matches = QueryCriterion(points=500)(
+        Proposals(masks.amax((2, 3))[None], [masks], keys, keys), truth, mask_count=3
+    )
+    assert matches.tolist() == [[2, 0], [2, -1]]
+    assert sum(losses.values()) < 0.3
+
+
+def moving_track(frames, pan=0.0):
+    """An object that crosses 3% of the frame each frame, filmed by a camera that pans."""
+    frames = torch.tensor(frames)
+    x = 0.2 + (0.03 - pan) * frames
+    camera = torch.eye(2, 3).repeat(len(frames), 1, 1)
+    camera[1:, 0, 2] = -pan * frames.diff()
+    boxes = torch.stack([x, x * 0 + 0.4, x + 0.1, x * 0 + 0.5], dim=1)[None]
+    ones = torch.ones(1, len(frames))
+    return Tracks((100, 100), frames / 6, camera, torch.tensor([0]), boxes, ones, ones[..., None])
+
+
+@pytest.mark.parametrize("track", [moving_track([0, 7, 19]), moving_track(range(20), pan=0.03)])
+def test_velocity_depends_neither_on_the_sampling_nor_on_the_camera(track):
+    velocity = trajectory_features(track, [1])[0, :2]
+    assert velocity.tolist() == pytest.approx([np.arcsinh(4 * 0.03 * 6), 0], abs=1e-3)
+
+
+@pytest.mark.parametrize("name", ["timm/resnet18.a1_in1k", "microsoft/resnet-50"])
+def test_a_pretrained_backbone_keeps_its_weights_and_has_no_live_statistics(name):
+    from huggingface_hub import hf_hub_download
+
+    sizes = {"hidden_dim": 32, "encoder_layers": 1, "decoder_layers": 1, "num_queries": 2}
+    network = new_mask2former(backbone=name, scratch_widths=(), **sizes)
+    stem = next(network.model.pixel_level_module.encoder.parameters())
+    published = load_file(hf_hub_download(name, "model.safetensors")).values()
+    assert any(torch.equal(stem, each) for each in published)
+    assert not any(isinstance(module, torch.nn.BatchNorm2d) for module in network.modules())
+    assert network.model(torch.rand(1, 3, 64, 96)).masks_queries_logits[-1].shape == (1, 2, 16, 24)
+
+
+def test_the_text_encoder_is_saved_and_trained_only_when_it_is_not_frozen():
+    frozen, free = (TextEncoder("FacebookAI/roberta-base", each) for each in (True, False))
+    assert set(frozen.state_dict()) == {"mean", "std"}
+    features = free(["a cat"]).features
+    torch.testing.assert_close(frozen(["a cat"]).features, features, atol=0.1, rtol=0.01)
+    features.sum().backward()
+    assert all(parameter.grad is not None for parameter in free.pretrained_parameters())

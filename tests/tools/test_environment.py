@@ -1,0 +1,74 @@
+"""`run`, with stand-ins for conda and pip that record how they are called."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.runs import CHECKOUT
+
+CONDA = """#!/bin/sh
+echo "conda $*" >> "$CALLS"
+case "$*" in *=cuda*) exit 1;; esac
+mkdir -p "$4/bin"
+printf '#!/bin/sh\\necho "pip $*" >> "$CALLS"\\ntest -z "$PIP_FAILS"\\n' > "$4/bin/python"
+chmod +x "$4/bin/python"
+"""
+
+
+@pytest.fixture
+def run(tmp_path):
+    for checkout in ("one", "other checkout"):
+        (tmp_path / checkout / "tools").mkdir(parents=True)
+        for name in ("run", "setup.py", "environment.yml", "tools/environment.py"):
+            shutil.copy(CHECKOUT / name, tmp_path / checkout / name)
+    (tmp_path / "bin").mkdir()
+    (tmp_path / "bin/micromamba").write_text(CONDA)
+    (tmp_path / "bin/micromamba").chmod(0o755)
+    (tmp_path / "bin/python3").symlink_to(sys.executable)
+
+    def run(checkout="one", **changes):
+        """Returns: the process, and the tools that it called."""
+        calls = tmp_path / "calls"
+        calls.write_text("")
+        variables = {
+            "PATH": f"{tmp_path / 'bin'}:{os.defpath}",
+            "HOME": str(tmp_path),
+            "CALLS": str(calls),
+            "MEVIS_BUILD": "cpu",
+        }
+        command = [tmp_path / checkout / "run", "printenv", "PYTHONPATH"]
+        done = subprocess.run(command, env=variables | changes, capture_output=True, text=True)
+        return done, [line.split()[0] for line in calls.read_text().splitlines()]
+
+    return run
+
+
+def test_two_checkouts_share_one_set_up_and_run_their_own_code(run, tmp_path):
+    for checkout, tools in (("one", ["conda", "pip"]), ("other checkout", [])):
+        done, called = run(checkout)
+        assert (done.stdout, called) == (f"{tmp_path / checkout}\n", tools)
+
+
+def test_changed_dependencies_are_installed(run, tmp_path):
+    run()
+    setup, conda = tmp_path / "one/setup.py", tmp_path / "one/environment.yml"
+    setup.write_text(setup.read_text().replace('"tqdm"', '"tqdm>=4"'))
+    assert run()[1] == ["pip"]
+    conda.write_text(conda.read_text() + "  - ffmpeg\n")
+    assert run()[1] == ["conda", "pip"]
+
+
+def test_an_interrupted_set_up_recovers(run):
+    done, _ = run(PIP_FAILS="1")
+    assert done.returncode == 1 and "error: pip could not" in done.stderr
+    done, called = run()
+    assert (done.returncode, called) == (0, ["conda", "pip"])
+
+
+def test_a_failed_cuda_build_falls_back_and_says_so_each_time(run):
+    for tools in (["conda", "conda", "pip"], []):
+        done, called = run(MEVIS_BUILD="cuda")
+        assert (done.returncode, called) == (0, tools) and "CPU build" in done.stderr
