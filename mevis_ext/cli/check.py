@@ -7,6 +7,7 @@ import argparse
 from pathlib import Path
 
 from mevis_ext.cli.evaluate import add_dataset_arguments, count, print_table
+from mevis_ext.cli.terminal import say
 from mevis_ext.common.errors import InputError
 
 
@@ -39,16 +40,16 @@ def run(args: argparse.Namespace) -> None:
         counts = [[name, f"{number:,}"] for name, number in findings.counts.items()]
         print_table(counts, [args.dataset, "count"])
     for note in findings.notes:
-        print(f"note: {note}")
+        say(f"note: {note}")
     for problem in findings.problems:
-        print(f"problem: {problem}")
+        say(f"problem: {problem}")
     if number := len(findings.problems):
         raise InputError(
             f"{args.dataset} has {number:,} problem{'s' * (number > 1)}, listed above."
         )
-    print("No problems found.")
+    say("No problems found.")
     if args.preview:
         from mevis_ext.visualization.preview import save_previews
 
         for path in save_previews(cfg, args.dataset, args.preview, args.output):
-            print(f"Preview: {path}")
+            say(f"Preview: {path}")

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from tabulate import tabulate
 
+from mevis_ext.cli.terminal import say
 from mevis_ext.common.errors import InputError
 from mevis_ext.common.files import write_json
 
@@ -73,7 +74,7 @@ def count(text: str) -> int:
 
 def print_table(rows: Sequence[Sequence[str]], headings: Sequence[str] = ()) -> None:
     columns = ["left"] + ["right"] * (len(rows[0]) - 1)
-    print(tabulate(rows, headings, colalign=columns, disable_numparse=True))
+    say(tabulate(rows, headings, colalign=columns, disable_numparse=True))
 
 
 def run(args: argparse.Namespace) -> None:
@@ -82,6 +83,9 @@ def run(args: argparse.Namespace) -> None:
     from mevis_ext.evaluation.saved import write_submission
     from mevis_ext.evaluation.truth import has_truth
 
+    for output in filter(None, (args.json, args.report, args.submission)):
+        if Path(output).is_dir():
+            raise InputError(f"{output} is a folder. Name the file to write.")
     catalog.register_config_datasets(load_config(args.config_file))
     videos = catalog.load_videos(catalog.name_or_folder(args.dataset))
     videos.sort(key=lambda video: video.name)
@@ -91,14 +95,16 @@ def run(args: argparse.Namespace) -> None:
     if can_score:
         _score(args, videos, json_file)
     elif args.baseline or args.report is not None:
-        raise InputError(f"{args.dataset} has no public masks, so there is nothing to compare.")
+        raise InputError(
+            f"{args.dataset} has no public masks, so there can be no report or comparison."
+        )
     else:
-        print(f"{args.dataset} has no public masks, so only its server can score it.")
+        say(f"{args.dataset} has no public masks. Packing the predictions for its server.")
     if args.submission or not can_score:
         file = args.submission or json_file.with_name("submission.zip")
         write_submission(args.predictions, args.dataset, videos, file, args.workers)
         masks = sum(len(video.sentences) * len(video.frame_names) for video in videos)
-        print(f"Submission, with all {masks:,} masks of {len(videos):,} videos checked: {file}")
+        say(f"Submission, with all {masks:,} masks of {len(videos):,} videos checked: {file}")
 
 
 def _score(args: argparse.Namespace, videos: list["Video"], json_file: Path) -> None:
@@ -124,17 +130,17 @@ def _score(args: argparse.Namespace, videos: list["Video"], json_file: Path) -> 
         tables.append((_title(args.baseline, others), theirs.table()))
         tables.append((f"{args.predictions} minus {args.baseline}", difference.table(signed=True)))
 
-    print(f"{args.dataset}, {len(videos):,} videos. {protocol.note}")
-    for title, (headings, *rows) in tables:
-        print(f"\n{title}")
-        print_table(rows, headings)
     write_json(json_file, content, indent=1)
-    print(f"\nScores: {json_file}")
+    say(f"{args.dataset}, {len(videos):,} videos. {protocol.note}")
+    for title, (headings, *rows) in tables:
+        say(f"\n{title}")
+        print_table(rows, headings)
+    say(f"\nScores: {json_file}")
     if wants_report:
         file = Path(args.report) if args.report else json_file.with_name("report.html")
         reviews = [video.review for video in scored if video.review]
         write_report(file, args.dataset, protocol.note, results.table(), reviews)
-        print(f"Report: {file}")
+        say(f"Report: {file}")
 
 
 def _title(path: str, scores: Sequence["SentenceScore"]) -> str:

@@ -48,7 +48,7 @@ def verdict_on(
 
 
 def _share(part: np.ndarray, whole: np.ndarray) -> float:
-    return np.count_nonzero(part & whole) / max(np.count_nonzero(whole), 1)
+    return float(np.count_nonzero(part & whole) / (np.count_nonzero(whole) or 1))
 
 
 class TrackChoices:

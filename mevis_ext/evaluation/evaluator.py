@@ -41,7 +41,8 @@ class ReferringEvaluator(DatasetEvaluator):
         self._dataset = dataset_name
         self._protocol = protocol_of(dataset_name)
         self._folder = InferenceFolder(Path(output_dir), fingerprint)
-        self._training_log = Path(output_dir).absolute().parent.parent / "metrics.json"
+        parent = Path(output_dir).absolute().parent
+        self._training_log = parent.parent / "metrics.json" if parent.name == "inference" else None
         self._results: dict[str, VideoResult] = {}
 
     def reset(self) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from mevis_ext.common.errors import InputError
-from mevis_ext.data.datasets.annotation_files import decode_text
+from mevis_ext.data.datasets.annotation_files import decode_text, tidy_text
 from mevis_ext.data.datasets.mask_images import decode_binary, decode_labels
 from mevis_ext.data.datasets.video import Sentence, Video
 from mevis_ext.evaluation.file_tree import FolderTree, Parts, ZipTree
@@ -210,7 +210,7 @@ class VideoPredictions:
             self.faults.absent(place, f"it lacks sentence {sentence.id}")
             return None
         # A reworded sentence is the user's choice. Another sentence's words are a mix-up.
-        text = " ".join(entry.text.lower().split())
+        text = tidy_text(entry.text)
         if text != sentence.text and any(text == each.text for each in self._video.sentences):
             cause = f"sentence {sentence.id} is {text!r}, but the data set's is {sentence.text!r}"
             self.faults.unreadable(place, cause)

@@ -1,7 +1,7 @@
 """An evaluation's results: broken down, as JSON and as tables."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from detectron2.data import MetadataCatalog
@@ -41,12 +41,11 @@ class Results:
         minus: Sequence[SentenceScore] | None = None,
     ) -> "Results":
         """Args: minus: As in `summarise`."""
+        plain = replace(protocol, groups=())
 
         def split(key: Callable[[SentenceScore], str], names: Sequence[str]) -> dict[str, Summary]:
             return {
-                name: summarise(
-                    part, minus=None if minus is None else [s for s in minus if key(s) == name]
-                )
+                name: summarise(part, plain, minus and [s for s in minus if key(s) == name])
                 for name in names
                 if (part := [score for score in scores if key(score) == name])
             }
@@ -77,7 +76,7 @@ class Results:
         parts = [(_TARGETS[name], summary) for name, summary in self.by_targets.items()]
         for name, summary in [("all", self.total), *parts, *self.by_group.items()]:
             interval = " to ".join(map(percent, summary.intervals["J&F"] or ()))
-            values = [percent(summary.values.get(metric)) for metric in others]
+            values = [percent(summary.values[metric]) for metric in others]
             count = f"{summary.sentences:,}"
             rows.append([name, count, percent(summary.values["J&F"]), interval, *values])
         return rows

@@ -1,7 +1,7 @@
 // Draws the report from the JSON in the page. Users' text only ever becomes text nodes.
 "use strict";
 
-const PAGE = 20; // Sentences drawn at a time, which keeps a large report quick.
+const PAGE = 12; // Sentences drawn at a time, which keeps a large report quick.
 const FAILURES = ["wrong object", "missed target", "false alarm", "poor outline"];
 // By view, the name and colour of a pixel that is predicted (1), true (2) or both (3).
 const ORANGE = [255, 110, 20], BLUE = [50, 130, 255], GREEN = [120, 255, 190];
@@ -60,7 +60,7 @@ function showLosses() {
     const items = sentences.filter((each) => each.verdict === verdict);
     const bar = element("div", "bar");
     bar.style.width = `${(100 * lost(items)) / (lost(sentences) || 1)}%`;
-    const name = verdict === "good" ? `good (J&F ${100 * data.goodEnough} or more)` : verdict;
+    const name = verdict === "good" ? `good (${100 * data.goodEnough}+)` : verdict;
     const amount = `${percent(lost(items))} J&F in ${counted(items.length, "sentence")}`;
     byId("losses").append(element("span", "", name), bar, element("span", "quiet", amount));
     byId("verdict").append(new Option(`${verdict} (${items.length})`, verdict));
@@ -85,14 +85,14 @@ function showCurves() {
     const y = (value) => 92 - (86 * (value - low)) / (high - low || 1);
     const label = (text, left, top) => shape("text", { x: left, y: top, "text-anchor": "end" }, text);
     const dots = points.length > 20 ? [] : points;
-    const plot = shape("svg", { viewBox: "0 0 240 110", role: "img", "aria-label": name },
+    const plot = shape("svg", { viewBox: "0 0 240 114", role: "img", "aria-label": name },
       shape("rect", { class: "plot", x: 46, y: 2, width: 194, height: 94 }),
       shape("polyline", { class: "line", points: points.map(([s, v]) => `${x(s)},${y(v)}`).join(" ") }),
       ...dots.map(([s, v]) => shape("circle", { class: "dot", cx: x(s), cy: y(v), r: 2.5 })),
-      label(short(high), 42, 11), label(short(low), 42, 95),
-      label(`step ${Math.round(last[0]).toLocaleString("en")}`, 240, 108));
+      label(short(high), 43, 13), label(short(low), 43, 95),
+      label(`${short(last[1])} at step ${Math.round(last[0]).toLocaleString("en")}`, 240, 110));
     byId("curves").append(
-      element("figure", "", element("figcaption", "", `${name}: ${short(last[1])}`), plot));
+      element("figure", "", element("figcaption", "", name.replace("referring/", "")), plot));
     byId("training").hidden = false;
   }
 }
@@ -123,11 +123,14 @@ function glimpse({ video, j_by_frame: jByFrame }, [frame, predicted, truth]) {
   if (1 in VIEWS[view]) paint(data.masks[predicted], 1, pixels, height, width);
   if (2 in VIEWS[view]) paint(data.masks[truth], 2, pixels, height, width);
   const tint = new ImageData(width, height);
-  pixels.forEach((kind, i) => {
-    if (!kind) return;
-    const isEdge = [1, -1, width, -width].some((step) => pixels[i + step] !== kind);
-    tint.data.set([...VIEWS[view][kind][1], isEdge ? 255 : 140], 4 * i);
-  });
+  for (let i = 0; view !== "none" && i < pixels.length; i++) {
+    const kind = pixels[i];
+    if (kind) tint.data.set(VIEWS[view][kind][1], 4 * i);
+    const isInside = kind && pixels[i - 1] === kind && pixels[i + 1] === kind
+      && pixels[i - width] === kind && pixels[i + width] === kind;
+    // The rest is dimmed, so that an orange or a blue object is not taken for a mask.
+    tint.data[4 * i + 3] = isInside ? 150 : kind ? 255 : 70;
+  }
   const canvas = Object.assign(document.createElement("canvas"), { width, height });
   canvas.getContext("2d").putImageData(tint, 0, 0);
   if (video.pictures[frame]) {

@@ -74,7 +74,8 @@ class VideoReview:
             SentenceReview(**entry | {"glimpses": [Glimpse(*each) for each in entry["glimpses"]]})
             for entry in content["sentences"]
         ]
-        return cls(**content | {"size": tuple(content["size"]), "sentences": sentences})
+        fields: dict[str, Any] = {"size": tuple(content["size"]), "sentences": sentences}
+        return cls(**content | fields)
 
 
 def write_report(

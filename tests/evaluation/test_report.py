@@ -98,7 +98,7 @@ def test_the_page_shows_the_worst_first_and_keeps_html_as_text(video, visit, tmp
     tags = page.locator("article").first.locator(".tag").all_text_contents()
     assert tags == ["wrong object", "lost by the selector"]
     curves = page.locator("#curves figcaption").all_text_contents()
-    assert [name.split(":")[0] for name in curves] == ["referring/J&F", "total_loss"]
+    assert curves == ["J&F", "total_loss"]
 
     # In the first sentence's last frame, orange is only predicted and blue is only true.
     canvas = page.locator("article").first.locator("canvas").last
@@ -117,15 +117,15 @@ def test_a_long_report_draws_only_what_is_read(root, evaluate, visit, tmp_path):
     file = root / "mevis" / "valid_u" / "meta_expressions.json"
     content = json.loads(file.read_text())
     entries = content["videos"]["cat"]["expressions"]
-    entries |= {str(number): entries["0"] | {"exp": f"box {number}"} for number in range(4, 100)}
+    entries |= {str(number): entries["0"] | {"exp": f"box {number}"} for number in range(4, 40)}
     file.write_text(json.dumps(content))
     evaluate(write_predictions(tmp_path / "p", load_videos("mevis_val")), "--report")
     page = visit(tmp_path / "report.html")
 
-    assert page.locator("article").count() == 20
-    assert "104 of 104" in page.locator("#count").text_content()
+    assert page.locator("article").count() == 12
+    assert "44 of 44" in page.locator("#count").text_content()
     assert not page.locator("#stage").is_visible() and not page.locator("#training").is_visible()
     page.keyboard.press("End")
-    page.locator("article").nth(39).wait_for()
-    page.fill("#search", "box 99")
-    assert page.locator("article h3").all_text_contents() == ["box 99"]
+    page.locator("article").nth(23).wait_for()
+    page.fill("#search", "box 39")
+    assert page.locator("article h3").all_text_contents() == ["box 39"]

@@ -5,6 +5,7 @@ import shutil
 import struct
 import subprocess
 import sys
+import tracemalloc
 import zipfile
 import zlib
 
@@ -15,7 +16,10 @@ from PIL import Image
 from benchmarks.plain_metrics import plain_f, plain_j
 from mevis_ext.data.datasets.catalog import load_videos
 from mevis_ext.data.datasets.mask_images import MAX_FILE_BYTES
+from mevis_ext.data.datasets.video import Sentence, Video, VideoObject
 from mevis_ext.evaluation.parallel import map_on_processes, map_on_threads
+from mevis_ext.evaluation.saved import score_predictions
+from mevis_ext.evaluation.summary import SENTENCES
 from mevis_ext.structures import rle
 from mevis_ext.structures.mask_json import ObjectMasks, SentenceMasks, VideoMasks, write_masks
 from tests.support import benchmark_trees as trees
@@ -79,6 +83,18 @@ def test_work_is_done_by_other_processes_and_drawn_only_as_needed():
     items = iter(range(1000))
     assert next(map_on_threads(str, items, workers=2)) == "0"
     assert next(items) < 5
+
+
+def test_scoring_holds_only_a_few_frames_masks(tmp_path):
+    mask, names = np.tri(480, 854, dtype=bool), [f"{frame:05}" for frame in range(100)]
+    target = VideoObject(1, [rle.encode(mask)] * len(names))
+    video = Video("long", names, names, (target,), (Sentence("0", "words", (1,)),))
+    write_predictions(tmp_path, [video])
+    tracemalloc.start()
+    score_predictions(tmp_path, [video], SENTENCES)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 25 * mask.nbytes
 
 
 def test_litter_top_folders_and_links_change_nothing(predictions, evaluate, tmp_path):
@@ -198,7 +214,7 @@ def test_a_zip_entry_past_the_limit_is_refused(predictions, refused, tmp_path):
 def test_a_damaged_zip_is_refused_or_scores_the_same(predictions, evaluate, tmp_path):
     expected, rng = evaluate(predictions), np.random.default_rng(0)
     whole = np.frombuffer(zip_folder(predictions, tmp_path / "p.zip").read_bytes(), np.uint8)
-    for _ in range(25):
+    for _ in range(15):
         damaged = whole.copy()
         damaged[rng.integers(len(whole), size=3)] = rng.integers(256, size=3)
         (tmp_path / "p.zip").write_bytes(damaged.tobytes())

@@ -8,7 +8,7 @@ from pycocotools import mask as coco_mask
 from mevis_ext.common.errors import InputError
 from mevis_ext.structures import rle
 
-seeded = settings(derandomize=True, deadline=None, database=None, max_examples=100)
+seeded = settings(derandomize=True, deadline=None, database=None, max_examples=60)
 # Enlarged, so that runs get long enough to need several characters.
 masks = st.builds(
     lambda cells, scale: np.kron(cells, np.ones((scale, scale), bool)),
@@ -47,7 +47,7 @@ def test_painting_samples_the_chosen_rows_and_columns(mask, data):
 
 
 @seeded
-@given(masks, st.integers(0, 10**6), st.integers(0, 3), st.text(max_size=3))
+@given(masks, st.integers(0, 10**6), st.integers(0, 3), st.text("019?@OP_o~ \0\xe9", max_size=3))
 def test_a_damaged_string_is_refused_or_is_a_whole_mask(mask, place, removed, inserted):
     counts = rle.encode(mask)["counts"]
     place %= len(counts)

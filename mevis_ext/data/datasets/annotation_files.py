@@ -4,6 +4,7 @@ import codecs
 import json
 import os
 import reprlib
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -14,7 +15,7 @@ from mevis_ext.common.errors import InputError
 from mevis_ext.data.datasets.video import Video
 
 _T = TypeVar("_T")
-_KINDS = {dict: "an object", list: "a list", str: "text"}
+_KINDS: dict[type, str] = {dict: "an object", list: "a list", str: "text"}
 _LISTED_PROBLEMS = 20
 
 
@@ -156,11 +157,16 @@ def as_number(value: Any, what: str) -> int:
 
 
 def as_sentence(value: Any) -> str:
-    text = " ".join(expect(value, str, "the sentence").lower().split())
-    if not text:
+    if not (text := tidy_text(expect(value, str, "the sentence"))):
         raise InputError("the sentence is empty")
+    return text
+
+
+def tidy_text(text: str) -> str:
+    """Lower case, single spaces, and one spelling for each accented letter."""
     # JSON can spell half a surrogate pair, which no tokenizer or file takes.
-    return text.encode("utf-8", "replace").decode()
+    whole = text.encode("utf-8", "replace").decode()
+    return " ".join(unicodedata.normalize("NFC", whole).lower().split())
 
 
 def safe_name(name: str, what: str, nested: bool = False) -> str:

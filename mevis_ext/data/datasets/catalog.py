@@ -57,7 +57,7 @@ def load_records(name: str) -> list[dict[str, Any]]:
     if name not in DatasetCatalog:
         ours = [
             known
-            for known in DatasetCatalog.list()
+            for known in sorted(DatasetCatalog.list())
             if MetadataCatalog.get(known).get("evaluator_type") == "referring"
         ]
         raise InputError(

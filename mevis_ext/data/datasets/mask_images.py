@@ -107,7 +107,8 @@ def _from_palette(image: Image.Image) -> np.ndarray:
     palette[: len(listed)] = listed
     used = np.flatnonzero(image.histogram())
     colours = palette[used]
-    if not palette.any():  # Saved with no palette, so only the indices speak.
+    if not palette.any() or np.count_nonzero(~colours.any(axis=1)) > 1:
+        # The colours do not tell its pixels apart, so only the indices can.
         return _from_grey(indices)
     # PNG optimisers reorder palettes, so the background is what is black, not what is first.
     is_object = np.zeros(256, bool)

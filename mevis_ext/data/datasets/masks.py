@@ -13,6 +13,7 @@ from typing import Any, overload
 from pycocotools import mask as coco_mask
 
 from mevis_ext.common.errors import FrameError, InputError
+from mevis_ext.data.datasets.annotation_files import as_number, expect
 from mevis_ext.structures import rle
 from mevis_ext.structures.rle import Rle
 
@@ -50,16 +51,16 @@ class PackedMasks(LazyMasks):
     @classmethod
     def pack(cls, masks: Sequence[Rle | None], source: str) -> "PackedMasks":
         strings, sizes = [], array("i")
-        known: Any = [None]
+        known: list[int] = []
         for frame, mask in enumerate(masks):
             if not mask and (mask is None or isinstance(mask, list | dict)):
                 strings.append(b"")
                 sizes.extend((0, 0))
                 continue
             try:
-                if not isinstance(mask, dict) or mask.get("size") != known:
-                    known = list(rle.mask_size(mask))  # Slow, and nearly always the same.
-                strings.append(_compressed(mask))
+                if not (known and isinstance(mask, dict) and mask.get("size") == known):
+                    known = _size(mask)  # Slow, and nearly always the same.
+                strings.append(_compressed(mask, known))
             except InputError as error:
                 raise InputError(f"mask {frame} of {source}: {error}") from None
             sizes.extend(known)
@@ -75,13 +76,17 @@ class PackedMasks(LazyMasks):
         return {"size": [height, width], "counts": counts.decode()} if height else None
 
 
-def _compressed(mask: Rle) -> bytes:
+def _size(mask: Any) -> list[int]:
+    stated = expect(expect(mask, dict, "it").get("size"), list, 'its "size"')
+    return list(rle.mask_size({"size": [as_number(side, 'its "size"') for side in stated]}))
+
+
+def _compressed(mask: Any, size: list[int]) -> bytes:
     counts = mask.get("counts")
     if isinstance(counts, str):
         return counts.encode("utf-8", "replace")
-    height, width = rle.mask_size(mask)
-    checked = {"size": [height, width], "counts": rle.run_lengths(mask).tolist()}
-    return coco_mask.frPyObjects(checked, height, width)["counts"]
+    runs = rle.run_lengths({"size": size, "counts": counts}).tolist()
+    return coco_mask.frPyObjects({"size": size, "counts": runs}, *size)["counts"]
 
 
 @dataclass(frozen=True)

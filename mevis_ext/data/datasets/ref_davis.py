@@ -41,7 +41,7 @@ def load_ref_davis(split: str) -> list[Video]:
         "davis_text_annotations/Davis17_annot{1,2}{,_full_video}.txt",
     )
     split_file = first_existing([davis / "ImageSets" / "2017" / f"{split}.txt"], layout)
-    # The public evaluation uses the second, which comes with DAVIS's unsupervised download.
+    # ReferFormer's instructions lead to DAVIS's unsupervised download, which has only the second.
     masks = first_existing(
         [davis / name / "480p" for name in ("Annotations", "Annotations_unsupervised")], layout
     )

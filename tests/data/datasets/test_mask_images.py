@@ -35,6 +35,7 @@ CLEAR = {
     "palette with white first": png(1 - ONES, [255, 255, 255, 0, 0, 0]),
     "grey palette": png(ONES * 255, GREY_RAMP),
     "blank palette": png(ONES, [0] * 6),
+    "palette that colours only 255": png(ONES, [0] * 765 + [255] * 3),
     "RGB white": png(painted(255, 255, 255)),
     "RGB 0/1": png(painted(1, 1, 1)),
     "RGB red": png(painted(128, 0, 0)),

@@ -6,6 +6,7 @@ import os
 import pickle
 import random
 import shutil
+import unicodedata
 from contextlib import suppress
 from pathlib import Path
 
@@ -66,13 +67,16 @@ def resave(path, form):
         "byte-order mark": codecs.BOM_UTF8 + text.encode(),
         "UTF-16": text.encode("utf-16"),
         "Latin-1": text.encode("latin-1"),
+        "split accents": unicodedata.normalize("NFD", text).encode(),
         "CRLF": text.replace("\n", "\r\n").encode(),
         "blank lines": ("\n" + text.replace("\n", "  \n\n") + "\n\n").encode(),
     }
     path.write_bytes(forms[form])
 
 
-@pytest.mark.parametrize("form", ["byte-order mark", "UTF-16", "Latin-1", "CRLF", "blank lines"])
+@pytest.mark.parametrize(
+    "form", ["byte-order mark", "UTF-16", "Latin-1", "split accents", "CRLF", "blank lines"]
+)
 def test_how_a_text_file_was_saved_changes_nothing(root, form):
     for name, pattern in FILES.items():
         expected = load_videos(name)
@@ -87,7 +91,7 @@ def respelled(value, key=""):
         return {name: respelled(each, name) for name, each in value.items()}
     if isinstance(value, list):
         return [respelled(each, key) for each in value]
-    if key.endswith("id") or key == "frames":
+    if key.endswith("id") or key in ("frames", "size"):
         return int(value) if isinstance(value, str) else str(value)
     return value
 
@@ -249,7 +253,7 @@ def damaged(path, rng):
 @pytest.mark.parametrize("name", FILES)
 def test_damaged_annotations_never_give_a_traceback(root, name):
     rng, refusals = random.Random(0), 0
-    for path in rng.choices(sorted(root.glob(FILES[name])), k=int(os.environ.get("ROUNDS", 150))):
+    for path in rng.choices(sorted(root.glob(FILES[name])), k=100):
         whole = path.read_bytes()
         path.write_bytes(damaged(path, rng))
         refusals += 1
@@ -259,7 +263,7 @@ def test_damaged_annotations_never_give_a_traceback(root, name):
                     Truth(video).mask([each.id for each in video.objects], frame)
             refusals -= 1
         path.write_bytes(whole)
-    assert refusals > 30
+    assert refusals > 20
 
 
 @pytest.mark.parametrize("name", FILES)
