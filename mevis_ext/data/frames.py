@@ -1,7 +1,8 @@
 """Decoding frames from image files, no larger than they are needed."""
 
 import io
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from typing import Any, overload
 
@@ -19,6 +20,7 @@ from mevis_ext.structures import Clip
 from mevis_ext.structures.rle import MAX_PIXELS
 
 _ORIENTATION = 0x0112
+_HEADER_BYTES = 4096  # Exif comes first in a JPEG, or after a short JFIF header.
 _TURNED = (5, 6, 7, 8)
 # Only still formats: PIL would hand some others, such as EPS, to an outside program.
 _FORMATS = ("JPEG", "PNG", "BMP", "WEBP", "TIFF", "GIF", "PPM")
@@ -27,11 +29,8 @@ _DECODING_ERRORS = (OSError, ValueError, SyntaxError, EOFError, Image.Decompress
 
 def frame_size(path: str) -> tuple[int, int]:
     """The upright height and width, from the file's header."""
-    try:
-        with Image.open(path, formats=_FORMATS) as image:
-            return _upright_size(image)
-    except _DECODING_ERRORS as error:
-        raise _unreadable(path, error) from error
+    with _naming(path), Image.open(path, formats=_FORMATS) as image:
+        return _upright_size(image)
 
 
 def read_frame(
@@ -48,44 +47,44 @@ def read_frame(
     Returns:
         uint8 RGB [H, W, 3], upright.
     """
-    try:
+    mode = "RGBX" if for_resampling else "RGB"
+    with _naming(path):
         with open(path, "rb") as file:
             content = file.read()
-        image = Image.open(io.BytesIO(content), formats=_FORMATS)
-        found = _upright_size(image)
-        pixels = (
-            _decode(image, content, reduction, for_resampling) if size in (None, found) else None
-        )
-    except _DECODING_ERRORS as error:
-        raise _unreadable(path, error) from error
-    if pixels is None:
-        assert size is not None
-        raise FrameError(
-            f"frame {path} is {found[1]}x{found[0]}, but its video and masks are "
-            f"{size[1]}x{size[0]}."
-        )
-    return pixels
+        pixels = _decode_plain_jpeg(content, size, reduction, mode)
+        return _decode_any(content, size, reduction, mode) if pixels is None else pixels
 
 
-def _decode(image: Image.Image, content: bytes, reduction: int, for_resampling: bool) -> np.ndarray:
-    mode = "RGBX" if for_resampling else "RGB"
-    if image.format == "JPEG" and image.mode in ("RGB", "L") and _orientation(image) == 1:
-        height, width = -(-image.height // reduction), -(-image.width // reduction)
-        try:
-            pixels = simplejpeg.decode_jpeg(
-                content,
-                mode,
-                fastdct=for_resampling,
-                fastupsample=reduction > 1,
-                min_height=height,
-                min_width=width,
-            )
-            if pixels.shape[:2] == (height, width):
-                return pixels
-        except ValueError as error:
-            # PIL decodes past damage in the picture's data, but may settle lesser complaints.
-            if "premature end" in str(error).lower() or "bad huffman" in str(error).lower():
-                raise
+def _decode_plain_jpeg(
+    content: bytes, size: tuple[int, int] | None, reduction: int, mode: str
+) -> np.ndarray | None:
+    """Returns: None for anything but a sound RGB or grey JPEG that is stored upright."""
+    if not content.startswith(b"\xff\xd8"):
+        return None
+    if b"Exif\0" in content[:_HEADER_BYTES] and _orientation(Image.open(io.BytesIO(content))) != 1:
+        return None
+    try:
+        height, width, colors, _ = simplejpeg.decode_jpeg_header(content)
+        if colors not in ("YCbCr", "Gray") or size not in (None, (height, width)):
+            return None
+        _check_limit(height, width)
+        reduced = -(-height // reduction), -(-width // reduction)
+        pixels = simplejpeg.decode_jpeg(content, mode, mode == "RGBX", reduction > 1, *reduced)
+    except (ValueError, KeyError) as error:
+        # PIL decodes past damage in the picture's data, but may settle lesser complaints.
+        if any(fault in str(error).lower() for fault in ("premature end", "bad huffman")):
+            raise
+        return None
+    return pixels if pixels.shape[:2] == reduced else None
+
+
+def _decode_any(
+    content: bytes, size: tuple[int, int] | None, reduction: int, mode: str
+) -> np.ndarray:
+    image = Image.open(io.BytesIO(content), formats=_FORMATS)
+    height, width = _upright_size(image)
+    if size is not None and size != (height, width):
+        raise ValueError(f"it is {width}x{height}, but its video and masks are {size[1]}x{size[0]}")
     upright = ImageOps.exif_transpose(image)
     if upright.mode.startswith("I"):  # 16-bit grey, which `convert` would clip to white.
         upright = Image.fromarray((np.asarray(upright) >> 8).astype(np.uint8))
@@ -98,15 +97,23 @@ def _orientation(image: Image.Image) -> int:
 
 def _upright_size(image: Image.Image) -> tuple[int, int]:
     width, height = image.size
-    if width * height > MAX_PIXELS:
-        raise ValueError(f"{width}x{height} is past the limit of {MAX_PIXELS:,} pixels")
+    _check_limit(height, width)
     return (width, height) if _orientation(image) in _TURNED else (height, width)
 
 
-def _unreadable(path: str, error: Exception) -> FrameError:
-    unknown = isinstance(error, Image.UnidentifiedImageError)
-    cause = "it is not an image" if unknown else getattr(error, "strerror", None) or error
-    return FrameError(f"cannot read frame {path}: {cause}.")
+def _check_limit(height: int, width: int) -> None:
+    if height * width > MAX_PIXELS:
+        raise ValueError(f"{width}x{height} is past the limit of {MAX_PIXELS:,} pixels")
+
+
+@contextmanager
+def _naming(path: str) -> Iterator[None]:
+    try:
+        yield
+    except _DECODING_ERRORS as error:
+        unknown = isinstance(error, Image.UnidentifiedImageError)
+        cause = "it is not an image" if unknown else getattr(error, "strerror", None) or error
+        raise FrameError(f"cannot read frame {path}: {cause}.") from error
 
 
 def to_tensor(pixels: np.ndarray) -> Tensor:

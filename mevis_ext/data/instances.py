@@ -1,5 +1,7 @@
 """A clip's masks as Detectron2's `Instances`."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 import torch
@@ -24,30 +26,35 @@ def filter_empty_instances(
     return instances
 
 
-def frame_instances(
-    masks: np.ndarray, ids: list[int], classes: list[int]
-) -> tuple[Instances, Tensor]:
+def clip_instances(
+    masks: np.ndarray, ids: Sequence[int], classes: np.ndarray
+) -> tuple[list[Instances], list[Tensor]]:
     """
     Args:
-        masks: bool [N, H, W].
+        masks: bool [T, N, H, W]. classes: int64 [T, N].
 
     Returns:
-        One row for each mask, and the masks' union as int64 [1, H, W].
+        For each frame, its N rows, filtered; and its masks' union, int64 [1, H, W].
     """
-    union = np.zeros((1, *masks.shape[1:]), np.int64)
-    boxes = []
-    for mask in masks:
-        x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
-        boxes.append((x, y, x + width, y + height))
-        # The union is eight times the size of a mask, so only the box is touched.
-        inside = np.s_[y : y + height, x : x + width]
-        np.copyto(union[0][inside], 1, where=mask[inside])
-    instances = Instances(
-        masks.shape[1:],
-        gt_masks=BitMasks(torch.from_numpy(masks)),
-        gt_boxes=Boxes(torch.tensor(boxes, dtype=torch.float32).reshape(-1, 4)),
-        gt_classes=torch.tensor(classes, dtype=torch.int64),
-        gt_ids=torch.tensor(ids, dtype=torch.int64),
-    )
-    # The boxes are tight, so they are empty exactly where the masks are.
-    return filter_empty_instances(instances, by_mask=False), torch.from_numpy(union)
+    frames, count, height, width = masks.shape
+    unions = np.zeros((frames, 1, height, width), np.int64)
+    boxes = np.zeros((frames, count, 4), np.float32)
+    for frame, row in np.ndindex(frames, count):
+        x, y, box_width, box_height = cv2.boundingRect(masks[frame, row].view(np.uint8))
+        boxes[frame, row] = x, y, x + box_width, y + box_height
+        # A union is eight times the size of a mask, so only the box is touched.
+        inside = np.s_[y : y + box_height, x : x + box_width]
+        unions[frame, 0][inside] |= masks[frame, row][inside]
+    # As `filter_empty_instances` would, for the whole clip at once: the boxes are tight.
+    kept_ids = np.where((boxes[..., 2] > 0) & (classes != -1), np.array(ids, np.int64), -1)
+    instances = [
+        Instances(
+            (height, width),
+            gt_masks=BitMasks(torch.from_numpy(masks[frame])),
+            gt_boxes=Boxes(torch.from_numpy(boxes[frame])),
+            gt_classes=torch.from_numpy(classes[frame]),
+            gt_ids=torch.from_numpy(kept_ids[frame]),
+        )
+        for frame in range(frames)
+    ]
+    return instances, [torch.from_numpy(union) for union in unions]

@@ -19,7 +19,7 @@ from mevis_ext.data.augmentation import build_augmentation
 from mevis_ext.data.clip_reader import ClipReader, naming_frame
 from mevis_ext.data.datasets.video import VideoObject, annotated_objects, video_of
 from mevis_ext.data.frames import LazyFrames
-from mevis_ext.data.instances import frame_instances
+from mevis_ext.data.instances import clip_instances
 from mevis_ext.data.plan import Plan, draw_plan
 from mevis_ext.data.sampling import sample_frames
 from mevis_ext.data.scene import build_scene, choose_sentences
@@ -159,18 +159,16 @@ class MeViSDatasetMapper:
 
         own = [each for each in targets if each.id in ids]
         rows = slice(None) if len(own) == len(ids) else [ids.index(each.id) for each in own]
-        labelled = [
-            frame_instances(
-                masks[step, rows],
-                [each.id for each in own],
-                [-1 if stored[each.id][step] is None else self._class_of(each) for each in own],
-            )
+        classes = [
+            [-1 if stored[each.id][step] is None else self._class_of(each) for each in own]
             for step in range(len(frames))
         ]
+        own_ids = [each.id for each in own]
+        instances, unions = clip_instances(masks[:, rows], own_ids, np.array(classes, np.int64))
         steps = range(len(frames)) if video.is_still else frames
         chosen = choose_sentences(
             record,
-            [each.id for each in own],
+            own_ids,
             visible={each for row, each in enumerate(ids) if any(map(np.any, masks[:, row]))},
             flips=plan.flips,
             limit=self.sentences_per_clip,
@@ -182,8 +180,8 @@ class MeViSDatasetMapper:
             "height": reader.size[0],
             "width": reader.size[1],
             "image": reader.images(frames, plans),
-            "instances": [instances for instances, _ in labelled],
-            "gt_masks_merge": [union for _, union in labelled],
+            "instances": instances,
+            "gt_masks_merge": unions,
             "scene": scene,
         }
 

@@ -20,27 +20,32 @@ _MAX_STEP = 1.5
 
 @dataclass(frozen=True)
 class Axis:
-    """Output pixel i covers the source from `start + i * step` on. A flip makes `step` negative."""
+    """Output pixel i covers the source from `start + i * step` on. A flip makes `step` negative.
+
+    Attributes:
+        coarsest: The longest step on the way here. No finer detail would have come through.
+    """
 
     length: int
     start: float = 0.0
     step: float = 1.0
+    coarsest: float = 1.0
 
     def resized(self, length: int) -> "Axis":
-        return Axis(int(length), self.start, self.step * self.length / length)
+        step = self.step * self.length / length
+        return replace(self, length=int(length), step=step, coarsest=max(self.coarsest, abs(step)))
 
     def cropped(self, first: int, length: int) -> "Axis":
-        return Axis(
-            int(min(length, self.length - first)), self.start + first * self.step, self.step
-        )
+        length = int(min(length, self.length - first))
+        return replace(self, length=length, start=self.start + first * self.step)
 
     def flipped(self) -> "Axis":
-        return Axis(self.length, self.start + self.length * self.step, -self.step)
+        return replace(self, start=self.start + self.length * self.step, step=-self.step)
 
     def zoomed(self, share: float, place: float) -> "Axis":
         """Shows `share` of what this axis shows, at `place` between its two ends."""
         start = self.start + (1 - share) * place * self.length * self.step
-        return Axis(self.length, start, self.step * share)
+        return replace(self, start=start, step=self.step * share)
 
     def nearest(self, source_length: int) -> np.ndarray:
         """The source pixel under each output pixel's centre."""
@@ -74,8 +79,8 @@ class View:
     @property
     def reduction(self) -> int:
         """By how much the source may be reduced while it is decoded."""
-        step = min(abs(self.x.step), abs(self.y.step)) * _MAX_ENLARGEMENT
-        return next(each for each in _REDUCTIONS if each <= max(step, 1))
+        step = min(self.x.coarsest, self.y.coarsest) * _MAX_ENLARGEMENT
+        return next(each for each in _REDUCTIONS if each <= step)
 
     def then(self, transform: T.Transform) -> "View | None":
         """This view followed by `transform`, or None if one resampling cannot do both."""
@@ -107,9 +112,10 @@ class View:
         firsts = np.array([self.x.start, self.y.start]) / reduction + steps / 2 - 0.5
         if pixels.shape[:2] == self.size and (steps == 1).all() and not firsts.any():
             return pixels
-        if np.abs(steps).max() > _MAX_STEP:
+        coarsest = np.array([self.x.coarsest, self.y.coarsest]) / reduction
+        if coarsest.max() > _MAX_STEP:
             # Together with the sampling, this blur has the spread of an anti-aliased resize.
-            sigmas = np.sqrt(np.maximum(steps**2 - 1, 0.01) / 6)
+            sigmas = np.sqrt(np.maximum(coarsest**2 - 1, 0.01) / 6)
             pixels = cv2.GaussianBlur(pixels, (3, 3), sigmaX=sigmas[0], sigmaY=sigmas[1])
         return cv2.warpAffine(
             pixels,

@@ -6,6 +6,7 @@ It runs in data-loader workers, so it reads neighbouring words rather than loadi
 import re
 from collections.abc import Callable
 from functools import lru_cache
+from itertools import dropwhile
 
 
 def _words(text: str) -> frozenset[str]:
@@ -27,10 +28,10 @@ _HEIGHTS = _both_ways(
 # A side or height follows these: "on the left", "its left", "far left".
 _BEFORE_PLACE = _words(
     "the a its his her their my our your to from on at toward towards far farthest furthest "
-    "further farther extreme top bottom upper lower front rear hind middle center centre"
+    "further farther extreme most distant top bottom upper lower front rear hind middle center centre"
 )
 # And precedes these: "left side".
-_AFTER_PLACE = _words("side sides hand handed most corner edge half lane direction ward wards")
+_AFTER_PLACE = _words("side sides hand handed most corner edge half hind lane direction ward wards")
 # Verbs that take a direction, in any of their forms.
 _TRAVEL = re.compile(
     r"(?:mov|go|turn|head|walk|run|fl[yi]|swim|driv|rid|fac|look|jump|hop|roll|slid|drift|veer|"
@@ -106,8 +107,9 @@ def _mirror_sideways(words: list[str], index: int) -> str | None:
         return _SIDES[word]
     if word == "left" and after in _LEFT_AS_VERB:
         return word
-    paired = (after in _LINKS and words[index + 2] == _SIDES[word]) or (
-        before in _LINKS and words[index - 2] == _SIDES[word]
+    paired = any(
+        next(dropwhile(_LINKS.__contains__, side), "") == _SIDES[word]
+        for side in (words[:index][::-1], words[index + 1 :])
     )
     # Unlike "left", "right" is no verb, so a bare one is a side.
     is_side = paired or index == 0 or (word == "right" and before not in ("all", "just"))

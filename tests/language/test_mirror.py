@@ -13,6 +13,7 @@ from mevis_ext.language.mirror import mirror_sentence
         ("left giraffe", "right giraffe"),
         ("dog that turns left, then runs right", "dog that turns right, then runs left"),
         ("fish swaying left and right", "fish swaying right and left"),
+        ("ball rolling right and then left", "ball rolling left and then right"),
         ("horse circling clockwise", "horse circling counterclockwise"),
         ("the man on the right behind the car", "the man on the left behind the car"),
         ("he left the room to the left", "he left the room to the right"),
