@@ -3,7 +3,6 @@ VERSION: 2
 SEED: 1
 MODEL:
   META_ARCHITECTURE: ReferringSegmenter
-  DEVICE: auto  # CUDA if there is one, else the CPU.
   MASK_ON: true
   SEM_SEG_HEAD:
     NUM_CLASSES: 1

@@ -1,5 +1,6 @@
 """Every key that this project adds to Detectron2's."""
 
+import torch
 from detectron2.config import CfgNode
 from detectron2.utils.file_io import PathManager
 from iopath.common.file_io import g_pathmgr
@@ -54,6 +55,9 @@ def _add_input_config(cfg: CfgNode) -> None:
 
 
 def _add_model_config(cfg: CfgNode) -> None:
+    # Detectron2's default is CUDA, whether or not there is one.
+    if cfg.MODEL.DEVICE == "cuda" and not torch.cuda.is_available():
+        cfg.MODEL.DEVICE = "cpu"
     # Recompute activations in the backward pass: slower, in less memory.
     cfg.MODEL.ACTIVATION_CHECKPOINTING = False
 

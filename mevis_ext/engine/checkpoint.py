@@ -126,8 +126,9 @@ class CheckpointFolder:
         for leftover in self.folder.glob(f".model_*{PARTIAL_SUFFIX}"):
             leftover.unlink(missing_ok=True)
         checkpoint.save(path)
-        with atomic_path(self.folder / "last_checkpoint") as pointer:  # For Detectron2's tools.
-            pointer.write_text(path.name)
+        if name != BEST:
+            with atomic_path(self.folder / "last_checkpoint") as pointer:  # For Detectron2's tools.
+                pointer.write_text(path.name)
         for old in self._periodic()[:-keep] if keep > 0 else []:
             old.unlink()
         return path

@@ -28,7 +28,8 @@ _HEIGHTS = _both_ways(
 # A side or height follows these: "on the left", "its left", "far left".
 _BEFORE_PLACE = _words(
     "the a its his her their my our your to from on at toward towards far farthest furthest "
-    "further farther extreme most distant top bottom upper lower front rear hind middle center centre"
+    "further farther extreme most distant top bottom upper lower front rear hind middle "
+    "center centre"
 )
 # And precedes these: "left side".
 _AFTER_PLACE = _words("side sides hand handed most corner edge half hind lane direction ward wards")
