@@ -28,6 +28,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--start", type=float, metavar="SECONDS", help="begin here")
     parser.add_argument("--end", type=float, metavar="SECONDS", help="stop before this")
     parser.add_argument(
+        "--folder-fps", type=float, metavar="FPS", help="the frame rate of a folder of frames (6)"
+    )
+    parser.add_argument(
         "--opts",
         nargs="+",
         action="extend",
@@ -41,7 +44,7 @@ def run(args: argparse.Namespace) -> None:
     from mevis_ext.data.video_input import open_video
     from mevis_ext.engine.track_descriptions import describe_tracks, load_describer, track_video
 
-    video = open_video(args.video, args.fps, args.start, args.end)
+    video = open_video(args.video, args.fps, args.start, args.end, args.folder_fps)
     cfg, describer = load_describer(args.weights, args.opts)
     with progress_bar() as progress:
         tracks = track_video(video, args.tracker_weights, args.opts, progress)

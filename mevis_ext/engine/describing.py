@@ -1,6 +1,7 @@
 """What the trainer needs to train and evaluate the describer."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -10,7 +11,7 @@ from torch.utils.data import DataLoader
 
 from mevis_ext.common.errors import InputError
 from mevis_ext.data.loaders import mixed_batches
-from mevis_ext.data.multimodal.batch import Batch
+from mevis_ext.data.multimodal.batch import Batch, Sample
 from mevis_ext.data.multimodal.sources import Source, load_source
 from mevis_ext.data.multimodal.vocabulary import build_tokenizer
 from mevis_ext.data.workers import ErrorsAsValues, worker_options
@@ -23,11 +24,20 @@ from mevis_ext.modeling.describer import Describer
 BEST_METRIC = ("describing/loss", "min")
 
 
-def build_train_loader(cfg: CfgNode) -> Iterator[Batch]:
+@dataclass(frozen=True)
+class _Batches:
+    """Not an iterator itself, so that the workers end when the trainer drops its own."""
+
+    loader: Iterable[Sequence[Sample]]
+
+    def __iter__(self) -> Iterator[Batch]:
+        return map(Batch.of, self.loader)
+
+
+def build_train_loader(cfg: CfgNode) -> Iterable[Batch]:
     """Endless batches from DATASETS.TRAIN, whose sets may be of different formats."""
     tokenizer = build_tokenizer(cfg.MODEL.DESCRIBER.LANGUAGE_MODEL)
-    loader = mixed_batches(cfg, lambda name: load_source(cfg, name, tokenizer))
-    return map(Batch.of, loader)
+    return _Batches(mixed_batches(cfg, lambda name: load_source(cfg, name, tokenizer)))
 
 
 def check_test_set(cfg: CfgNode, dataset_name: str) -> None:

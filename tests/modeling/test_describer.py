@@ -51,7 +51,7 @@ def test_default_models_take_a_real_step(bench):
     cfg = load_config("describer/objects", [*changes, *small, "INPUT.TRACK_POINTS", 2])
     register_config_datasets(cfg)
     model = build_model(cfg).train()
-    batch, optimizer = next(build_train_loader(cfg)), build_optimizer(cfg, model)
+    batch, optimizer = next(iter(build_train_loader(cfg))), build_optimizer(cfg, model)
     loss = model(batch)["loss_text"]
     loss.backward()
     assert all(parameter.grad.any() for parameter in model.parameters())

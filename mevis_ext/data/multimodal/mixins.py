@@ -7,8 +7,8 @@ from typing import Any
 def extend_instance_(obj: Any, mixin: type) -> None:
     """Gives `obj` the methods of `mixin`. It keeps its class's name, and can still be pickled."""
     if not isinstance(obj, mixin):
-        base, *mixins = vars(type(obj)).get("_extended_from", (type(obj),))
-        obj.__class__ = _extended_class(base, *mixins, mixin)
+        recipe: Any = type(obj).__dict__.get("_extended_from", (type(obj),))
+        obj.__class__ = _extended_class(*recipe, mixin)
 
 
 @cache

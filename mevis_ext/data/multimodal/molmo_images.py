@@ -62,7 +62,7 @@ class MolmoImageProcessor:
     Attributes:
         max_crops: The most tiles, besides the global view.
         overlap_margins: A tile's leading and trailing margins, in patches.
-        base_image_input_size: A crop's height and width, in pixels.
+        base_image_input_size: A crop's height and width in pixels, or one number for both.
         image_token_length_w, image_token_length_h: Cells along a crop's sides: half its patches.
         image_patch_size: A patch's side, in pixels.
         image_padding_mask: Whether the processor returns `image_masks`.
@@ -81,6 +81,8 @@ class MolmoImageProcessor:
     image_std: Sequence[float] | None = None
 
     def __post_init__(self) -> None:
+        if isinstance(self.base_image_input_size, int):
+            self.base_image_input_size = (self.base_image_input_size,) * 2
         self.image_mean = _CLIP_MEAN if self.image_mean is None else self.image_mean
         self.image_std = _CLIP_STD if self.image_std is None else self.image_std
         self._check_geometry()

@@ -97,7 +97,7 @@ def _load_captions(cfg: CfgNode, name: str, tokenizer: Any) -> CaptionSource:
     folder = Path(cfg.DATASETS.CAPTIONS_DIR or benchmark_folder("captions")).expanduser()
     file_name = f"{name.removeprefix(_CAPTIONS_PREFIX)}.json"
     annotations = _existing(name, folder / file_name, describe_layout(folder, file_name, "images/"))
-    # Only for now: another config may give the same name another folder.
+    # Taken out again, since another config may give the same name another folder.
     CONVERSATION_DATA[name] = {"images": folder / "images", "annotations": annotations}
     try:
         return CaptionSource(name, tokenizer, shape)

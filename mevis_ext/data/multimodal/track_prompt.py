@@ -46,10 +46,14 @@ class Sightings:
         return (self.boxes[:, 2:] - self.boxes[:, :2]).clip(min=0).prod(1)
 
     def cut_outs(self, read: FrameReader, count: int) -> list[Image.Image]:
-        """The object in each of `count` parts of its track, where it is largest: least hidden."""
+        """The object in each of `count` parts of its track, where its box has the middle size.
+
+        A smaller box is likely half hidden, and a larger one may have taken in a neighbour.
+        """
         areas = self.areas
         places = np.arange(max(len(areas), count)).clip(max=len(areas) - 1)
-        chosen = [part[areas[part].argmax()] for part in np.array_split(places, count)]
+        parts = np.array_split(places, count)
+        chosen = [part[areas[part].argsort(kind="stable")[len(part) // 2]] for part in parts]
         return [_cut_out(read(int(self.frames[i])), self.boxes[i]) for i in chosen]
 
     def as_text(self, points: int) -> str:

@@ -143,6 +143,10 @@ def test_ids_of_text_alone_are_int64():
     assert tiny().process("", **plain)["input_ids"].dtype == torch.int64
 
 
+def test_one_number_gives_both_sides_of_a_crop():
+    assert tiny(base_image_input_size=16).image_processor == tiny().image_processor
+
+
 def test_patches_go_back_together_as_crops():
     processor, image = MolmoImageProcessor(**TINY, do_normalize=False), gradient(16, 16)
     crop = processor.to_crops(processor.preprocess(image).patches)[0]

@@ -180,11 +180,11 @@ def test_trajectory_is_measured_in_time_not_in_sightings():
     assert sightings.as_text(3) == "2.0s at 70 50 size 20 moves -20 +00 -40 +00"
 
 
-def test_crops_come_from_where_the_object_is_largest():
-    boxes = np.array([[0, 0, side, side] for side in (0.2, 0.5, 0.4, 0.1)])
-    sightings = Sightings(np.array([10, 11, 12, 13]), np.arange(4.0), boxes)
+def test_crops_come_from_where_the_box_is_neither_shrunk_nor_swollen():
+    boxes = np.array([[0, 0, side, side] for side in (0.1, 0.9, 0.4, 0.5, 0.1, 0.9)])
+    sightings = Sightings(np.arange(10, 16), np.arange(6.0), boxes)
     cut_outs = sightings.cut_outs(lambda frame: np.full((20, 20, 3), frame, np.uint8), 2)
-    assert [image.getpixel((0, 0))[0] for image in cut_outs] == [11, 12]
+    assert [image.getpixel((0, 0))[0] for image in cut_outs] == [12, 13]
 
 
 @pytest.mark.parametrize("box", [(1, 1, 1, 1), (0, 0.5, 1, 0.5), (0.6, 0.6, 0.4, 0.4)])
