@@ -12,3 +12,4 @@ DATASETS:
   TEST: [mevis_val]
 INPUT:
   MIN_SIZE_TEST: 480
+OUTPUT_DIR: output/zero_shot

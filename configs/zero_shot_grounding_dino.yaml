@@ -6,3 +6,4 @@ MODEL:
     THRESHOLD: 0.35
 INPUT:
   MIN_SIZE_TEST: 800
+OUTPUT_DIR: output/zero_shot_grounding_dino

@@ -10,6 +10,8 @@ from torch import Tensor, nn
 from mevis_ext.language.meaning import Meanings
 
 COMMON_CLASSES = tuple(each["name"] for each in COCO_CATEGORIES if each["isthing"])
+# It joins the classes in the label of a doubtful object, likeliest first.
+LABEL_SEPARATOR = " or "
 
 
 class Family(Enum):
@@ -50,6 +52,7 @@ _KNOWN_THING = 0.72
 # name a creature or vehicle that they were not taught after any of several others.
 _TOLERANCE = 0.13
 _TOLERANCE_IF_UNTAUGHT = 0.22
+_RUNNER_UP_FIT = 0.85
 
 
 class Kinds:
@@ -93,7 +96,12 @@ class Kinds:
 
     def fit(self, noun: str, labels: Sequence[str]) -> list[float]:
         """For each label, from 0 to 1. From 0.5 on, an object so labelled may be the noun."""
-        fits = {label: self._fit(noun, label.lower()) for label in set(labels)}
+        fits = {}
+        for label in set(labels):
+            first, *others = (
+                self._fit(noun, each) for each in label.lower().split(LABEL_SEPARATOR)
+            )
+            fits[label] = max([first, *(_RUNNER_UP_FIT * each for each in others)])
         return [fits[label] for label in labels]
 
     def _fit(self, noun: str, label: str) -> float:

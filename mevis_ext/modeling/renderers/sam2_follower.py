@@ -65,6 +65,11 @@ class Follower:
         gaps = boxes[:, :2].amax(0) - boxes[:, 2:].amin(0)
         return bool(0 < areas[1] < _MAX_GROWTH * areas[0] and (gaps < 0).all())
 
+    @property
+    def clarity(self) -> float:
+        """From 0 to 1, how little of the mask is in doubt. A box around two objects gives little."""
+        return float((self.logits > 1).sum() / (self.logits > -1).sum().clamp(min=1))
+
     def step(self, encoding: Encoding) -> None:
         session, step = self._session, self._steps
         cached = {"vision_feats": encoding.features, "vision_pos_embeds": encoding.positions}

@@ -1,5 +1,6 @@
 """Masks from SAM 2, prompted by the boxes of the chosen tracks."""
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -15,14 +16,16 @@ from mevis_ext.modeling.renderers.sam2_follower import Encoding, Follower, encod
 from mevis_ext.modeling.stages import RENDERER_REGISTRY, Renderer
 from mevis_ext.structures import Clip, Tracks
 
-# An object is first prompted at the best of this many frames of its track, and followed
-# backwards from there for at most _LOOK_AHEAD frames. So many frames are held in memory.
-_FIRST_FRAMES = 8
-_LOOK_AHEAD = 16
-# A mask has strayed once its box has overlapped a sure track's this little, for this long.
-_STRAY_IOU = 0.4
-_STRAY_SECONDS = 0.3
+# An object is tried on this many frames from its track's first, and followed both ways from the
+# clearest. It may come into view up to _LEAD frames before its track does.
+_TRIAL_FRAMES = 8
+_LEAD = 8
+# A mask whose box overlaps a sure track's less than this may have strayed. The track then
+# prompts afresh, at most once in so many seconds, and a clearly better mask takes over.
 _SURE = 0.5
+_STRAY_IOU = 0.7
+_RETRY_SECONDS = 0.15
+_CLEARLY_BETTER = 0.15
 
 
 @RENDERER_REGISTRY.register()
@@ -68,7 +71,9 @@ class Sam2Renderer(Renderer):
         frames = _FrameWindow(self.model.module, clip.images)
         drawings = [
             _Drawing(frames, boxes, presence, clip.times)
-            for boxes, presence in zip(tracks.boxes.cpu(), tracks.presence.cpu(), strict=True)
+            for boxes, presence in zip(
+                tracks.boxes.float().cpu(), tracks.presence.cpu(), strict=True
+            )
         ]
         for frame in range(len(clip)):
             masks = torch.zeros(len(drawings), *clip.size, dtype=torch.bool)
@@ -114,59 +119,63 @@ class _Drawing:
         self._frames, self._boxes, self._presence, self._times = frames, boxes, presence, times
         self._follower: Follower | None = None
         self._early: dict[int, Tensor] = {}
-        self._start = self._best_start(0)
-        self._begun_at = -1
-        self._strayed_at: float | None = None
+        self._due = self._next_sighting(0)
+        self._start = -1
+        self._retried_at = -math.inf
 
     def draw(self, frame: int) -> Tensor | None:
         """Returns: logits [h, w], or None where there is no object. Call it for each frame."""
-        if self._start is not None and self._start - frame <= _LOOK_AHEAD:
-            self._begin(self._start, frame)
-            self._start, self._begun_at = None, self._start
-        if self._follower is None or frame <= self._begun_at:
+        if self._due is not None and self._due - frame <= _LEAD:
+            self._begin(self._due, frame)
+        if self._follower is None or frame <= self._start:
             return self._early.pop(frame, None)
         self._follower.step(self._frames.encoding(frame))
-        if self._has_strayed(frame, self._follower.box):
-            self._follower, self._strayed_at = self._prompt(frame), None
-        if self._presence[frame] == 0 and not self._follower.is_on_course:
-            # It is gone. Searching on would cost time, and find look-alikes.
-            self._follower, self._start = None, self._best_start(frame + 1)
+        self._follower = self._corrected(frame, self._follower)
+        if self._is_gone(frame, self._follower):
+            # Searching on would cost time, and find look-alikes.
+            self._follower, self._due = None, self._next_sighting(frame + 1)
             return None
         return self._follower.logits
 
-    def _best_start(self, earliest: int) -> int | None:
-        """Of the track's next few frames, the one whose box is surest to hold the whole object."""
+    def _next_sighting(self, earliest: int) -> int | None:
         present = self._presence[earliest:].nonzero()
-        if len(present) == 0:
-            return None
-        first = earliest + int(present[0])
-        boxes = self._boxes[first : first + _FIRST_FRAMES]
-        is_cut_off = ((boxes < 0.01) | (boxes > 0.99)).any(1)
-        areas = (boxes[:, 2:] - boxes[:, :2]).clamp(min=1e-6).prod(1)
-        merit = self._presence[first : first + _FIRST_FRAMES] * areas**0.1 * (1 - 0.1 * is_cut_off)
-        return first + int(merit.argmax())
+        return earliest + int(present[0]) if len(present) else None
 
-    def _begin(self, start: int, earliest: int) -> None:
-        """Prompts at `start`, and draws backwards to where the object came into view."""
-        self._follower, self._strayed_at = self._prompt(start), None
-        self._early = {start: self._follower.logits}
-        backwards = self._prompt(start) if start > earliest else self._follower
+    def _begin(self, first: int, earliest: int) -> None:
+        """Prompts soon after `first`, and draws backwards to where the object came into view."""
+        presence = self._presence[first : first + _TRIAL_FRAMES]
+        frames = (first + (presence >= presence.max() / 2).nonzero()[:, 0]).tolist()
+        trials = ((frame, self._prompt(frame)) for frame in frames)
+        start, follower = max(trials, key=lambda trial: self._quality(*trial))
+        self._start, self._follower, self._due = start, follower, None
+        self._early = {start: follower.logits}
+        backwards = self._prompt(start)
         for frame in range(start - 1, earliest - 1, -1):
             backwards.step(self._frames.encoding(frame))
-            if self._presence[frame] == 0 and not backwards.is_on_course:
+            if self._is_gone(frame, backwards):
                 break
             self._early[frame] = backwards.logits
 
     def _prompt(self, frame: int) -> Follower:
         return Follower(self._frames.model, self._frames.encoding(frame), self._boxes[frame])
 
-    def _has_strayed(self, frame: int, box: Tensor) -> bool:
-        if self._presence[frame] < _SURE:
-            return False
-        if box_iou(box[None], self._boxes[frame][None]) >= _STRAY_IOU:
-            self._strayed_at = None
-        elif self._strayed_at is None:
-            self._strayed_at = self._times[frame]
-        else:
-            return self._times[frame] - self._strayed_at >= _STRAY_SECONDS
-        return False
+    def _agreement(self, frame: int, follower: Follower) -> float:
+        return float(box_iou(follower.box[None], self._boxes[frame][None]).nan_to_num())
+
+    def _quality(self, frame: int, follower: Follower) -> float:
+        """How surely a mask holds the whole object and nothing else."""
+        box = self._boxes[frame]
+        wholeness = 0.9 if ((box < 0.01) | (box > 0.99)).any() else 1.0
+        fit = self._agreement(frame, follower) ** 0.5
+        return float(self._presence[frame]) * follower.clarity * fit * wholeness
+
+    def _is_gone(self, frame: int, follower: Follower) -> bool:
+        return bool(self._presence[frame] == 0) and not follower.is_on_course
+
+    def _corrected(self, frame: int, follower: Follower) -> Follower:
+        is_astray = self._presence[frame] >= _SURE and self._agreement(frame, follower) < _STRAY_IOU
+        if not is_astray or self._times[frame] - self._retried_at < _RETRY_SECONDS:
+            return follower
+        self._retried_at, fresh = self._times[frame], self._prompt(frame)
+        gain = self._quality(frame, fresh) - self._quality(frame, follower)
+        return fresh if gain > _CLEARLY_BETTER else follower

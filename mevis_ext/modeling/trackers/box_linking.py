@@ -22,6 +22,7 @@ _MAX_REACH = 2.0
 _HANDOVER_COST = 1.8
 _LONE_HANDOVER_COST = 4.0
 _LONE_SECONDS = 0.6
+_RENAMED_IOU = 0.5
 _EDGE = 0.01
 
 
@@ -84,7 +85,7 @@ class Trail:
 
 @dataclass(frozen=True)
 class Handover:
-    """A trail began while one of its class was missing, too far off to be linked at the time."""
+    """A trail began while another was missing, too unlike it to be linked at the time."""
 
     earlier: Trail
     later: Trail
@@ -134,6 +135,9 @@ class BoxLinker:
         is_lone = sum(trail.label == new.label for trail in self._open) == 2
         for trail in missing:
             last = trail.sightings[-1]
+            if last.time == self._last_look and overlap(last.box, first.box) >= _RENAMED_IOU:
+                # It is still in its place, and the detector has changed its mind about it.
+                self.handovers.append(Handover(trail, new, 1.0))
             # One goes out and another comes in all the time, as on a road.
             if trail.label != new.label or (_is_at_edge(last.box) and _is_at_edge(first.box)):
                 continue
@@ -182,6 +186,13 @@ class BoxLinker:
             + _COLOR_COST * (1 - np.sqrt(colors) @ np.sqrt(trail.colors))
             + _COST_PER_UNSEEN_SECOND * (self._last_look - last.time)
         )
+
+
+def overlap(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The intersection over union of boxes [..., 4], pair by pair."""
+    low, high = np.maximum(first, second)[..., :2], np.minimum(first, second)[..., 2:]
+    shared = (high - low).clip(min=0).prod(-1)
+    return shared / (_size(first) ** 2 + _size(second) ** 2 - shared)
 
 
 def _is_at_edge(box: np.ndarray) -> bool:

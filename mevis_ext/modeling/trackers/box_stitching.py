@@ -4,10 +4,11 @@ from itertools import combinations
 
 import numpy as np
 
-from mevis_ext.modeling.trackers.box_linking import Handover, Trail
+from mevis_ext.modeling.trackers.box_linking import Handover, Trail, overlap
 
 # Trails that are mostly seen in turns, and overlap this much, are boxes of the same object.
 _DOUBLE_IOU = 0.35
+_RENAMED_DOUBLE_IOU = 0.55
 _MAX_SEEN_TOGETHER = 0.4
 
 
@@ -27,11 +28,9 @@ def stitch(trails: list[Trail], handovers: list[Handover]) -> list[Trail]:
         keeper.votes = keeper.votes + other.votes
         owners[other] = keeper
 
-    for label in {trail.label for trail in trails}:
-        alike = [trail for trail in trails if trail.label == label]
-        for first, second in combinations(alike, 2):
-            if owners[first] is first and owners[second] is second and _are_doubles(first, second):
-                join(first, second)
+    for first, second in combinations(trails, 2):
+        if owners[first] is first and owners[second] is second and _are_doubles(first, second):
+            join(first, second)
     # A thing that vanishes for good just as its like appears nearby has only moved.
     for handover in sorted(handovers, key=lambda each: each.cost):
         earlier, later = owner(handover.earlier), owner(handover.later)
@@ -49,14 +48,12 @@ def _are_doubles(first: Trail, second: Trail) -> bool:
     frames = [frame for frame in own | theirs if start <= frame <= end]
     if len(own & theirs) > _MAX_SEEN_TOGETHER * min(len(own), len(theirs)):
         return False
-    a, b = _boxes_at(first, frames), _boxes_at(second, frames)
-    shared = (np.minimum(a[2:], b[2:]) - np.maximum(a[:2], b[:2])).clip(min=0).prod(0)
-    union = (a[2:] - a[:2]).prod(0) + (b[2:] - b[:2]).prod(0) - shared
-    return bool((shared / union).mean() >= _DOUBLE_IOU)
+    least = _DOUBLE_IOU if first.label == second.label else _RENAMED_DOUBLE_IOU
+    return bool(overlap(_boxes_at(first, frames), _boxes_at(second, frames)).mean() >= least)
 
 
 def _boxes_at(trail: Trail, frames: list[int]) -> np.ndarray:
-    """Returns: [4, len(frames)]."""
+    """Returns: [len(frames), 4]."""
     seen = [each.frame for each in trail.sightings]
     edges = np.stack([each.box for each in trail.sightings]).T
-    return np.stack([np.interp(frames, seen, edge) for edge in edges])
+    return np.stack([np.interp(frames, seen, edge) for edge in edges], axis=1)

@@ -10,7 +10,7 @@ from detectron2.config import CfgNode, configurable
 from torch import Tensor
 
 from mevis_ext.common.errors import InputError
-from mevis_ext.language.kinds import COMMON_CLASSES
+from mevis_ext.language.kinds import COMMON_CLASSES, LABEL_SEPARATOR
 from mevis_ext.language.query import COLORS
 from mevis_ext.language.subjects import nouns_of
 from mevis_ext.modeling.camera import CameraEstimator
@@ -24,9 +24,11 @@ from mevis_ext.structures import Clip, Tracks
 logger = logging.getLogger(__name__)
 
 # Raise it when the same settings come to give other tracks, so that cached ones are not used.
-_REVISION = 1
+_REVISION = 2
 # The presence of an object between two sightings, where the detector looked and missed it.
 _HIDDEN = 0.1
+# A class with this share of the leading one's votes is named in the label too.
+_RUNNER_UP = 0.25
 
 
 @TRACKER_REGISTRY.register()
@@ -163,7 +165,7 @@ class DetectorTracker(Tracker):
             boxes=boxes,
             presence=presence,
             embeddings=embeddings,
-            labels=[names[trail.label] for trail in trails],
+            labels=[_label(trail.votes, names) for trail in trails],
             colors=colors,
         )
 
@@ -177,6 +179,12 @@ def _frames_to_look_at(times: Sequence[float], fps: float) -> list[int]:
         if times[frame] - times[frames[-1]] + step / 2 > 1.001 / fps or frame == len(times) - 1:
             frames.append(frame)
     return frames
+
+
+def _label(votes: np.ndarray, names: list[str]) -> str:
+    """A car seen from above may be a "bus or car": the detector wavers, and the sentence decides."""
+    leading = [each for each in np.argsort(-votes)[:3] if votes[each] >= _RUNNER_UP * votes.max()]
+    return LABEL_SEPARATOR.join(names[each] for each in leading)
 
 
 def _prominence(trail: Trail) -> float:

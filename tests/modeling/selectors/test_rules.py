@@ -11,7 +11,7 @@ SCENES = {
     "street": tracks_of(
         Thing("car", ((0.8, 0.7), (0.2, 0.7)), color="red"),
         Thing("car", ((0.3, 0.45), (0.55, 0.45)), color="white"),
-        Thing("car", ((0.85, 0.25),), color="blue"),
+        Thing("cell phone or car", ((0.85, 0.25),), color="blue"),
         Thing("person", ((0.1, 0.2),)),
     ),
     "row": tracks_of(
@@ -131,7 +131,7 @@ def test_says_why_and_which_words_it_could_not_use(selector):
     found, missing = selector.select(
         SCENES["street"], ["the rusty police car moving left", "the blue car moving left"]
     )
-    assert found.reasons[1:] == ("'left' is true of 1 of 3.", "Chose car 0.")
+    assert found.reasons[1:] == ("'left' is true of 1 of 3.",)
     assert found.unused_words == ("rusty", "police")
     assert missing.reasons[-1] == "'left' is true of none of them."
 

@@ -15,10 +15,10 @@ RED, BLUE = (255, 0, 0), (0, 0, 255)
 
 
 class PaintDetector:
-    """Finds the red and the blue square, and calls both balls."""
+    """Finds the red and the blue square, and calls both balls, or boxes if they are far right."""
 
-    is_open, class_names, device = False, ("ball",), torch.device("cpu")
-    calls = 0
+    is_open, class_names, device = False, ("ball", "box"), torch.device("cpu")
+    calls, renames_from = 0, 1.0
 
     def detect(self, image, names, min_score):
         self.calls += 1
@@ -29,7 +29,8 @@ class PaintDetector:
                 boxes.append([columns.min(), rows.min(), columns.max() + 1, rows.max() + 1])
         shares = torch.tensor(boxes).reshape(-1, 4) / torch.tensor([WIDTH, HEIGHT] * 2)
         ones = torch.ones(len(boxes))
-        return Detections(shares, ones, ones[:, None], torch.zeros(len(boxes), FEATURE_DIM))
+        classes = torch.eye(2)[(shares[:, 0] > self.renames_from).long()]
+        return Detections(shares, ones, classes, torch.zeros(len(boxes), FEATURE_DIM))
 
 
 def track(red, blue=None, fps=5, pan=0, **options):
@@ -74,6 +75,11 @@ def test_a_track_bridges_an_occlusion():
 
 def test_an_object_that_darts_off_keeps_its_track():
     assert len(track([50, 50, 50, 50, 100, 150]).tracks) == 1
+
+
+def test_an_object_that_the_detector_renames_keeps_its_track_and_both_names(monkeypatch):
+    monkeypatch.setattr(PaintDetector, "renames_from", 0.26)
+    assert track([50, 52, 56, 58, 64, 66]).tracks.labels == ["ball or box"]
 
 
 def test_one_that_enters_late_is_not_the_one_that_left():

@@ -90,7 +90,7 @@ def test_a_closed_detector_ignores_the_sentences(make, tmp_path):
     tracker = saved_tracker(make, tmp_path)
     tracks = tracker.track(CLIP, ["the panda"], lambda frames: None)
     assert len(tracks) > 0
-    assert set(tracks.labels) <= {"cat", "dog"}
+    assert set(" or ".join(tracks.labels).split(" or ")) <= {"cat", "dog"}
     assert tracker.settings(["the panda"]) == tracker.settings([])
 
 
@@ -99,7 +99,7 @@ def test_an_open_detector_looks_for_the_nouns_of_the_sentences(make, tmp_path):
     tracker = saved_tracker(make, tmp_path)
     tracks = tracker.track(CLIP, ["two pandas pushing a barrel"], lambda frames: None)
     assert len(tracks) > 0
-    assert set(tracks.labels) <= {"panda", "barrel"}
+    assert set(" or ".join(tracks.labels).split(" or ")) <= {"panda", "barrel"}
     assert tracks.embeddings.abs().sum() > 0
     assert tracker.settings(["the panda"]) == tracker.settings(["a panda moving left"])
     assert tracker.settings(["the panda"]) != tracker.settings(["the barrel"])

@@ -125,7 +125,8 @@ class Judge:
         if condition.is_negated:
             return np.minimum(truth, relative)
         if not condition.is_hint:
-            verdict.suits *= 0.1 + 0.9 * relative**1.5
+            # Skin, hair and background blur the colour of a part.
+            verdict.suits *= 0.1 + 0.9 * relative ** (0.75 if condition.is_partial else 1.5)
         return truth
 
     def _relate(self, condition: Condition, other: Subject) -> np.ndarray | None:

@@ -93,12 +93,9 @@ def _explain(subject: Subject, verdict: Verdict, judge: Judge, ids: list[int]) -
     wanted = subject.skip + (subject.count or 1)
     if is_left.sum() < wanted:
         yield f"The sentence needs {wanted}, but only {is_left.sum()} can be meant."
-    if not verdict.chosen:
+    if not 0 < len(verdict.chosen) < is_left.sum():
         return
     names = ", ".join(f"{judge.labels[index]} {ids[index]}" for index in verdict.chosen)
-    if is_left.sum() == len(verdict.chosen):
-        yield f"Chose {names}."
-        return
     ranking = [c for c in subject.conditions if c.is_hint or c.color or c.trait in COMPARISONS]
     grounds = dict.fromkeys(f"'{c.words}'" for c in ranking if c not in verdict.unmeasured)
     place = f", number {subject.skip + 1} in order" if subject.skip else ""
