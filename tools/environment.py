@@ -6,6 +6,7 @@ This runs on whatever Python the machine has, so it uses the standard library on
 from __future__ import annotations
 
 import ast
+import contextlib
 import fcntl
 import hashlib
 import os
@@ -25,6 +26,10 @@ USAGE = """usage: ./run COMMAND [ARGUMENT ...]
 
 MEVIS_ENVS names the folder that holds the environments.
 MEVIS_BUILD=cpu or cuda overrides the choice of build."""
+
+BUILD_STAMP, PIP_STAMP = ".mevis-build", ".mevis-requirements"
+# What the solver is told where CUDA is asked for without a driver, as on a login node.
+ASSUMED_CUDA = "12.9"
 
 # The package itself is not installed: PYTHONPATH decides which checkout this runs.
 MEVIS_COMMAND = '#!/bin/sh\nexec "$(dirname "$0")/python" -P -m mevis_ext "$@"\n'
@@ -67,13 +72,14 @@ def wanted_build() -> str:
     build = os.environ.get("MEVIS_BUILD")
     if build not in (None, "", "cpu", "cuda"):
         raise SetupError(f"MEVIS_BUILD is {build!r}; it must be cpu or cuda.")
-    if build:
-        return build
+    return build or ("cuda" if has_nvidia_driver() else "cpu")
+
+
+def has_nvidia_driver() -> bool:
     if Path("/proc/driver/nvidia/version").exists():
-        return "cuda"
+        return True
     smi = shutil.which("nvidia-smi")
-    has_driver = smi and subprocess.run([smi, "-L"], capture_output=True).returncode == 0
-    return "cuda" if has_driver else "cpu"
+    return smi is not None and subprocess.run([smi, "-L"], capture_output=True).returncode == 0
 
 
 def prefix_for(build: str) -> Path:
@@ -103,9 +109,11 @@ def create_with_conda(prefix: Path, specs: list[str]) -> bool:
 def install_conda_packages(prefix: Path, build: str) -> str:
     """Returns the build that was installed."""
     say(f"[1/2] installing Detectron2 ({build} build) into {prefix}; this takes a few minutes")
+    if build == "cuda" and not has_nvidia_driver():
+        os.environ.setdefault("CONDA_OVERRIDE_CUDA", ASSUMED_CUDA)
     if create_with_conda(prefix, conda_specs(build)):
         return build
-    if build == "cuda":
+    if build == "cuda" and not os.environ.get("MEVIS_BUILD"):
         say("the CUDA build could not be installed; falling back to the CPU build")
         return install_conda_packages(prefix, "cpu")
     raise SetupError("the conda-forge packages could not be installed; the cause is above.")
@@ -125,34 +133,52 @@ def read_stamp(path: Path) -> str:
     return path.read_text() if path.exists() else ""
 
 
+def try_lock(descriptor: int) -> bool:
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+def set_up(prefix: Path, build: str, requirements: list[str], is_in_use: bool) -> None:
+    # A killed pip can leave half a package that passes for a whole one. So its stamp is absent
+    # while it runs, and without that everything is rebuilt, though never under a running command.
+    pip_stamp = prefix / PIP_STAMP
+    previous = read_stamp(pip_stamp)
+    if not (pip_stamp.exists() or is_in_use):
+        (prefix / BUILD_STAMP).write_text(install_conda_packages(prefix, build))
+    pip_stamp.unlink(missing_ok=True)
+    try:
+        install_pip_packages(prefix, requirements)
+    except SetupError:
+        pip_stamp.write_text(previous)  # A pip that fails in good order leaves packages whole.
+        raise
+    pip_stamp.write_text("\n".join(requirements))
+    say("the environment is ready")
+
+
 def ensure_environment() -> Path:
-    build = wanted_build()
+    build, requirements = wanted_build(), pip_requirements()
     prefix = prefix_for(build)
-    requirements = pip_requirements()
-    build_stamp, pip_stamp = prefix / ".mevis-build", prefix / ".mevis-requirements"
+    prefix.parent.mkdir(parents=True, exist_ok=True)
+    users = os.open(f"{prefix}.users", os.O_RDWR | os.O_CREAT)
 
     def is_ready() -> bool:
-        return read_stamp(pip_stamp) == "\n".join(requirements)
+        return read_stamp(prefix / PIP_STAMP) == "\n".join(requirements)
 
     if not is_ready():
-        prefix.parent.mkdir(parents=True, exist_ok=True)
         with open(f"{prefix}.lock", "w") as lock:
-            try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
+            if not try_lock(lock.fileno()):
                 say("waiting for another set-up to finish")
                 fcntl.flock(lock, fcntl.LOCK_EX)
             if not is_ready():
-                # A killed pip can leave half a package that passes for a whole one. So the
-                # stamp is absent while it runs, and without the stamp everything is rebuilt.
-                if pip_stamp.exists():
-                    pip_stamp.unlink()
-                else:
-                    build_stamp.write_text(install_conda_packages(prefix, build))
-                install_pip_packages(prefix, requirements)
-                pip_stamp.write_text("\n".join(requirements))
-                say("the environment is ready")
-    if read_stamp(build_stamp) != build:
+                set_up(prefix, build, requirements, is_in_use=not try_lock(users))
+    # The command holds this for as long as it runs. Some network disks have no such locks.
+    with contextlib.suppress(OSError):
+        fcntl.flock(users, fcntl.LOCK_SH)
+        os.set_inheritable(users, True)
+    if read_stamp(prefix / BUILD_STAMP) != build:
         say(f"using the CPU build, as the CUDA one failed to install; delete {prefix} to retry")
     return prefix
 

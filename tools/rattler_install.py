@@ -5,12 +5,13 @@ from __future__ import annotations
 import asyncio
 import sys
 
-from rattler import VirtualPackage, install, solve
+from rattler import VirtualPackage, VirtualPackageOverrides, install, solve
 
 
 async def create(prefix: str, specs: list[str]) -> None:
     print("solving the packages' versions", flush=True)
-    records = await solve(["conda-forge"], specs, virtual_packages=VirtualPackage.detect())
+    machine = VirtualPackage.detect(VirtualPackageOverrides.from_env())
+    records = await solve(["conda-forge"], specs, virtual_packages=machine)
     print(f"downloading and linking {len(records)} packages", flush=True)
     await install(records, target_prefix=prefix, show_progress=True)
 

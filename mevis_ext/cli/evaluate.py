@@ -83,9 +83,15 @@ def run(args: argparse.Namespace) -> None:
     from mevis_ext.evaluation.saved import write_submission
     from mevis_ext.evaluation.truth import has_truth
 
+    inputs = list(filter(None, (args.predictions, args.baseline)))
     for output in filter(None, (args.json, args.report, args.submission)):
         if Path(output).is_dir():
             raise InputError(f"{output} is a folder. Name the file to write.")
+        if Path(output).resolve() in {Path(each).resolve() for each in inputs}:
+            raise InputError(f"{output} holds the predictions. Name another file to write.")
+    # Else `--report BASELINE` would overwrite the baseline.
+    if args.report and Path(args.report).suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"--report takes an .html file, not {args.report}.")
     catalog.register_config_datasets(load_config(args.config_file))
     videos = catalog.load_videos(catalog.name_or_folder(args.dataset))
     videos.sort(key=lambda video: video.name)

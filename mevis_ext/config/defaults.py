@@ -12,9 +12,7 @@ from mevis_ext.config.zero_shot import add_zero_shot_config
 
 def add_mevis_config(cfg: CfgNode) -> None:
     """Adds this project's keys to `detectron2.config.get_cfg()`."""
-    # Else iopath prints a telemetry traceback when Detectron2 first reads a file.
-    for path_manager in (PathManager, g_pathmgr):
-        path_manager.set_logging(False)
+    silence_iopath()
     _add_input_config(cfg)
     _add_model_config(cfg)
     _add_query_tracker_config(cfg)
@@ -23,6 +21,12 @@ def add_mevis_config(cfg: CfgNode) -> None:
     add_dataset_config(cfg)
     add_zero_shot_config(cfg)
     add_describer_config(cfg)
+
+
+def silence_iopath() -> None:
+    """Else it prints a telemetry traceback when Detectron2 first opens a file in this process."""
+    for path_manager in (PathManager, g_pathmgr):
+        path_manager.set_logging(False)
 
 
 def _add_input_config(cfg: CfgNode) -> None:

@@ -37,9 +37,13 @@ def load_config(name: str | Path, overrides: Sequence[Any] = ()) -> CfgNode:
 
 
 def config_from_text(text: str, source: str) -> CfgNode:
-    """Rebuilds a config from `cfg.dump()`. Keys added since then keep their defaults."""
-    cfg = default_config()
-    _merge(cfg, _parse(text, source), source)
+    """Rebuilds a config from `cfg.dump()`. Keys added since then keep their defaults.
+
+    Unknown keys are kept: they come from another Detectron2, or from the user's own code.
+    """
+    cfg, values = default_config(), _parse(text, source)
+    _adopt_unknown_keys(cfg, values)
+    _merge(cfg, values, source)
     return cfg
 
 
@@ -63,6 +67,14 @@ def find_config(name: str | Path, beside: Path = Path()) -> Path:
     names = sorted(p.relative_to(SHIPPED_CONFIGS) for p in SHIPPED_CONFIGS.rglob("*.yaml"))
     listed = ", ".join(path.with_suffix("").as_posix() for path in names)
     raise InputError(f"there is no config file {str(beside / name)!r}. Shipped configs: {listed}.")
+
+
+def _adopt_unknown_keys(node: CfgNode, values: dict[str, Any]) -> None:
+    for key, value in values.items():
+        if isinstance(value, dict):
+            _adopt_unknown_keys(node.setdefault(key, CfgNode()), value)
+        else:
+            node.setdefault(key, value)
 
 
 def _merge_file(cfg: CfgNode, path: Path, children: tuple[Path, ...]) -> None:

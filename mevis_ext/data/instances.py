@@ -47,14 +47,16 @@ def clip_instances(
         unions[frame, 0][inside] |= masks[frame, row][inside]
     # As `filter_empty_instances` would, for the whole clip at once: the boxes are tight.
     kept_ids = np.where((boxes[..., 2] > 0) & (classes != -1), np.array(ids, np.int64), -1)
+    # Views of whole-clip tensors: from a loader's worker, each storage costs a file descriptor.
+    fields = zip(*map(torch.from_numpy, (masks, boxes, classes, kept_ids)), strict=True)
     instances = [
         Instances(
             (height, width),
-            gt_masks=BitMasks(torch.from_numpy(masks[frame])),
-            gt_boxes=Boxes(torch.from_numpy(boxes[frame])),
-            gt_classes=torch.from_numpy(classes[frame]),
-            gt_ids=torch.from_numpy(kept_ids[frame]),
+            gt_masks=BitMasks(frame_masks),
+            gt_boxes=Boxes(frame_boxes),
+            gt_classes=frame_classes,
+            gt_ids=frame_ids,
         )
-        for frame in range(frames)
+        for frame_masks, frame_boxes, frame_classes, frame_ids in fields
     ]
-    return instances, [torch.from_numpy(union) for union in unions]
+    return instances, list(torch.from_numpy(unions))

@@ -14,6 +14,8 @@ from detectron2.utils.events import EventWriter, get_event_storage
 from tabulate import tabulate
 from tqdm import tqdm
 
+from mevis_ext.config.defaults import silence_iopath
+
 logger = logging.getLogger(__name__)
 
 _LOGGERS = ("mevis_ext", "detectron2", "fvcore", "py.warnings")
@@ -23,6 +25,7 @@ _SECONDS_BETWEEN_LINES = 10
 @contextmanager
 def logging_to(folder: Path) -> Iterator[None]:
     """Only this project's own messages reach the console, and of other processes only warnings."""
+    silence_iopath()
     rank = comm.get_rank()
     folder.mkdir(parents=True, exist_ok=True)
     file = logging.FileHandler(

@@ -66,6 +66,8 @@ def _run(cfg: CfgNode, resume: bool, eval_only: bool) -> dict[str, Any]:
 
 
 def _train(cfg: CfgNode, resume: bool) -> dict[str, Any]:
+    if resume and CheckpointFolder(cfg.OUTPUT_DIR).paths():
+        cfg.MODEL.WEIGHTS = ""  # The checkpoint replaces them, and they may be gone by now.
     trainer = Trainer(cfg)
     trainer.resume_or_load(resume)
     if comm.is_main_process():

@@ -19,7 +19,7 @@ from mevis_ext.engine.segmentation import (
 )
 from mevis_ext.modeling import ReferringSegmenter
 
-Video = str | Path | VideoSource
+VideoLike = str | Path | VideoSource
 Sentences = str | Sequence[str]
 
 
@@ -50,7 +50,8 @@ class Predictor:
             cfg, model = load_model(weights, ["MODEL.TRACKER.CACHE", True, *overrides])
         else:
             cfg = _own_config("zero_shot" if config is None else config)
-            apply_overrides(cfg, [] if weights is None else ["MODEL.WEIGHTS", weights])
+            if weights is not None:
+                apply_overrides(cfg, ["MODEL.WEIGHTS", weights, "MODEL.TRACKER.CACHE", True])
             apply_overrides(cfg, overrides)
             model = build_model(cfg)
         if not isinstance(model, ReferringSegmenter):
@@ -62,12 +63,12 @@ class Predictor:
             )
         self.cfg, self.model = cfg, model
 
-    def __call__(self, video: Video, sentences: Sentences) -> Iterator[SegmentedFrame]:
+    def __call__(self, video: VideoLike, sentences: Sentences) -> Iterator[SegmentedFrame]:
         """Tracks the video, then yields the masks of one frame after another."""
         return self.segment(video, sentences).frames()
 
     def segment(
-        self, video: Video, sentences: Sentences, progress: StageProgress = no_progress
+        self, video: VideoLike, sentences: Sentences, progress: StageProgress = no_progress
     ) -> Segmentation:
         """Tracks the video and chooses each sentence's objects.
 

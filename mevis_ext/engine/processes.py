@@ -18,7 +18,7 @@ from detectron2.utils import comm
 from mevis_ext.common.errors import InputError, TrainingError
 from mevis_ext.engine import stopping
 
-_LOST_PEER = "another process of this run has stopped, so this one stops too. Its log says why."
+_LOST_PEER = "another process of this run has stopped, or does not answer. See its log."
 
 
 @dataclass(frozen=True)
@@ -111,7 +111,7 @@ class _Guarded:
         except RuntimeError as error:
             if not isinstance(error, dist.DistError) and "gloo" not in str(error).lower():
                 raise
-            self.faults.put(_LOST_PEER)
+            self.faults.put(f"{_LOST_PEER} ({str(error).splitlines()[0]})")
             raise SystemExit(1) from None
         dist.destroy_process_group()
 

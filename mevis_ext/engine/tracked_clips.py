@@ -1,10 +1,9 @@
 """Training data for a selector alone: whole-video tracks from the cache, matched to the truth."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 from detectron2.config import CfgNode
 from detectron2.utils import comm
@@ -18,7 +17,6 @@ from mevis_ext.data.loaders import TrainLoader, build_mapper, build_train_loader
 from mevis_ext.data.scene import choose_sentences
 from mevis_ext.engine import stopping
 from mevis_ext.engine.console import progress_bar
-from mevis_ext.language.mirror import mirror_sentence
 from mevis_ext.modeling import ReferringSegmenter
 from mevis_ext.modeling.stages import Supervision
 from mevis_ext.structures import Clip, Tracks, rle
@@ -41,17 +39,15 @@ def build_tracked_loader(cfg: CfgNode, model: ReferringSegmenter) -> TrainLoader
     records = (record for name in cfg.DATASETS.TRAIN for record in load_records(name))
     videos = list({_key(video): video for video in map(video_of, records)}.values())
     # Each machine fills its own cache, as they need not share a disk.
-    share = videos[comm.get_local_rank() :: comm.get_local_size()]
-    tracked = {}
-    for video in progress_bar(share, "tracking", "video"):
-        if stopping.is_requested():
-            break
-        tracked[_key(video)] = _track(model, video, clip_of(mapper(to_records([video])[0])))
-    stopping.stop_if_requested()
-    for others in comm.all_gather(tracked):
-        tracked = others | tracked
-    may_flip = cfg.INPUT.RANDOM_FLIP in ("horizontal", "flip_by_clip")
-    return build_train_loader(cfg, _TrackMapper(tracked, cfg.INPUT.SENTENCES_PER_CLIP, may_flip))
+    processes, tracked = comm.get_local_size(), {}
+    for first in progress_bar(range(0, len(videos), processes), "tracking", "round"):
+        for video in videos[first : first + processes][comm.get_local_rank() :][:1]:
+            tracked[_key(video)] = _track(model, video, clip_of(mapper(to_records([video])[0])))
+        stopping.stop_if_requested()  # Meeting each round, no process waits into a time-out.
+    first_rank = comm.get_rank() - comm.get_local_rank()
+    for others in comm.all_gather(tracked)[first_rank : first_rank + processes]:
+        tracked |= others
+    return build_train_loader(cfg, _TrackMapper(tracked, cfg.INPUT.SENTENCES_PER_CLIP))
 
 
 def _key(video: Video) -> tuple[str, str]:
@@ -99,39 +95,25 @@ def _iou(a: Tensor, b: Tensor) -> Tensor:
 
 @dataclass(frozen=True)
 class _TrackMapper:
+    """It never flips: an embedding may tell where its object is, and which way it faces."""
+
     tracked: dict[tuple[str, str], _Tracked]
     sentences_per_clip: int
-    may_flip: bool
 
     def __call__(self, record: dict[str, Any]) -> dict[str, Any]:
         video = video_of(record)
         tracked = self.tracked[_key(video)]
-        tracks = Tracks.load(tracked.path, with_masks=False)
-        flip = (
-            self.may_flip
-            and np.random.uniform() < 0.5
-            and bool(mirror_sentence(record["sentence"]))
-        )
-        followed = {owner for owner in tracked.owners if owner is not None}
-        own = [each.id for each in annotated_objects(record)]
         chosen = choose_sentences(
-            record, own, visible=followed, flips=(flip, False), limit=self.sentences_per_clip
+            record,
+            [each.id for each in annotated_objects(record)],
+            visible={owner for owner in tracked.owners if owner is not None},
+            flips=(False, False),
+            limit=self.sentences_per_clip,
         )
         targets = [[owner in ids for owner in tracked.owners] for _, ids in chosen]
         supervision = Supervision(
-            mirror_tracks(tracks) if flip else tracks,
+            Tracks.load(tracked.path, with_masks=False),
             [text for text, _ in chosen],
             torch.tensor(targets, dtype=torch.bool),
         )
         return {"video_name": video.name, "supervision": supervision}
-
-
-def mirror_tracks(tracks: Tracks) -> Tracks:
-    x0, y0, x1, y1 = tracks.boxes.unbind(2)
-    mirror = torch.tensor([[-1.0, 0, 1], [0, 1, 0], [0, 0, 1]])
-    camera = torch.cat([tracks.camera, mirror[2:].expand(len(tracks.camera), 1, 3)], dim=1)
-    return replace(
-        tracks,
-        boxes=torch.stack([1 - x1, y0, 1 - x0, y1], dim=2),
-        camera=(mirror @ camera @ mirror)[:, :2],
-    )

@@ -112,9 +112,16 @@ class Trainer(DefaultTrainer):
         return {name: part.state_dict() for name, part in self._stateful().items()}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        """Rates follow the config, so that a run can be resumed at a lower one."""
+        rates = [(each["initial_lr"], each["weight_decay"]) for each in self.optimizer.param_groups]
         for name, part in self._stateful().items():
             if state_dict[name]:  # The scaler has a state only under float16.
                 part.load_state_dict(copy.deepcopy(state_dict[name]))  # Off the mapped file.
+        self.scheduler.base_lrs = [rate for rate, _ in rates]
+        if self.scheduler.last_epoch < self.max_iter:
+            groups = zip(self.optimizer.param_groups, rates, self.scheduler.get_lr(), strict=True)
+            for group, (initial, decay), current in groups:
+                group.update(initial_lr=initial, weight_decay=decay, lr=current)
 
     def build_writers(self) -> list[EventWriter]:
         return [

@@ -57,7 +57,8 @@ class ZipTree(FolderTree):
         return self._folders.get(folder, {})
 
     def read(self, file: Parts) -> bytes:
-        entry = self._files[file]
+        if (entry := self._files.get(file)) is None:
+            raise InputError("it is a folder")
         if entry.compress_type not in _SAFE_METHODS:
             raise InputError("it is not packed with deflate, the usual method")
         try:

@@ -10,11 +10,11 @@ import numpy as np
 from mevis_ext.common.errors import InputError
 from mevis_ext.data.datasets.annotation_files import decode_text, tidy_text
 from mevis_ext.data.datasets.mask_images import decode_binary, decode_labels
-from mevis_ext.data.datasets.video import Sentence, Video
+from mevis_ext.data.datasets.video import Video
 from mevis_ext.evaluation.file_tree import FolderTree, Parts, ZipTree
 from mevis_ext.evaluation.scoring import FramePredictions
 from mevis_ext.evaluation.truth import wide
-from mevis_ext.structures.mask_json import FILE_NAME, SentenceMasks, VideoMasks, parse_masks
+from mevis_ext.structures.mask_json import FILE_NAME, VideoMasks, parse_masks
 
 # Where ReferFormer and its heirs put Ref-DAVIS17's label maps, one folder for each annotation.
 LABEL_MAP_FOLDERS = ("anno_0", "anno_1", "anno_2", "anno_3")
@@ -123,6 +123,7 @@ class VideoPredictions:
         """From the PNGs if there are any, else from the JSON."""
         sentences = self._video.sentences
         present = {} if self._source.only_file else self._tree.listing(self._folder)
+        self._check_texts()
         if any(sentence.id in present for sentence in sentences):
             return self._images([(*self._folder, each.id) for each in sentences], decode_binary)
         if self._json is not None:
@@ -189,11 +190,13 @@ class VideoPredictions:
             return None
 
     def _json_masks(self, stored: VideoMasks) -> Iterator[FramePredictions]:
-        in_folder = self._tree.name_of((*self._folder, FILE_NAME))
-        place = str(self._source.path) if self._source.only_file else in_folder
+        place = self._json_place
         fits = self._fits(stored.size, place)
         by_id = {sentence.id: sentence for sentence in stored.sentences}
-        entries = [self._entry(each, by_id.get(each.id), place) for each in self._video.sentences]
+        entries = [by_id.get(each.id) for each in self._video.sentences]
+        for sentence in self._video.sentences:
+            if sentence.id not in by_id:
+                self.faults.absent(place, f"it lacks sentence {sentence.id}")
         indices = {name: index for index, name in enumerate(stored.frame_names)}
         if lacking := [frame for frame in self._video.frame_names if frame not in indices]:
             self.faults.absent(place, f"it lacks {len(lacking)} frames, from {lacking[0]} on")
@@ -203,18 +206,19 @@ class VideoPredictions:
                 for entry in entries
             ]
 
-    def _entry(
-        self, sentence: Sentence, entry: SentenceMasks | None, place: str
-    ) -> SentenceMasks | None:
-        if entry is None:
-            self.faults.absent(place, f"it lacks sentence {sentence.id}")
-            return None
-        # A reworded sentence is the user's choice. Another sentence's words are a mix-up.
-        text = tidy_text(entry.text)
-        if text != sentence.text and any(text == each.text for each in self._video.sentences):
-            cause = f"sentence {sentence.id} is {text!r}, but the data set's is {sentence.text!r}"
-            self.faults.unreadable(place, cause)
-        return entry
+    @property
+    def _json_place(self) -> str:
+        in_folder = self._tree.name_of((*self._folder, FILE_NAME))
+        return str(self._source.path) if self._source.only_file else in_folder
+
+    def _check_texts(self) -> None:
+        """A reworded sentence is the user's choice. Another sentence's words are a mix-up."""
+        texts = {sentence.id: sentence.text for sentence in self._video.sentences}
+        for entry in self._json.sentences if self._json else ():
+            text, expected = tidy_text(entry.text), texts.get(entry.id)
+            if expected not in (None, text) and text in texts.values():
+                cause = f"sentence {entry.id} is {text!r}, but the data set's is {expected!r}"
+                self.faults.unreadable(self._json_place, cause)
 
 
 def _is_png(name: str) -> bool:

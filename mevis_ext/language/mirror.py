@@ -18,7 +18,7 @@ def _both_ways(*pairs: str) -> dict[str, str]:
 
 
 _WORD = re.compile(r"(?:counter|anti)[- ]?clock[- ]?wise|clock[- ]wise|[a-z']+|[^\sa-z'-]", re.I)
-_SIDE = re.compile(r"(left|right)(wards?|most|hand(?:ed)?|side)")
+_SIDE = re.compile(r"(left|right)(wards?|wardly|most|hand(?:ed)?|side|'s)")
 _SIDES = _both_ways("left/right")
 _HEIGHTS = _both_ways(
     "upward/downward", "upwards/downwards", "topmost/bottommost", "uppermost/lowermost",
@@ -28,9 +28,10 @@ _HEIGHTS = _both_ways(
 # A side or height follows these: "on the left", "its left", "far left".
 _BEFORE_PLACE = _words(
     "the a its his her their my our your to from on at toward towards far farthest furthest "
-    "further farther extreme most distant top bottom upper lower front rear hind middle "
-    "center centre"
+    "further farther extreme most distant upper lower"
 )
+# And it may follow these, "top left", unless they end a phrase: "the cow in front left the pen".
+_REGIONS = _words("top bottom front rear hind middle center centre")
 # And precedes these: "left side".
 _AFTER_PLACE = _words("side sides hand handed most corner edge half hind lane direction ward wards")
 # Verbs that take a direction, in any of their forms.
@@ -45,13 +46,16 @@ _LEFT_AS_VERB = _OBJECT | _words("alone behind")
 # "Right" before these means "directly".
 _RIGHT_AS_ADVERB = _words(
     "behind after before next beside above below under underneath beneath in into at on onto "
-    "away now here there by through over past up down outside inside between near across back"
+    "away now here there by through over past up down outside inside between near across back "
+    "ahead against along alongside opposite where when as atop around round off out from"
 )
 _RIGHT_AS_CORRECT = _words("time moment way angle angles place thing")
 _LINKS = _words("and or then to")
 _POSTURE = re.compile(r"(?:stand|sit|ly|lie|lay|park|stop|stay|rest)\w*|stood|sat|is|are|was|were")
 # These change with the mirror, but have no opposite that is safe to put in.
-_UNSURE_SIDEWAYS = re.compile(r"(?:north|south)?(?:east|west)(?:wards?|ern|bound)?|o'clock")
+_UNSURE_SIDEWAYS = re.compile(
+    r"(?:north|south)?(?:east|west)(?:wards?|ern|bound)?|o'clock|(?:left|right)(?!over)\w+"
+)
 _UNSURE_UPRIGHT = re.compile(
     r"(?:north|south)\w*|o'clock|under(?:neath)?|over(?:head)?|beneath|atop|upside|"
     r"(?:up|down)(?:hill|stairs)|(?:high|low)(?:er|est)?|rose|fell|sank|"
@@ -100,20 +104,19 @@ def _mirror_sideways(words: list[str], index: int) -> str | None:
     if before in _BEFORE_PLACE or after in _AFTER_PLACE:
         return _SIDES[word]
     travels = bool(_TRAVEL.fullmatch(before))
+    if word == "left" and after in _LEFT_AS_VERB and not travels:
+        return None if before in _REGIONS else word
     if word == "right" and after in _RIGHT_AS_ADVERB:
         # "Walking right behind the car" can be read both ways.
-        open_ended = travels or before in _LINKS or before.endswith("ing")
+        open_ended = travels or before in _LINKS | _REGIONS or before.endswith("ing")
         return None if open_ended and not _POSTURE.fullmatch(before) else word
-    if travels:
-        return _SIDES[word]
-    if word == "left" and after in _LEFT_AS_VERB:
-        return word
     paired = any(
         next(dropwhile(_LINKS.__contains__, side), "") == _SIDES[word]
         for side in (words[:index][::-1], words[index + 1 :])
     )
-    # Unlike "left", "right" is no verb, so a bare one is a side.
-    is_side = paired or index == 0 or (word == "right" and before not in ("all", "just"))
+    # Unlike "left", "right" is no verb, so it is a side where nothing follows for it to stress.
+    is_last = word == "right" and not after.isalpha() and before not in ("all", "just")
+    is_side = travels or paired or is_last or index == 0 or before in _REGIONS
     return _SIDES[word] if is_side else None
 
 

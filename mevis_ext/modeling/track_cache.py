@@ -56,8 +56,10 @@ class TrackCache:
         return tracks
 
     def _digest_weights(self, tracker: Tracker) -> str:
-        # Hashing takes a while, so it is repeated only after a tensor was written to or replaced.
+        # Hashing takes a while, so it is repeated only if a tensor may have changed. A fused
+        # optimiser changes them without counting that in `_version`.
         state = [(each.data_ptr(), each._version) for each in tracker.state_dict().values()]
-        if self._weights is None or self._weights[0] != state:
+        learns = any(parameter.requires_grad for parameter in tracker.parameters())
+        if learns or self._weights is None or self._weights[0] != state:
             self._weights = state, digest_weights(tracker)
         return self._weights[1]

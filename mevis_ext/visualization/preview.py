@@ -26,8 +26,6 @@ _TEXT_SIZE = 16
 
 def save_previews(cfg: CfgNode, dataset_name: str, count: int, folder: str | Path) -> list[Path]:
     """Draws `count` random training clips, after augmentation, as one PNG each."""
-    if count < 0:
-        raise InputError(f"the number of clips to draw must not be negative, but is {count}.")
     records = [record for record in load_records(dataset_name) if record.get("annotations")]
     if not records:
         raise InputError(f"{dataset_name} has no masks, so it gives no training clips to draw.")

@@ -1,4 +1,5 @@
 import pytest
+import yaml
 
 from mevis_ext.common.errors import InputError
 from mevis_ext.config import default_config, load_config
@@ -17,7 +18,12 @@ def test_a_shipped_config_reads_the_same_by_name_and_through_detectron2(path):
 def test_a_dumped_config_comes_back_whole():
     cfg = load_config("quickstart", ["OUTPUT_DIR", "2024", "SOLVER.BASE_LR", "1", "SEED", "3"])
     assert (cfg.OUTPUT_DIR, cfg.SOLVER.BASE_LR, cfg.SEED) == ("2024", 1.0, 3)
-    assert config_from_text(cfg.dump(), "dump") == cfg
+    assert yaml.safe_load(config_from_text(cfg.dump(), "dump").dump()) == yaml.safe_load(cfg.dump())
+
+
+def test_a_checkpoints_config_keeps_keys_that_are_unknown_here():
+    cfg = config_from_text("SOLVER: {LATER_KEY: 0.5}\nMINE: {DEPTH: 3}", "dump")
+    assert (cfg.SOLVER.LATER_KEY, cfg.MINE.DEPTH) == (0.5, 3)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "latin-1"])

@@ -90,6 +90,15 @@ def test_a_frozen_tracker_stays_as_it_is_while_the_selector_learns(tiny_run, tin
     assert 0 <= read_results(tmp_path)["J&F"] <= 1
 
 
+def test_a_resumed_run_takes_the_new_rate_and_no_longer_needs_its_first_weights(
+    tiny_run, tiny_scenes, tmp_path
+):
+    shutil.copy(tiny_run / "model_0000001.pth", tmp_path)
+    changes = {"SOLVER.BASE_LR": 1e-7, "SOLVER.MAX_ITER": 3, "MODEL.WEIGHTS": "deleted.pth"}
+    train(tiny_scenes, tmp_path, "--resume", changes=changes | NO_TEST)
+    assert 0 < read_metrics(tmp_path)[-1]["lr"] <= 1e-7
+
+
 def test_a_pretrained_backbone_learns_more_slowly(tiny_run):
     cfg, model = load_model(tiny_run / "model_final.pth")
     model.tracker.has_pretrained_backbone = True

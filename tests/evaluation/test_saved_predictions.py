@@ -146,6 +146,28 @@ def test_json_whose_sentences_are_in_another_order_is_refused(root, refused, tmp
     assert "masks.json: sentence 0 is 'a still blue" in message
 
 
+def test_pngs_beside_such_a_json_are_refused_too(predictions, refused):
+    write_json_predictions(predictions, order=(1, 0, 2, 3))
+    assert "masks.json: sentence 0 is 'a still blue" in refused(predictions)
+
+
+def test_a_folder_named_like_a_mask_in_a_zip_is_refused(predictions, refused, tmp_path):
+    mask = next(predictions.glob("cat/0/*.png"))
+    mask.unlink()
+    mask.mkdir()
+    (mask / "inner.png").touch()
+    assert "it is a folder" in refused(zip_folder(predictions, tmp_path / "odd.zip"))
+
+
+@pytest.mark.parametrize("option", ["--report", "--submission"])
+def test_no_output_overwrites_predictions(predictions, refused, tmp_path, option):
+    packed = zip_folder(predictions, tmp_path / "packed.zip")
+    before = packed.read_bytes()
+    given = predictions if option == "--report" else packed
+    assert "packed.zip" in refused(given, option, str(packed))
+    assert packed.read_bytes() == before
+
+
 def test_all_that_is_missing_or_wrongly_sized_is_listed(predictions, refused):
     (predictions / "cat" / "0" / "00010.png").unlink()
     shutil.rmtree(predictions / "cat" / "1")

@@ -10,6 +10,8 @@ from mevis_ext.language.mirror import mirror_sentence
         ("car going from left to right.", "car going from right to left."),
         ("the bird hopping leftwards", "the bird hopping rightwards"),
         ("leftmost cow on the left-hand side", "rightmost cow on the right-hand side"),
+        ("the bear on the left's cub", "the bear on the right's cub"),
+        ("the bird at the top left", "the bird at the top right"),
         ("left giraffe", "right giraffe"),
         ("dog that turns left, then runs right", "dog that turns right, then runs left"),
         ("fish swaying left and right", "fish swaying right and left"),
@@ -37,6 +39,8 @@ def test_every_spelling_of_counterclockwise_turns_round(word):
         "the boy standing right next to her",
         "the woman who left the room",
         "leftover food",
+        "the car right ahead of the bus",
+        "the cat right where it began",
     ],
 )
 def test_other_uses_of_the_words_stay(sentence):
@@ -44,7 +48,15 @@ def test_other_uses_of_the_words_stay(sentence):
 
 
 @pytest.mark.parametrize(
-    "sentence", ["it got up and left", "man walking right behind her", "boat heading east"]
+    "sentence",
+    [
+        "it got up and left",
+        "man walking right behind her",
+        "boat heading east",
+        "the sheep in the middle right behind the dog",
+        "the cow in front left the pen",
+        "a leftish lean",
+    ],
 )
 def test_doubt_forbids_the_flip(sentence):
     assert mirror_sentence(sentence) is None

@@ -102,8 +102,9 @@ def test_the_cache_follows_content_weights_and_settings(model, tmp_path, monkeyp
     model.track(replace(clip, digest=lambda: "other"), [])
     monkeypatch.setattr(model.tracker, "max_tracks", 3)
     model.track(clip, [])
-    with torch.no_grad():
-        model.tracker.key_head.bias += 1
+    bias = model.tracker.key_head.bias
+    bias.grad = torch.ones_like(bias)
+    torch.optim.AdamW([bias], fused=True).step()
     model.track(clip, [])
     assert len(runs) == 5
 

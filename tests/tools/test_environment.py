@@ -1,5 +1,6 @@
 """`run`, with stand-ins for conda and pip that record how they are called."""
 
+import fcntl
 import os
 import shutil
 import subprocess
@@ -13,7 +14,7 @@ CONDA = """#!/bin/sh
 echo "conda $*" >> "$CALLS"
 case "$*" in *=cuda*) exit 1;; esac
 mkdir -p "$4/bin"
-printf '#!/bin/sh\\necho "pip $*" >> "$CALLS"\\ntest -z "$PIP_FAILS"\\n' > "$4/bin/python"
+printf '#!/bin/sh\\necho "pip $*" >> "$CALLS"\\neval "$PIP_ENDS"\\n' > "$4/bin/python"
 chmod +x "$4/bin/python"
 """
 
@@ -61,14 +62,26 @@ def test_changed_dependencies_are_installed(run, tmp_path):
     assert run()[1] == ["conda", "pip"]
 
 
-def test_an_interrupted_set_up_recovers(run):
-    done, _ = run(PIP_FAILS="1")
-    assert done.returncode == 1 and "error: pip could not" in done.stderr
+@pytest.mark.parametrize(
+    ("ending", "redone"), [("exit 1", ["pip"]), ("kill -9 $PPID", ["conda", "pip"])]
+)
+def test_a_failed_or_killed_set_up_recovers(run, ending, redone):
+    assert run(PIP_ENDS=ending)[0].returncode != 0
     done, called = run()
-    assert (done.returncode, called) == (0, ["conda", "pip"])
+    assert (done.returncode, called) == (0, redone)
 
 
-def test_a_failed_cuda_build_falls_back_and_says_so_each_time(run):
+def test_an_environment_is_not_rebuilt_under_a_running_command(run, tmp_path):
+    run()
+    next(tmp_path.glob(".cache/mevis_ext/envs/*/.mevis-requirements")).unlink()
+    with open(next(tmp_path.glob(".cache/mevis_ext/envs/*.users"))) as users:
+        fcntl.flock(users, fcntl.LOCK_SH)
+        assert run()[1] == ["pip"]
+
+
+def test_a_failed_cuda_build_falls_back_and_says_so_unless_it_was_asked_for(run, tmp_path):
+    assert run(MEVIS_BUILD="cuda")[0].returncode == 1
+    (tmp_path / "bin/nvidia-smi").symlink_to(shutil.which("true"))
     for tools in (["conda", "conda", "pip"], []):
-        done, called = run(MEVIS_BUILD="cuda")
+        done, called = run(MEVIS_BUILD="")
         assert (done.returncode, called) == (0, tools) and "CPU build" in done.stderr

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import torch
@@ -109,8 +110,7 @@ class QueryTracker(Tracker):
 
     def track(self, clip: Clip, sentences: Sequence[str], progress: Progress) -> Tracks:
         builder = TrackBuilder(clip.size, self.object_threshold, self.max_tracks)
-        for start in range(0, len(clip), self.window):
-            images = [clip.images[i] for i in range(start, min(start + self.window, len(clip)))]
+        for images in _windows(clip, self.window):
             found = _proposals(self._propose(torch.stack(images)))
             scores, masks = found.objectness[-1].sigmoid(), found.masks[-1].float()
             with full_precision(scores.device):
@@ -146,7 +146,8 @@ class QueryTracker(Tracker):
             by_size[clip.shape[1:]].append(index)
         proposals = {}
         for indices in by_size.values():
-            images = torch.cat([clips[index] for index in indices])
+            # Moved first: a checkpoint replays the random numbers of its argument's device.
+            images = torch.cat([clips[index] for index in indices]).to(self.pixel_mean.device)
             if self.activation_checkpointing:
                 # Frame by frame, so that the backward pass holds one frame's activations.
                 frames = [
@@ -179,6 +180,19 @@ class QueryTracker(Tracker):
         embeddings = self.look_encoder(states[:, -1], masks[-1], features, pixels).float()
         keys = F.normalize(self.key_head(embeddings).float(), dim=-1)
         return [objectness, embeddings, keys, *masks]
+
+
+def _windows(clip: Clip, size: int) -> Iterator[list[Tensor]]:
+    """Decodes one window ahead, so that a GPU does not wait for it."""
+
+    def read(start: int) -> list[Tensor]:
+        return [clip.images[frame] for frame in range(start, min(start + size, len(clip)))]
+
+    with ThreadPoolExecutor(1) as reader:
+        upcoming = reader.submit(read, 0)
+        for start in range(0, len(clip), size):
+            images, upcoming = upcoming.result(), reader.submit(read, start + size)
+            yield images
 
 
 def _proposals(outputs: Sequence[Tensor]) -> Proposals:
