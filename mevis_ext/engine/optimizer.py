@@ -14,7 +14,8 @@ from mevis_ext.common.options import check_choice
 def build_optimizer(cfg: CfgNode, model: nn.Module) -> torch.optim.Optimizer:
     """What a module lists in `pretrained_parameters()` learns at SOLVER.BACKBONE_MULTIPLIER."""
     solver = cfg.SOLVER
-    pretrained, undecayed = set(), set()
+    pretrained: set[torch.Tensor] = set()
+    undecayed: set[torch.Tensor] = set()
     for module in model.modules():
         pretrained.update(getattr(module, "pretrained_parameters", tuple)())
         if isinstance(module, nn.Embedding):

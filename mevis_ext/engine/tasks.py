@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from detectron2.config import CfgNode
-from torch import nn
 
 from mevis_ext.data import build_train_loader
 from mevis_ext.data.datasets.catalog import load_records
@@ -23,7 +22,7 @@ class Task:
 
     build_train_loader: Callable[[CfgNode], Iterable[Any]]
     check_test_set: Callable[[CfgNode, str], object]
-    evaluate: Callable[[CfgNode, nn.Module, str], dict[str, Any]]
+    evaluate: Callable[[CfgNode, Any, str], dict[str, Any]]
     best_metric: tuple[str, str]
     sample_names: Callable[[Any], Sequence[str]]
 

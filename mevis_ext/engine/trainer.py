@@ -27,6 +27,7 @@ from mevis_ext.engine.optimizer import build_optimizer, max_gradient_norm, mixed
 from mevis_ext.engine.step import StepRunner
 from mevis_ext.engine.tasks import task_for
 from mevis_ext.engine.tracked_clips import build_tracked_loader
+from mevis_ext.modeling import ReferringSegmenter
 
 logger = logging.getLogger(__name__)
 
@@ -146,7 +147,7 @@ class Trainer(DefaultTrainer):
 
     def train(self) -> dict[str, Any]:
         """Returns: the last evaluation's results, on the main process."""
-        if self.cfg.MODEL.TRACKER.FROZEN:
+        if isinstance(self.bare_model, ReferringSegmenter) and self.bare_model.freeze_tracker:
             self.data_loader = build_tracked_loader(self.cfg, self.bare_model)
         if self.start_iter and self.cfg.SEED >= 0:  # Else it would see its first clips again.
             seed_all_rng(self.cfg.SEED + self.start_iter * comm.get_world_size() + comm.get_rank())

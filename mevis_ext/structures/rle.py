@@ -24,7 +24,7 @@ def mask_size(rle: Rle) -> tuple[int, int]:
     if not (
         isinstance(size, list | tuple | np.ndarray)
         and len(size) == 2
-        and all(isinstance(side, int | np.integer) and side > 0 for side in size)
+        and all(isinstance(side, int | np.integer) and int(side) > 0 for side in size)
     ):
         raise InputError(f"a run-length mask needs a size [height, width], not {size!r:.60}")
     height, width = int(size[0]), int(size[1])

@@ -103,4 +103,4 @@ def _phrase(motion: str, rng: np.random.Generator, plural: bool = False) -> str:
 
 
 def _pick(choices: Sequence[_Choice], rng: np.random.Generator) -> _Choice:
-    return choices[rng.integers(len(choices))]
+    return choices[int(rng.integers(len(choices)))]

@@ -55,7 +55,13 @@ def draw_shapes(rng: np.random.Generator) -> list[Shape]:
     """Three or four shapes, back to front. Some look alike but move differently, and some cross."""
     looks = [(color, shape) for color in COLORS for shape in SHAPES]
     twin, *others = (looks[i] for i in rng.choice(len(looks), 3, replace=False))
-    cast = [twin, twin, others[0]] + [[], [others[1]], [twin]][rng.choice(3, p=(0.4, 0.45, 0.15))]
+    fourth: list[list[tuple[str, str]]] = [[], [others[1]], [twin]]
+    cast: list[tuple[str, str]] = [
+        twin,
+        twin,
+        others[0],
+        *fourth[rng.choice(3, p=(0.4, 0.45, 0.15))],
+    ]
     radii = {look: rng.uniform(10, 12.5) for look in cast}
     while True:
         motions = [_draw_motion(rng) for _ in cast]
@@ -63,8 +69,8 @@ def draw_shapes(rng: np.random.Generator) -> list[Shape]:
             continue
         for _ in range(50):
             shapes = [
-                Shape(*look, radii[look], *motion, _draw_path(rng, radii[look], *motion))
-                for look, motion in zip(cast, motions, strict=True)
+                Shape(*look, radii[look], gait, way, _draw_path(rng, radii[look], gait, way))
+                for look, (gait, way) in zip(cast, motions, strict=True)
             ]
             if _cross_briefly(shapes):
                 return [shapes[i] for i in rng.permutation(len(shapes))]

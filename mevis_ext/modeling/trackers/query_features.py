@@ -63,7 +63,7 @@ class LookEncoder(nn.Module):
         """
         with full_precision(masks.device), torch.no_grad():
             coverage = _coverage(masks.float())
-            color = _pool(F.adaptive_avg_pool2d(pixels, masks.shape[2:]), coverage)
+            color = _pool(_averaged_like(pixels, masks), coverage)
             silhouette = _silhouette(coverage)
         return (
             self.features(_pool(features, coverage))
@@ -94,9 +94,13 @@ def _boxes(coverage: Tensor) -> Tensor:
     return torch.stack(edges, dim=-1).flatten(-2)
 
 
+def _averaged_like(maps: Tensor, other: Tensor) -> Tensor:
+    return F.adaptive_avg_pool2d(maps, (other.shape[2], other.shape[3]))
+
+
 def _pool(maps: Tensor, coverage: Tensor) -> Tensor:
     """[T, C, h, w] under [T, Q, ...] gives [T, Q, C]."""
-    weights = F.adaptive_avg_pool2d(coverage, maps.shape[2:]).flatten(2)
+    weights = _averaged_like(coverage, maps).flatten(2)
     return (weights / weights.sum(2, keepdim=True)) @ maps.flatten(2).transpose(1, 2)
 
 
