@@ -6,10 +6,11 @@ A tracker finds the objects, and a trained describer says what each is and does.
 import argparse
 
 from mevis_ext.cli.terminal import progress_bar, say
+from mevis_ext.cli.video_options import add_video_options, open_chosen_video
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("video", metavar="VIDEO", help="a video, a folder of frames or an image")
+    add_video_options(parser, fps=6)
     parser.add_argument(
         "--weights",
         required=True,
@@ -23,14 +24,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "that needs no training, which knows everyday objects)",
     )
     parser.add_argument(
-        "--fps", type=float, default=6.0, help="work on at most this many frames a second (6)"
-    )
-    parser.add_argument("--start", type=float, metavar="SECONDS", help="begin here")
-    parser.add_argument("--end", type=float, metavar="SECONDS", help="stop before this")
-    parser.add_argument(
-        "--folder-fps", type=float, metavar="FPS", help="the frame rate of a folder of frames (6)"
-    )
-    parser.add_argument(
         "--opts",
         nargs="+",
         action="extend",
@@ -41,10 +34,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from mevis_ext.data.video_input import open_video
     from mevis_ext.engine.track_descriptions import describe_tracks, load_describer, track_video
 
-    video = open_video(args.video, args.fps, args.start, args.end, args.folder_fps)
+    video = open_chosen_video(args)
     cfg, describer = load_describer(args.weights, args.opts)
     with progress_bar() as progress:
         tracks = track_video(video, args.tracker_weights, args.opts, progress)

@@ -10,6 +10,7 @@ from textwrap import indent
 
 from mevis_ext.cli.predictor_options import add_predictor_options, build_predictor
 from mevis_ext.cli.terminal import progress_bar, say
+from mevis_ext.cli.video_options import add_video_options, open_chosen_video
 from mevis_ext.common.errors import InputError
 
 _CONFIG_KEY = re.compile(r"[A-Z][A-Z_]+(\.[A-Z][A-Z0-9_]+)+")
@@ -17,28 +18,16 @@ _MANY_FRAMES = 100
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("video", metavar="VIDEO", help="a video, a folder of frames or an image")
+    add_video_options(parser)
     parser.add_argument(
         "sentences", nargs="+", metavar="SENTENCE", help="what to find, each in quotes"
     )
     parser.add_argument("--output", required=True, metavar="DIR", help="where results go")
-    parser.add_argument(
-        "--fps", type=float, help="work on at most this many frames a second (default: all)"
-    )
-    parser.add_argument("--start", type=float, metavar="SECONDS", help="begin here")
-    parser.add_argument("--end", type=float, metavar="SECONDS", help="stop before this")
-    parser.add_argument(
-        "--folder-fps",
-        type=float,
-        metavar="FPS",
-        help="the frame rate of a folder of frames (default: 6, as in the benchmarks)",
-    )
     add_predictor_options(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     from mevis_ext.data.datasets.video import DEFAULT_FPS
-    from mevis_ext.data.video_input import open_video
     from mevis_ext.engine.output_folder import OVERLAY_NAME, OutputFolder
     from mevis_ext.engine.outputs import save_outputs
     from mevis_ext.engine.predictor import checked_sentences
@@ -47,7 +36,7 @@ def run(args: argparse.Namespace) -> None:
     sentences = checked_sentences(args.sentences)
     if key := next(filter(_CONFIG_KEY.fullmatch, sentences), None):
         raise InputError(f"{key} is a config key, not a sentence. Put --opts before it.")
-    source = open_video(args.video, args.fps, args.start, args.end, args.folder_fps)
+    source = open_chosen_video(args)
     OutputFolder(args.output, source, len(sentences)).check()
 
     seconds, (height, width) = source.end_time - source.times[0], source.size

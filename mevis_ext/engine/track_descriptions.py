@@ -1,22 +1,28 @@
 """Writing a sentence for each object that a tracker finds."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 from detectron2.config import CfgNode
+from torch import nn
 
 from mevis_ext.common.errors import InputError
+from mevis_ext.common.options import registered
+from mevis_ext.config.loading import apply_overrides, load_config
 from mevis_ext.data.multimodal.batch import Batch
 from mevis_ext.data.multimodal.sources import object_prompter
 from mevis_ext.data.multimodal.track_prompt import Sightings
 from mevis_ext.data.video_input import VideoSource
-from mevis_ext.engine.build import load_model
-from mevis_ext.engine.predictor import Predictor
+from mevis_ext.engine.build import load_model, resolve_device
+from mevis_ext.engine.checkpoint import Checkpoint, load_weights
 from mevis_ext.engine.segmentation import StageProgress, no_progress, tracking_progress
+from mevis_ext.modeling import TRACKER_REGISTRY, Tracker
 from mevis_ext.modeling.describer import Describer
+from mevis_ext.modeling.track_cache import TrackCache
 from mevis_ext.structures import Tracks
 
 # Below this share of a track's best presence, a box is likely a guess across a gap.
@@ -48,6 +54,7 @@ def load_describer(weights: str | Path, overrides: Sequence[Any] = ()) -> tuple[
     return cfg, model
 
 
+@torch.no_grad()
 def track_video(
     video: VideoSource,
     weights: str | Path | None,
@@ -55,9 +62,28 @@ def track_video(
     progress: StageProgress = no_progress,
 ) -> Tracks:
     """Args: weights: A segmenter's checkpoint, or None for the tracker that needs no training."""
-    predictor = Predictor(weights=weights, overrides=overrides)
-    clip = video.clip(predictor.cfg.INPUT.MIN_SIZE_TEST, predictor.cfg.INPUT.MAX_SIZE_TEST)
-    return predictor.model.track(clip, [], tracking_progress(progress, len(video)))
+    cfg, tracker = _load_tracker(weights, overrides)
+    clip = video.clip(cfg.INPUT.MIN_SIZE_TEST, cfg.INPUT.MAX_SIZE_TEST)
+    advance = tracking_progress(progress, len(video))
+    if cfg.MODEL.TRACKER.CACHE:
+        return TrackCache(cfg.MODEL.TRACKER.CACHE_DIR).track(tracker, clip, [], advance)
+    return tracker.track(clip, [], advance)
+
+
+def _load_tracker(weights: str | Path | None, overrides: Sequence[Any]) -> tuple[CfgNode, Tracker]:
+    """Without its selector and renderer, whose models would be downloaded for nothing."""
+    checkpoint = None if weights is None else Checkpoint.load(weights)
+    cfg = load_config("zero_shot") if checkpoint is None else checkpoint.config.clone()
+    if cfg.MODEL.META_ARCHITECTURE == "Describer":
+        raise InputError(f"{weights} holds a Describer, which has no tracker.")
+    cfg.MODEL.DEVICE, cfg.MODEL.TRACKER.CACHE, cfg.MODEL.TRACKER.CACHE_DIR = "auto", True, ""
+    apply_overrides(cfg, overrides)
+    tracker = registered(TRACKER_REGISTRY, "MODEL.TRACKER.NAME", cfg.MODEL.TRACKER.NAME)(cfg)
+    if checkpoint is not None:
+        own = {key: value for key, value in checkpoint.model.items() if key.startswith("tracker.")}
+        holder = nn.ModuleDict({"tracker": tracker})
+        load_weights(holder, cfg, replace(checkpoint, model=own), str(weights))
+    return cfg, tracker.to(resolve_device(cfg.MODEL.DEVICE)).eval()
 
 
 def describe_tracks(

@@ -9,7 +9,7 @@ from mevis_ext.data.multimodal.sources import load_source, object_prompter
 from mevis_ext.data.multimodal.track_prompt import Sightings
 from mevis_ext.data.multimodal.vocabulary import build_tokenizer
 from mevis_ext.data.video_input import open_video
-from mevis_ext.engine.track_descriptions import describe_tracks, load_describer
+from mevis_ext.engine.track_descriptions import describe_tracks, load_describer, track_video
 from mevis_ext.structures import Tracks, rle
 from tests.support.describer import SETS, shared_workbench
 
@@ -74,3 +74,8 @@ def test_object_is_asked_about_as_in_training(bench, frames, source):
     asked = object_prompter(cfg, tokenizer)("object", sightings, video.reader())
     taught = load_source(cfg, SETS[source][1], tokenizer)[0]
     assert torch.equal(*(each.input_ids[: each.prompt_length] for each in (asked, taught)))
+
+
+def test_only_the_tracker_is_loaded(tiny_run, frames):
+    unloadable = ["MODEL.MOTION_SELECTOR.TEXT_ENCODER", frames, "MODEL.RENDERER.NAME", "Unknown"]
+    assert len(track_video(open_video(frames), tiny_run / "model_final.pth", unloadable)) > 0

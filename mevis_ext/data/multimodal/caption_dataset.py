@@ -13,7 +13,7 @@ from torch.utils.data import Dataset
 
 from mevis_ext.common.errors import InputError
 from mevis_ext.data.multimodal import IGNORE_INDEX
-from mevis_ext.data.multimodal.reading import is_text, read_image, read_records
+from mevis_ext.data.multimodal.reading import check_image_name, is_text, read_image, read_records
 
 DEFAULT_IMAGE_TOKEN = "<image>"
 DEFAULT_IMAGE_PATCH_TOKEN = "<imgpad>"
@@ -199,4 +199,5 @@ def _parse(entry: Any, folder: Path, name: str) -> CaptionRecord:
             raise InputError(f"{name}: turn {index} needs a 'from' and a 'value', both text.")
     if image is not None and not is_text(image):
         raise InputError(f"{name}: its 'image' must be a path, not {image!r:.60}.")
+    check_image_name(image or "", name)
     return CaptionRecord(name, None if image is None else str(folder / image), turns)

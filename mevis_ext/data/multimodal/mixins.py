@@ -15,7 +15,7 @@ def extend_instance_(obj: Any, mixin: type) -> None:
 def _extended_class(base: type, *mixins: type) -> type:
     def reduce(self: Any, protocol: int) -> tuple[Any, ...]:
         # Pickle finds a class by its name, which leads to `base`. So send the recipe instead.
-        _, _, *state = object.__reduce_ex__(self, 2)
+        state = object.__reduce_ex__(self, 2)[2:]
         return _blank_instance, (base, *mixins), *state
 
     namespace = {"_extended_from": (base, *mixins), "__reduce_ex__": reduce}

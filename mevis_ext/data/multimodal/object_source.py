@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mevis_ext.common.errors import FrameError
+from mevis_ext.data.clip_reader import naming_frame
 from mevis_ext.data.datasets.video import Sentence, Video, VideoObject
 from mevis_ext.data.frames import frame_size, read_frame
 from mevis_ext.data.multimodal.batch import Sample
@@ -51,27 +51,26 @@ class ObjectSource:
 def _entries(video: Video) -> Iterator[_Entry]:
     for subject in video.objects:
         sentences = [each for each in video.sentences if each.object_ids == (subject.id,)]
-        if sentences and any(_is_drawn(mask) for mask in subject.masks):
+        if sentences and any(_boxes(video, subject)):
             references = tuple(each.text for each in sentences)
             for index, sentence in enumerate(sentences):
                 yield _Entry(video, subject, sentence, () if index else references)
 
 
-def _is_drawn(mask: rle.Segmentation | None) -> bool:
-    return rle.area(mask) > 0 if isinstance(mask, Mapping) else bool(mask)
+def _boxes(video: Video, subject: VideoObject) -> Iterator[tuple[int, tuple[float, ...]]]:
+    """Yields: Each frame in which the object is seen, and its box there as in `Sightings`."""
+    for frame, mask in enumerate(subject.masks):
+        if mask is None:
+            continue
+        file_name = video.file_names[frame]
+        with naming_frame(f"{file_name} (video {video.name!r}, object {subject.id})"):
+            if not isinstance(mask, Mapping):
+                mask = rle.to_rle(mask, frame_size(file_name))
+            (height, width), (x0, y0, x1, y1) = rle.mask_size(mask), rle.bounding_box(mask)
+        if x1 > x0:
+            yield frame, (x0 / width, y0 / height, x1 / width, y1 / height)
 
 
 def _sightings(entry: _Entry) -> Sightings:
-    frames, boxes = [], []
-    for frame, mask in enumerate(entry.subject.masks):
-        if mask is None:
-            continue
-        if not isinstance(mask, Mapping):
-            mask = rle.to_rle(mask, frame_size(entry.video.file_names[frame]))
-        (height, width), (x0, y0, x1, y1) = rle.mask_size(mask), rle.bounding_box(mask)
-        if x1 > x0:
-            frames.append(frame)
-            boxes.append((x0 / width, y0 / height, x1 / width, y1 / height))
-    if not frames:
-        raise FrameError(f"{entry.name}: the outline of its object covers no pixel.")
-    return Sightings(np.array(frames), np.array(frames) / entry.video.fps, np.array(boxes))
+    frames, boxes = map(np.array, zip(*_boxes(entry.video, entry.subject), strict=True))
+    return Sightings(frames, frames / entry.video.fps, boxes)

@@ -1,18 +1,32 @@
-"""Reading annotation files and pictures, with errors that name the file."""
+"""Reading records and their pictures, with errors that name the file."""
 
 import json
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
-from PIL import Image, ImageOps
+from PIL import ExifTags, Image
 
-from mevis_ext.common.errors import FrameError, InputError
+from mevis_ext.common.errors import InputError
+from mevis_ext.data.datasets.annotation_files import read_text
+from mevis_ext.data.frames import read_frame
+
+# What takes an upright picture back to how it is stored, by its EXIF orientation.
+_TURNS_BACK = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_90,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_270,
+}
 
 
 def read_records(path: str | Path) -> list[Any]:
     """The entries of a file that holds a JSON list."""
+    text = read_text(Path(path))
     try:
-        records = json.loads(Path(path).read_bytes())
+        records = json.loads(text)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid JSON: {error}.") from None
     if not isinstance(records, list):
@@ -25,18 +39,21 @@ def is_text(value: Any) -> bool:
     return isinstance(value, str) and value.encode(errors="replace").decode() == value
 
 
-def read_image(path: str | Path, upright: bool = False) -> Image.Image:
+def check_image_name(name: str, record: str) -> None:
+    path = PureWindowsPath(name)  # It splits at both kinds of slash, and knows drives.
+    if path.anchor or ".." in path.parts:
+        raise InputError(f"{record}: its image {name!r:.80} could lead outside the image folder.")
+
+
+def read_image(path: str, upright: bool = False) -> Image.Image:
     """Decodes the whole file as RGB, or raises an `OSError` that names it.
 
     Args:
         upright: Apply the file's EXIF rotation.
     """
-    Image.init()
-    formats = [name for name in Image.ID if name != "EPS"]  # PIL hands EPS to an outside program.
-    try:
-        with Image.open(path, formats=formats) as image:
-            return (ImageOps.exif_transpose(image) if upright else image).convert("RGB")
-    except Exception as error:  # PIL's decoders share no base class for damaged files.
-        unknown = isinstance(error, Image.UnidentifiedImageError)
-        cause = "it is not an image" if unknown else getattr(error, "strerror", None) or error
-        raise FrameError(f"cannot read the image {path}: {cause}.") from error
+    image = Image.fromarray(read_frame(path))
+    if upright:
+        return image
+    with Image.open(path) as stored:
+        turn = _TURNS_BACK.get(stored.getexif().get(ExifTags.Base.Orientation, 1))
+    return image if turn is None else image.transpose(turn)

@@ -9,7 +9,7 @@ from mevis_ext.common.errors import InputError
 from mevis_ext.common.files import digest_files
 from mevis_ext.data.multimodal.extras import multimodal_extra
 from mevis_ext.data.multimodal.locations import fetch, inside, is_remote, with_access_key
-from mevis_ext.data.multimodal.reading import is_text, read_image, read_records
+from mevis_ext.data.multimodal.reading import check_image_name, is_text, read_image, read_records
 
 with multimodal_extra():
     # Not plain `datasets`: a folder of that name, as Detectron2 has, would pass for the library.
@@ -166,5 +166,6 @@ def _read_annotations(path: str) -> tuple[_Annotation, ...]:
         for key, value in annotation._asdict().items():
             if not is_text(value):
                 raise InputError(f"{path}, record {index}: its {key!r} is missing or is not text.")
+        check_image_name(annotation.image, f"{path}, record {index}")
         annotations.append(annotation)
     return tuple(annotations)

@@ -7,7 +7,7 @@ import runpy
 import numpy as np
 import pytest
 import torch
-from PIL import ImageFile
+from PIL import Image, ImageFile
 from tokenizers.processors import TemplateProcessing
 
 from mevis_ext.common.errors import InputError
@@ -224,3 +224,27 @@ def test_unknown_name_is_named(register):
     register("set", [])
     with pytest.raises(InputError, match=r"'typo'.*set"):
         load("set+typo")
+
+
+@pytest.mark.parametrize("image", ["../set/pic.png", "/pic.png", "a/../../pic.png", "..\\pic.png"])
+def test_image_cannot_lie_outside_its_folder(register, image):
+    register("set", [pictured("", "Fine.", image="./pic.png"), pictured("", "No.", image=image)])
+    with pytest.raises(InputError, match=r"record 1: .*outside the image folder"):
+        load()
+
+
+def test_sixteen_bit_picture_and_latin_1_text_are_read(register):
+    folder = register("set", [])
+    text = json.dumps([pictured("", "Café")], ensure_ascii=False)
+    (folder / "records.json").write_text(text, "latin-1")
+    Image.fromarray(np.full((4, 4), 100 << 8, np.uint16)).save(folder / "pic.png")
+    assert load()[0]["image"][0].unique().tolist() == [100]
+    assert answer_of(load()).startswith("Café")
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_picture_comes_as_it_is_stored(register, orientation):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    gradient_image(4, 6).save(register("set", [pictured("", "A dog.")]) / "pic.png", exif=exif)
+    assert torch.equal(load()[0]["image"][0], raw_pixels(gradient_image(4, 6)))

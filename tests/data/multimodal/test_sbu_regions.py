@@ -195,3 +195,10 @@ def test_missing_azcopy_is_named(store, monkeypatch):
     monkeypatch.setenv("PATH", str(store))
     with pytest.raises(InputError, match="azcopy is not on PATH"):
         build(REMOTE)
+
+
+def test_image_cannot_lie_outside_its_folder(store):
+    for image in ("../images/a.png", str(store / "images" / "a.png")):
+        annotate(store, image)
+        with pytest.raises(InputError, match=r"record 0: .*outside the image folder"):
+            build(store)

@@ -193,3 +193,11 @@ def test_box_without_area_still_gives_a_crop(bench, tokenizer, box):
     prompter = TrackPrompter(bench.config("objects"), tokenizer)
     sample = prompter.sample("thin", sightings, lambda _: np.full((90, 400, 3), 200, np.uint8))
     assert (sample.crops.shape, sample.crops.max()) == ((2, 3, 28, 28), 200)
+
+
+def test_malformed_mask_is_named(bench, tokenizer):
+    video = load_mevis(bench.folder / "val")[0]
+    broken = VideoObject(4, [{"size": [96, 96], "counts": [5]}] * 10)
+    video = replace(video, objects=(broken,), sentences=(Sentence("0", "it", (4,)),))
+    with pytest.raises(InputError, match=rf"00000\.jpg \(video '{video.name}', object 4\)"):
+        ObjectSource([video], TrackPrompter(bench.config("objects"), tokenizer))
