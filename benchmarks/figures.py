@@ -1,6 +1,7 @@
 """A measured figure beside its target."""
 
 import os
+import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -38,6 +39,14 @@ def cpu_seconds(work: Callable[[], object]) -> float:
     start = time.process_time()
     work()
     return time.process_time() - start
+
+
+def peak_megabytes() -> float:
+    """Of this process alone. `getrusage` would count the peak of the process that started it."""
+    status = Path("/proc/self/status")
+    if not status.exists():
+        raise Skipped("peak memory is read from Linux's /proc")
+    return int(re.findall(r"VmHWM:\s*(\d+)", status.read_text())[0]) / 1024
 
 
 @contextmanager

@@ -1,7 +1,6 @@
 """Evaluating 1,000 frames of 1080p against 100: decoding, tracking, drawing, saving and scoring."""
 
 import multiprocessing
-import resource
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
@@ -10,7 +9,7 @@ import cv2
 import numpy as np
 from detectron2.utils.env import seed_all_rng
 
-from benchmarks.figures import Figure, cpu_seconds, one_core
+from benchmarks.figures import Figure, cpu_seconds, one_core, peak_megabytes
 from mevis_ext.common.files import write_json
 from mevis_ext.config import load_config
 from mevis_ext.data import register_mevis_folder
@@ -57,7 +56,7 @@ def _evaluate(length: int) -> tuple[float, float]:
         seed_all_rng(0)
         model = Trainer.build_model(cfg)
         seconds = cpu_seconds(lambda: Trainer.test(cfg, model))
-    return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    return seconds, peak_megabytes()
 
 
 def _write_video(folder: Path, length: int) -> None:

@@ -10,8 +10,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from tabulate import tabulate
-
 from mevis_ext.cli.terminal import say
 from mevis_ext.common.errors import InputError
 from mevis_ext.common.files import write_json
@@ -73,6 +71,8 @@ def count(text: str) -> int:
 
 
 def print_table(rows: Sequence[Sequence[str]], headings: Sequence[str] = ()) -> None:
+    from tabulate import tabulate
+
     columns = ["left"] + ["right"] * (len(rows[0]) - 1)
     say(tabulate(rows, headings, colalign=columns, disable_numparse=True))
 

@@ -4,11 +4,12 @@ import sys
 import pytest
 
 from mevis_ext import cli
+from tests.support.runs import CHECKOUT
 
 
-def test_help_does_not_import_torch():
-    command = [sys.executable, "-X", "importtime", "-m", "mevis_ext", "--help"]
-    done = subprocess.run(command, capture_output=True, text=True, check=True)
+def test_help_imports_neither_torch_nor_any_other_package():
+    command = [sys.executable, "-S", "-X", "importtime", "-m", "mevis_ext", "--help"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True, cwd=CHECKOUT)
     assert all(name in done.stdout for name in cli.COMMANDS)
     assert "mevis_ext.cli" in done.stderr and "torch" not in done.stderr
 
