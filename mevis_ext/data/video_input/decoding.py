@@ -48,6 +48,8 @@ def open_stream(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
         stream.codec_context.thread_type = "AUTO"
         try:
             yield container, stream
+        except GeneratorExit:  # A reader left open ends after PyAV's classes, as Python exits.
+            raise
         except av.FFmpegError as error:
             raise InputError(f"{path} is damaged: {error.strerror}.") from error
 
