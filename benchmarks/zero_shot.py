@@ -1,7 +1,6 @@
 """The pipeline that needs no training: its cost, its symmetry, and the sentences it can read."""
 
 import json
-import re
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -11,7 +10,7 @@ from pathlib import Path
 import torch
 from torchvision.ops import box_iou
 
-from benchmarks.figures import Figure, Skipped, cpu_seconds, real_data
+from benchmarks.figures import Figure, cpu_seconds, peak_megabytes, real_data
 from mevis_ext import Predictor
 from mevis_ext.config import load_config
 from mevis_ext.data.video_input import open_video
@@ -24,8 +23,7 @@ from mevis_ext.structures import Clip
 _OVERRIDES = ["MODEL.TRACKER.CACHE", False, "MODEL.DEVICE", "cpu"]
 # Each object adds to the cost, so this is the dearest sentence about the children in the video.
 _SENTENCE = "the two children"
-_ENCODER_PERIOD = 10
-_STATUS = Path("/proc/self/status")
+_ENCODER_PERIOD = 8
 # Short clips in which something travels sideways, with sentences about it.
 _MIRRORED = {
     "train/JPEGImages/rollerblade": ["the woman jumping from left to right"],
@@ -48,14 +46,13 @@ def measure() -> list[Figure]:
     return [*cost_figures(data), *mirror_figures(data), *reading_figures(data)]
 
 
-def cost_figures(data: Path) -> Iterator[Figure]:
-    if not _STATUS.exists():
-        raise Skipped("peak memory is read from Linux's /proc")
+def cost_figures(data: Path, end: float | None = None) -> Iterator[Figure]:
+    """Args: end: stop after so many seconds of the video, for a quicker look."""
     path = data / "videos" / "bedroom.mp4"
-    times = open_video(path).times
+    times = open_video(path, end=end).times
     # A process each, so that neither inherits the other's peak.
     with get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
-        short, whole = (pool.apply(_cost, (path, end)) for end in (times[len(times) // 10], None))
+        short, whole = (pool.apply(_cost, (path, at)) for at in (times[len(times) // 10], end))
     yield Figure(
         "zero-shot sentence against SAM 2.1's encoder",
         whole.seconds / whole.encoder_seconds,
@@ -93,7 +90,7 @@ def _cost(path: Path, end: float | None) -> Cost:
         objects=len(segmentation.answers[0].objects),
         seconds=time.process_time() - start - sum(encoder_times),
         encoder_seconds=len(source) * sum(encoder_times) / len(encoder_times),
-        peak_megabytes=int(re.findall(r"VmHWM:\s*(\d+)", _STATUS.read_text())[0]) / 1024,
+        peak_megabytes=peak_megabytes(),
     )
 
 

@@ -24,6 +24,7 @@ class ClauseReader:
         self._words = words
         # What the latest verb spoke of: "left" is a heading after "runs" but not after "sits".
         self._action: Trait | None = None
+        self._verb = ""
 
     def read(self, words: Sequence[Word]) -> list[Condition]:
         conditions: list[Condition] = []
@@ -66,7 +67,10 @@ class ClauseReader:
         if related := self._read_relation(words, index, allow_vague=False):
             return related
         if bearing := read_bearing(words, index, self._action):
-            return [bearing[0]], bearing[1]
+            found, length = bearing
+            if found.trait in _DIRECTED:  # "Turning left" reads better in reasons than "left".
+                found = replace(found, words=f"{self._verb} {found.words}".strip())
+            return [found], length
         return (
             self._read_colors_worn(words, index)
             or self._words.read_idiom(words, index, None)
@@ -81,6 +85,7 @@ class ClauseReader:
             return self._read_colors_worn(words, index) or ([], 1)
         if verb.lemma in ("face", "facing", "look", "point"):
             return self._words.leave(words[index:])  # Boxes do not show which way it faces.
+        self._verb = verb.text
         concept = self._words.concepts.action(verb.text, verb.lemma)
         alone = concept.said_by(verb.text) if concept else None
         found, length = self._words.read_idiom(words, index, alone) or ([alone] if alone else [], 1)

@@ -67,7 +67,7 @@ class Follower:
 
     @property
     def clarity(self) -> float:
-        """From 0 to 1, how little of the mask is in doubt. A box around two objects gives little."""
+        """From 0 to 1, how little of the mask is in doubt. Low for a box around two objects."""
         return float((self.logits > 1).sum() / (self.logits > -1).sum().clamp(min=1))
 
     def step(self, encoding: Encoding) -> None:

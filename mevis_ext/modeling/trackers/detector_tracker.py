@@ -182,7 +182,7 @@ def _frames_to_look_at(times: Sequence[float], fps: float) -> list[int]:
 
 
 def _label(votes: np.ndarray, names: list[str]) -> str:
-    """A car seen from above may be a "bus or car": the detector wavers, and the sentence decides."""
+    """A car seen from above may be a "bus or car": where the detector wavers, the noun decides."""
     leading = [each for each in np.argsort(-votes)[:3] if votes[each] >= _RUNNER_UP * votes.max()]
     return LABEL_SEPARATOR.join(names[each] for each in leading)
 

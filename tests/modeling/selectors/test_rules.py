@@ -131,9 +131,9 @@ def test_says_why_and_which_words_it_could_not_use(selector):
     found, missing = selector.select(
         SCENES["street"], ["the rusty police car moving left", "the blue car moving left"]
     )
-    assert found.reasons[1:] == ("'left' is true of 1 of 3.",)
+    assert found.reasons[1:] == ("'moving left' is true of 1 of 3.",)
     assert found.unused_words == ("rusty", "police")
-    assert missing.reasons[-1] == "'left' is true of none of them."
+    assert missing.reasons[-1] == "'moving left' is true of none of them."
 
 
 def test_the_nearest_miss_scores_best_when_nothing_is_chosen(selector):
