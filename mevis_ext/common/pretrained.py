@@ -37,5 +37,16 @@ def load_pretrained(kind: Any, name: str, **options: Any) -> Any:
     """`kind.from_pretrained(name)`. A copy on disk is used without asking the network."""
     with loading(name):
         with suppress(Exception):
-            return kind.from_pretrained(name, local_files_only=True, **options)
-        return kind.from_pretrained(name, **options)
+            return _whole(kind.from_pretrained(name, local_files_only=True, **options))
+        return _whole(kind.from_pretrained(name, **options))
+
+
+def _whole(loaded: Any) -> Any:
+    # Given a model's config but no vocabulary file, `transformers` makes an empty tokenizer.
+    tokenizer = getattr(loaded, "tokenizer", loaded)
+    if hasattr(tokenizer, "get_vocab") and set(tokenizer.get_vocab()) <= {
+        *tokenizer.all_special_tokens,
+        *tokenizer.get_added_vocab(),
+    }:
+        raise FileNotFoundError("its tokenizer's vocabulary is missing")
+    return loaded
