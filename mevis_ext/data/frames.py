@@ -68,8 +68,9 @@ def _decode_plain_jpeg(
         if colors not in ("YCbCr", "Gray") or size not in (None, (height, width)):
             return None
         _check_limit(height, width)
+        quickly = mode == "RGBX"
         reduced = -(-height // reduction), -(-width // reduction)
-        pixels = simplejpeg.decode_jpeg(content, mode, mode == "RGBX", reduction > 1, *reduced)
+        pixels = simplejpeg.decode_jpeg(content, mode, quickly, quickly, *reduced)
     except (ValueError, KeyError) as error:
         # PIL decodes past damage in the picture's data, but may settle lesser complaints.
         if any(fault in str(error).lower() for fault in ("premature end", "bad huffman")):

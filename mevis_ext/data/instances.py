@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-import cv2
 import numpy as np
 import torch
 from detectron2.structures import BitMasks, Boxes, Instances
@@ -36,15 +35,13 @@ def clip_instances(
     Returns:
         For each frame, its N rows, filtered; and its masks' union, int64 [1, H, W].
     """
-    frames, count, height, width = masks.shape
+    frames, _, height, width = masks.shape
+    boxes = _tight_boxes(masks)
     unions = np.zeros((frames, 1, height, width), np.int64)
-    boxes = np.zeros((frames, count, 4), np.float32)
-    for frame, row in np.ndindex(frames, count):
-        x, y, box_width, box_height = cv2.boundingRect(masks[frame, row].view(np.uint8))
-        boxes[frame, row] = x, y, x + box_width, y + box_height
-        # A union is eight times the size of a mask, so only the box is touched.
-        inside = np.s_[y : y + box_height, x : x + box_width]
-        unions[frame, 0][inside] |= masks[frame, row][inside]
+    for frame, row in zip(*np.nonzero(boxes[..., 2]), strict=True):
+        # A union is eight times the size of a mask, so only the boxes are written, and none read.
+        x0, y0, x1, y1 = boxes[frame, row].astype(int)
+        unions[frame, 0, y0:y1, x0:x1] = masks[frame, :, y0:y1, x0:x1].view(np.uint8).max(0)
     # As `filter_empty_instances` would, for the whole clip at once: the boxes are tight.
     kept_ids = np.where((boxes[..., 2] > 0) & (classes != -1), np.array(ids, np.int64), -1)
     # Views of whole-clip tensors: from a loader's worker, each storage costs a file descriptor.
@@ -60,3 +57,14 @@ def clip_instances(
         for frame_masks, frame_boxes, frame_classes, frame_ids in fields
     ]
     return instances, list(torch.from_numpy(unions))
+
+
+def _tight_boxes(masks: np.ndarray) -> np.ndarray:
+    """bool [..., H, W] to float32 [..., 4]. Zeros for an empty mask."""
+    boxes = np.zeros((*masks.shape[:-2], 4), np.float32)
+    for index in np.ndindex(masks.shape[:-2]):
+        rows = masks[index].any(1).nonzero()[0]
+        if len(rows):
+            columns = masks[index][rows[0] : rows[-1] + 1].any(0).nonzero()[0]
+            boxes[index] = columns[0], rows[0], columns[-1] + 1, rows[-1] + 1
+    return boxes

@@ -15,7 +15,7 @@ _REDUCTIONS = (8, 4, 2, 1)
 # about the detail that an anti-aliased resize leaves.
 _MAX_ENLARGEMENT = 1.15
 # Bilinear sampling aliases when its samples lie further apart than this, in pixels.
-_MAX_STEP = 1.5
+_MAX_STEP = 1.6
 
 
 @dataclass(frozen=True)
