@@ -63,7 +63,8 @@ class Detector(nn.Module):
 
     def detect(self, image: Tensor, names: Sequence[str], min_score: float) -> Detections:
         """Args: image: uint8 RGB [3, H, W]. names: `class_names`, or any for an open detector."""
-        return _sift(*self._propose(image, names), min_score)
+        boxes, scores, classes, features = self._propose(image, names)
+        return _sift(boxes, scores, classes, features, min_score)
 
     def _propose(self, image: Tensor, names: Sequence[str]) -> tuple[Tensor, ...]:
         """Returns: for Q proposals, the fields of `Detections` as the model gives them."""

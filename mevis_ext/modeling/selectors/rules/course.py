@@ -13,7 +13,7 @@ _EDGE = 0.01
 # Motion is counted in the object's own size, so that near and far objects compare. The limits,
 # in frame heights, keep a speck's jitter small and a close-up's steps large.
 _SIZE_LIMITS = (0.06, 0.35)
-_PARTS = {
+_PARTS: dict[Phase, list[tuple[float, float]]] = {
     Phase.THROUGHOUT: [(0, 1)],
     Phase.EARLY: [(0, 1 / 3), (0, 1 / 2), (0, 2 / 3)],
     Phase.LATE: [(1 / 3, 1), (1 / 2, 1), (2 / 3, 1), (0.8, 1)],
