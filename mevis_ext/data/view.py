@@ -13,7 +13,7 @@ from mevis_ext.structures import rle
 _REDUCTIONS = (8, 4, 2, 1)
 # A reduced JPEG may be enlarged by this much. It was averaged from sharper pixels, so it holds
 # about the detail that an anti-aliased resize leaves.
-_MAX_ENLARGEMENT = 1.15
+_MAX_ENLARGEMENT = 1.21
 # Bilinear sampling aliases when its samples lie further apart than this, in pixels.
 _MAX_STEP = 1.6
 
