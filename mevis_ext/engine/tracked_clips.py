@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from detectron2.config import CfgNode
 from detectron2.utils import comm
-from torch import Tensor
 
 from mevis_ext.common.errors import TrainingError
 from mevis_ext.data.datasets.catalog import load_records
@@ -19,6 +19,7 @@ from mevis_ext.engine import stopping
 from mevis_ext.engine.console import progress_bar
 from mevis_ext.modeling import ReferringSegmenter
 from mevis_ext.modeling.stages import Supervision
+from mevis_ext.modeling.trackers.box_linking import overlap
 from mevis_ext.structures import Clip, Tracks, rle
 
 # A track follows the object whose box it overlaps most, if by this much on average.
@@ -70,7 +71,7 @@ def match_tracks(tracks: Tracks, video: Video) -> list[int | None]:
     if not video.objects:
         return [None] * len(tracks)
     height, width = tracks.image_size
-    true_boxes = torch.tensor(
+    true_boxes = np.array(
         [
             [
                 rle.bounding_box(rle.to_rle(m, (height, width))) if m else (0,) * 4
@@ -78,19 +79,13 @@ def match_tracks(tracks: Tracks, video: Video) -> list[int | None]:
             ]
             for each in video.objects
         ]
-    ) / torch.tensor([width, height] * 2)
-    seen = (tracks.presence > 0)[:, None]
-    overlaps = (_iou(tracks.boxes[:, None], true_boxes) * seen).sum(2) / seen.sum(2).clamp(min=1)
+    ) / ([width, height] * 2)
+    seen = (tracks.presence > 0).numpy()[:, None]
+    per_frame = overlap(tracks.boxes.numpy()[:, None], true_boxes)
+    overlaps = np.where(seen, per_frame, 0).sum(2) / seen.sum(2).clip(min=1)
     return [
         video.objects[int(row.argmax())].id if row.max() >= _MIN_IOU else None for row in overlaps
     ]
-
-
-def _iou(a: Tensor, b: Tensor) -> Tensor:
-    corners = torch.maximum(a[..., :2], b[..., :2]), torch.minimum(a[..., 2:], b[..., 2:])
-    shared = (corners[1] - corners[0]).clamp(min=0).prod(-1)
-    areas = (a[..., 2:] - a[..., :2]).prod(-1) + (b[..., 2:] - b[..., :2]).prod(-1)
-    return shared / (areas - shared).clamp(min=1e-9)
 
 
 @dataclass(frozen=True)
