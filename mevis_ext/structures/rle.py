@@ -42,7 +42,7 @@ def run_lengths(rle: Rle) -> np.ndarray:
     if isinstance(counts, bytes):
         runs = _parse_counts(counts)
     elif isinstance(counts, list | tuple | np.ndarray) and all(
-        isinstance(run, int | np.integer) and abs(run) <= MAX_PIXELS for run in counts
+        isinstance(run, int | np.integer) and abs(int(run)) <= MAX_PIXELS for run in counts
     ):
         runs = np.array(counts, np.int64)
     else:
