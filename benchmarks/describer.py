@@ -17,12 +17,12 @@ from mevis_ext.cli import main
 from mevis_ext.common.files import write_json
 from mevis_ext.config import load_config
 from mevis_ext.data.datasets.catalog import load_videos
-from mevis_ext.data.datasets.scene_shapes import COLORS, DIRECTIONS, SHAPES
+from mevis_ext.data.datasets.scenes.shapes import COLORS, DIRECTIONS, SHAPES
 from mevis_ext.data.datasets.video import Video
 from mevis_ext.data.frames import read_frame
-from mevis_ext.data.multimodal.batch import Batch
-from mevis_ext.data.multimodal.sources import load_source
-from mevis_ext.engine.build import build_model, load_model
+from mevis_ext.describer.data.batch import Batch
+from mevis_ext.describer.data.sources import load_source
+from mevis_ext.modeling.build import build_model, load_model
 from mevis_ext.structures import rle
 
 _QUICKSTART = "describer/quickstart"

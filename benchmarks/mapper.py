@@ -14,11 +14,11 @@ from benchmarks.figures import Figure, cpu_seconds, one_core, real_data
 from benchmarks.plain_mapper import plain_clip, psnr
 from mevis_ext.config import load_config
 from mevis_ext.data import MeViSDatasetMapper
-from mevis_ext.data.clip_reader import ClipReader
-from mevis_ext.data.datasets.mevis import load_mevis
+from mevis_ext.data.datasets.benchmarks.mevis import load_mevis
 from mevis_ext.data.datasets.video import Sentence, Video, to_records
-from mevis_ext.data.plan import draw_plan
 from mevis_ext.data.sampling import sample_frames
+from mevis_ext.data.transforms.clip_reader import ClipReader
+from mevis_ext.data.transforms.plan import draw_plan
 from mevis_ext.structures import rle
 
 _ROUNDS = 12

@@ -7,7 +7,7 @@ from benchmarks.figures import Figure
 from mevis_ext.config import load_config
 from mevis_ext.engine.launch import launch_run
 from mevis_ext.engine.processes import Cluster
-from mevis_ext.engine.referring import inference_folder
+from mevis_ext.evaluation.io.inference_folder import inference_folder
 
 
 def measure() -> list[Figure]:

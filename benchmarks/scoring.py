@@ -8,9 +8,9 @@ import numpy as np
 
 from benchmarks.figures import Figure, cpu_seconds, real_data
 from benchmarks.plain_metrics import plain_f, plain_j
-from mevis_ext.data.datasets.mevis import load_mevis
+from mevis_ext.data.datasets.benchmarks.mevis import load_mevis
 from mevis_ext.evaluation import contour_accuracy, region_similarity
-from mevis_ext.evaluation.truth import Truth
+from mevis_ext.evaluation.protocols.truth import Truth
 
 _Pair = tuple[np.ndarray, np.ndarray]
 _Metric = Callable[[np.ndarray, np.ndarray], float]

@@ -14,11 +14,11 @@ import torch
 from benchmarks.figures import Figure, cpu_seconds, one_core, real_data
 from mevis_ext.config import load_config
 from mevis_ext.data import MeViSDatasetMapper
-from mevis_ext.data.datasets.mevis import load_mevis
+from mevis_ext.data.datasets.benchmarks.mevis import load_mevis
 from mevis_ext.data.datasets.video import Sentence, Video, to_records
 from mevis_ext.data.frames import clip_of
-from mevis_ext.engine.build import build_model
 from mevis_ext.engine.optimizer import build_optimizer
+from mevis_ext.modeling.build import build_model
 
 _FRAMES, _SHORT_SIDE = 3, 224
 _OVERRIDES = {

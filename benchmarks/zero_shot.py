@@ -14,9 +14,9 @@ from benchmarks.figures import Figure, cpu_seconds, peak_megabytes, real_data
 from mevis_ext import Predictor
 from mevis_ext.config import load_config
 from mevis_ext.data.video_input import open_video
-from mevis_ext.language.meaning import Meanings
 from mevis_ext.language.mirror import mirror_sentence
-from mevis_ext.language.reading import QueryReader
+from mevis_ext.language.parsing.meaning import Meanings
+from mevis_ext.language.parsing.reading import QueryReader
 from mevis_ext.modeling import ReferringSegmenter
 from mevis_ext.structures import Clip
 

@@ -3,13 +3,18 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from mevis_ext import forwarding
+from mevis_ext.common.plugins import load_plugins
+
 if TYPE_CHECKING:
     from mevis_ext.config import add_mevis_config
-    from mevis_ext.engine.predictor import Predictor
+    from mevis_ext.inference.predictor import Predictor
 
-__all__ = ["Predictor", "add_mevis_config"]
+__all__ = ["Predictor", "add_mevis_config", "load_plugins"]
 
-_HOMES = {"Predictor": "mevis_ext.engine.predictor", "add_mevis_config": "mevis_ext.config"}
+forwarding.install()
+
+_HOMES = {"Predictor": "mevis_ext.inference.predictor", "add_mevis_config": "mevis_ext.config"}
 
 
 def __getattr__(name: str) -> Any:

@@ -25,7 +25,7 @@ def real_data():
 @pytest.fixture(scope="session")
 def tiny_scenes(tmp_path_factory):
     """Three generated videos, in the layout of one MeViS split."""
-    from mevis_ext.data.datasets.scenes import write_scenes
+    from mevis_ext.data.datasets.scenes.splits import write_scenes
 
     folder = tmp_path_factory.mktemp("scenes")
     write_scenes(folder, count=3, seed=7)

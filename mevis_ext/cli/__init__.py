@@ -10,6 +10,7 @@ from importlib import import_module
 from importlib.util import find_spec
 
 from mevis_ext.common.errors import InputError, exit_on_user_error
+from mevis_ext.common.plugins import load_plugins
 
 COMMANDS = ("train", "segment", "evaluate", "check", "describe", "demo")
 _NO_DETECTRON2 = (
@@ -29,9 +30,17 @@ def main(arguments: Sequence[str] | None = None) -> int:
         summary = (command.__doc__ or "").splitlines()[0]
         subparser = subparsers.add_parser(name, help=summary, description=command.__doc__)
         command.add_arguments(subparser)
+        subparser.add_argument(
+            "--plugin",
+            action="append",
+            default=[],
+            metavar="MODULE_OR_FILE",
+            help="your own stages, data sets and config keys; may be repeated",
+        )
         subparser.set_defaults(run=command.run)
     args = parser.parse_args(arguments)
     with exit_on_user_error():
         if find_spec("detectron2") is None:
             raise InputError(_NO_DETECTRON2)
+        load_plugins(args.plugin)
         return args.run(args) or 0

@@ -31,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from mevis_ext.config import load_config
     from mevis_ext.data.datasets import catalog
-    from mevis_ext.evaluation.dataset_check import check_dataset
+    from mevis_ext.evaluation.diagnosis.dataset_check import check_dataset
 
     cfg = load_config(args.config_file)
     catalog.register_config_datasets(cfg)

@@ -5,8 +5,9 @@ A tracker finds the objects, and a trained describer says what each is and does.
 
 import argparse
 
-from mevis_ext.cli.terminal import progress_bar, say
+from mevis_ext.cli.terminal import say
 from mevis_ext.cli.video_options import add_video_options, open_chosen_video
+from mevis_ext.common.progress import progress_bar
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -34,7 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from mevis_ext.engine.track_descriptions import describe_tracks, load_describer, track_video
+    from mevis_ext.describer.inference import describe_tracks, load_describer, track_video
 
     video = open_chosen_video(args)
     cfg, describer = load_describer(args.weights, args.opts)

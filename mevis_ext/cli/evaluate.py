@@ -16,7 +16,7 @@ from mevis_ext.common.files import write_json
 
 if TYPE_CHECKING:
     from mevis_ext.data.datasets.video import Video
-    from mevis_ext.evaluation.scoring import SentenceScore
+    from mevis_ext.evaluation.protocols.scoring import SentenceScore
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -80,8 +80,8 @@ def print_table(rows: Sequence[Sequence[str]], headings: Sequence[str] = ()) -> 
 def run(args: argparse.Namespace) -> None:
     from mevis_ext.config import load_config
     from mevis_ext.data.datasets import catalog
-    from mevis_ext.evaluation.saved import write_submission
-    from mevis_ext.evaluation.truth import has_truth
+    from mevis_ext.evaluation.io.saved import write_submission
+    from mevis_ext.evaluation.protocols.truth import has_truth
 
     inputs = list(filter(None, (args.predictions, args.baseline)))
     for output in filter(None, (args.json, args.report, args.submission)):
@@ -114,8 +114,8 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _score(args: argparse.Namespace, videos: list["Video"], json_file: Path) -> None:
+    from mevis_ext.evaluation.io.saved import score_predictions
     from mevis_ext.evaluation.results import Results, protocol_of, results_file
-    from mevis_ext.evaluation.saved import score_predictions
     from mevis_ext.visualization.report import write_report
 
     protocol = protocol_of(args.dataset, args.protocol)

@@ -4,7 +4,7 @@ import argparse
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from mevis_ext.engine.predictor import Predictor
+    from mevis_ext.inference.predictor import Predictor
 
 
 def add_predictor_options(parser: argparse.ArgumentParser) -> None:
@@ -24,6 +24,6 @@ def add_predictor_options(parser: argparse.ArgumentParser) -> None:
 
 
 def build_predictor(args: argparse.Namespace) -> "Predictor":
-    from mevis_ext.engine.predictor import Predictor
+    from mevis_ext.inference.predictor import Predictor
 
     return Predictor(args.config_file, weights=args.weights, overrides=args.opts)

@@ -9,9 +9,10 @@ import re
 from textwrap import indent
 
 from mevis_ext.cli.predictor_options import add_predictor_options, build_predictor
-from mevis_ext.cli.terminal import progress_bar, say
+from mevis_ext.cli.terminal import say
 from mevis_ext.cli.video_options import add_video_options, open_chosen_video
 from mevis_ext.common.errors import InputError
+from mevis_ext.common.progress import progress_bar
 
 _CONFIG_KEY = re.compile(r"[A-Z][A-Z_]+(\.[A-Z][A-Z0-9_]+)+")
 _MANY_FRAMES = 100
@@ -28,9 +29,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from mevis_ext.data.datasets.video import DEFAULT_FPS
-    from mevis_ext.engine.output_folder import OVERLAY_NAME, OutputFolder
-    from mevis_ext.engine.outputs import save_outputs
-    from mevis_ext.engine.predictor import checked_sentences
+    from mevis_ext.inference.output_folder import OVERLAY_NAME, OutputFolder
+    from mevis_ext.inference.outputs import save_outputs
+    from mevis_ext.inference.predictor import checked_sentences
 
     # All that can be refused is refused before a model is downloaded or run.
     sentences = checked_sentences(args.sentences)

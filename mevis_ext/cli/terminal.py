@@ -1,8 +1,8 @@
 """What the commands that work on a user's video show."""
 
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+
+from mevis_ext.forwarding import renamed
 
 
 def say(text: str) -> None:
@@ -11,21 +11,4 @@ def say(text: str) -> None:
     print(text.encode(encoding, "replace").decode(encoding), flush=True)
 
 
-@contextmanager
-def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
-    """Yields a `StageProgress`, which shows one stage."""
-    from tqdm import tqdm
-
-    bars: list[tqdm] = []
-
-    def show(stage: str, done: int, total: int) -> None:
-        if not bars:
-            pause = 0.1 if sys.stderr.isatty() else 10  # A log file keeps every update.
-            bars.append(tqdm(desc=stage, total=total, unit="frame", mininterval=pause))
-        bars[0].update(done - bars[0].n)
-
-    try:
-        yield show
-    finally:
-        for bar in bars:
-            bar.close()
+__getattr__ = renamed(__name__)

@@ -19,8 +19,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from mevis_ext.common import stopping
     from mevis_ext.config import load_config
-    from mevis_ext.engine import stopping
     from mevis_ext.engine.launch import launch_run
     from mevis_ext.engine.processes import Cluster
 

@@ -5,13 +5,14 @@ from detectron2.config import CfgNode
 from detectron2.utils.file_io import PathManager
 from iopath.common.file_io import g_pathmgr
 
+from mevis_ext.common.plugins import load_plugins
 from mevis_ext.config.datasets import add_dataset_config
 from mevis_ext.config.describer import add_describer_config
 from mevis_ext.config.zero_shot import add_zero_shot_config
 
 
 def add_mevis_config(cfg: CfgNode) -> None:
-    """Adds this project's keys to `detectron2.config.get_cfg()`."""
+    """Adds this project's keys, and those of the plug-ins, to `detectron2.config.get_cfg()`."""
     silence_iopath()
     _add_input_config(cfg)
     _add_model_config(cfg)
@@ -21,6 +22,9 @@ def add_mevis_config(cfg: CfgNode) -> None:
     add_dataset_config(cfg)
     add_zero_shot_config(cfg)
     add_describer_config(cfg)
+    for plugin in load_plugins().values():
+        if hasattr(plugin, "add_config"):
+            plugin.add_config(cfg)
 
 
 def silence_iopath() -> None:

@@ -1,6 +1,5 @@
 """Reading config files and command-line overrides."""
 
-import codecs
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from difflib import get_close_matches
@@ -11,6 +10,8 @@ import yaml
 from detectron2.config import CfgNode, get_cfg
 
 from mevis_ext.common.errors import InputError
+from mevis_ext.common.plugins import MISSING_HINT
+from mevis_ext.common.text import decode_text
 from mevis_ext.config.defaults import add_mevis_config
 
 _PACKAGE = Path(__file__).resolve().parent.parent
@@ -80,7 +81,7 @@ def _adopt_unknown_keys(node: CfgNode, values: dict[str, Any]) -> None:
 def _merge_file(cfg: CfgNode, path: Path, children: tuple[Path, ...]) -> None:
     if path.resolve() in children:
         raise InputError(f"{path}: its _BASE_ leads back to itself.")
-    values = _parse(_decode(path.read_bytes()), str(path))
+    values = _parse(decode_text(path.read_bytes()), str(path))
     if "_BASE_" in values:
         base = find_config(str(values.pop("_BASE_")), path.parent)
         _merge_file(cfg, base, (*children, path.resolve()))
@@ -95,15 +96,6 @@ class _Loader(yaml.SafeLoader):
         if repeated := [key for key in keys if keys.count(key) > 1]:
             raise yaml.YAMLError(f"{repeated[0]} is given twice")
         return super().construct_mapping(node, deep)
-
-
-def _decode(content: bytes) -> str:
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return content.decode("utf-16", "replace")
-    try:
-        return content.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return content.decode("latin-1")
 
 
 def _parse(text: str, source: str) -> dict[str, Any]:
@@ -121,7 +113,7 @@ def _merge(node: CfgNode, values: dict[str, Any], source: str, prefix: str = "")
         name = f"{prefix}{key}"
         if key not in node and not node.is_new_allowed():
             close = get_close_matches(str(key).upper(), node.keys(), n=1)
-            hint = f" Did you mean {prefix}{close[0]}?" if close else ""
+            hint = f" Did you mean {prefix}{close[0]}?" if close else f" {MISSING_HINT}"
             raise InputError(f"{source}: unknown config key {name}.{hint}")
         default = node.get(key)
         if isinstance(default, CfgNode):

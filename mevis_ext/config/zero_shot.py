@@ -9,7 +9,7 @@ def add_zero_shot_config(cfg: CfgNode) -> None:
     tracker.DETECTOR = "facebook/detr-resnet-50"
     # What an open-vocabulary detector looks for, besides the nouns of the sentences.
     tracker.VOCABULARY = ()
-    # About how many frames a second it looks at. Boxes in between are interpolated.
+    # About how many frames a second it detects on. Boxes in between are interpolated.
     tracker.FPS = 5.0
     # A detection with this score may start a track. Half of it continues one.
     tracker.THRESHOLD = 0.7
@@ -23,9 +23,11 @@ def add_zero_shot_config(cfg: CfgNode) -> None:
     selector.TEXT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 
     renderer = cfg.MODEL.SAM2_RENDERER = CfgNode()
-    # A SAM 2 video model, by hub id or folder.
+    # A SAM 2 or EdgeTAM video model, by hub id or folder.
     renderer.MODEL = "facebook/sam2.1-hiera-tiny"
     # The side of the square that it sees: a multiple of 32. 0: 512 on a CPU, else 1024.
     renderer.IMAGE_SIZE = 0
     # How many recent frames it remembers of each object, up to 6. 0: 2 on a CPU, else 6.
     renderer.MEMORY_FRAMES = 0
+    # What prompts it: "box", or "mask" for the tracker's own mask wherever there is one.
+    renderer.PROMPT = "box"

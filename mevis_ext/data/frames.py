@@ -1,10 +1,10 @@
 """Decoding frames from image files, no larger than they are needed."""
 
 import io
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, overload
+from typing import Any
 
 import cv2
 import numpy as np
@@ -16,8 +16,9 @@ from torch import Tensor
 from mevis_ext.common.errors import FrameError
 from mevis_ext.common.files import digest_files
 from mevis_ext.data.datasets.video import video_of
+from mevis_ext.data.lazy import LazySequence
 from mevis_ext.structures import Clip
-from mevis_ext.structures.rle import MAX_PIXELS
+from mevis_ext.structures.rle import check_size
 
 _ORIENTATION = 0x0112
 _HEADER_BYTES = 4096  # Exif comes first in a JPEG, or after a short JFIF header.
@@ -67,7 +68,7 @@ def _decode_plain_jpeg(
         height, width, colors, _ = simplejpeg.decode_jpeg_header(content)
         if colors not in ("YCbCr", "Gray") or size not in (None, (height, width)):
             return None
-        _check_limit(height, width)
+        check_size(height, width, "it")
         quickly = mode == "RGBX"
         reduced = -(-height // reduction), -(-width // reduction)
         pixels = simplejpeg.decode_jpeg(content, mode, quickly, quickly, *reduced)
@@ -98,13 +99,8 @@ def _orientation(image: Image.Image) -> int:
 
 def _upright_size(image: Image.Image) -> tuple[int, int]:
     width, height = image.size
-    _check_limit(height, width)
+    check_size(height, width, "it")
     return (width, height) if _orientation(image) in _TURNED else (height, width)
-
-
-def _check_limit(height: int, width: int) -> None:
-    if height * width > MAX_PIXELS:
-        raise ValueError(f"{width}x{height} is past the limit of {MAX_PIXELS:,} pixels")
 
 
 @contextmanager
@@ -125,7 +121,7 @@ def to_tensor(pixels: np.ndarray) -> Tensor:
     return torch.from_numpy(planes)
 
 
-class LazyFrames(Sequence[Tensor]):
+class LazyFrames(LazySequence[Tensor]):
     """Frames that are decoded each time they are asked for."""
 
     def __init__(self, read: Callable[[int], Tensor], length: int) -> None:
@@ -134,13 +130,8 @@ class LazyFrames(Sequence[Tensor]):
     def __len__(self) -> int:
         return self._length
 
-    @overload
-    def __getitem__(self, index: int) -> Tensor: ...
-    @overload
-    def __getitem__(self, index: slice) -> list[Tensor]: ...
-    def __getitem__(self, index: int | slice) -> Tensor | list[Tensor]:
-        chosen = range(self._length)[index]
-        return [self._read(i) for i in chosen] if isinstance(chosen, range) else self._read(chosen)
+    def _item(self, frame: int) -> Tensor:
+        return self._read(frame)
 
 
 def clip_of(mapped: dict[str, Any]) -> Clip:

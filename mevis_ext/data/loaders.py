@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 from detectron2.config import CfgNode
+from detectron2.data import MapDataset
+from detectron2.data.build import trivial_batch_collator
 from detectron2.utils import comm
 from torch.utils.data import ConcatDataset, DataLoader, Dataset, Sampler
 
@@ -52,7 +54,8 @@ def build_train_loader(
         records = load_records(name)
         if not any(record.get("annotations") for record in records):
             raise InputError(f"data set {name!r} has no masks to train on.")
-        return _MappedRecords(records, mapper or build_mapper(cfg, is_train=True))
+        # No `DatasetFromList`: it would copy the masks that the records share.
+        return MapDataset(records, mapper or build_mapper(cfg, is_train=True))
 
     return mixed_batches(cfg, load)
 
@@ -75,7 +78,7 @@ def mixed_batches(cfg: CfgNode, load: Callable[[str], Any]) -> "TrainLoader":
         ErrorsAsValues(ConcatDataset(datasets)),
         sampler=MixingSampler(sizes, ratios or sizes),
         batch_size=None,
-        collate_fn=_unchanged,
+        collate_fn=trivial_batch_collator,
         **worker_options(workers, prefetch=max(2, 2 * batch_size // max(workers, 1))),
     )
     return TrainLoader(clips, batch_size, cfg.DATALOADER.MAX_SKIPPED_CLIPS)
@@ -129,23 +132,6 @@ class MixingSampler(Sampler[int]):
             if not remaining[chosen]:
                 remaining[chosen] = (starts[chosen] + rng.permutation(self.sizes[chosen])).tolist()
             yield remaining[chosen].pop()
-
-
-class _MappedRecords(Dataset):
-    """Unlike Detectron2's `DatasetFromList`, it leaves the records sharing their masks."""
-
-    def __init__(self, records: Sequence[Record], mapper: Callable[[Record], Any]) -> None:
-        self.records, self.mapper = records, mapper
-
-    def __len__(self) -> int:
-        return len(self.records)
-
-    def __getitem__(self, index: int) -> Any:
-        return self.mapper(self.records[index])
-
-
-def _unchanged(sample: Any) -> Any:
-    return sample
 
 
 def build_test_loader(cfg: CfgNode, dataset_name: str) -> "VideoLoader":

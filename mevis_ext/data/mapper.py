@@ -15,15 +15,15 @@ from detectron2.utils.registry import Registry
 
 from mevis_ext.common.errors import FrameError, InputError
 from mevis_ext.common.options import check_choice
-from mevis_ext.data.augmentation import build_augmentation
-from mevis_ext.data.clip_reader import ClipReader, naming_frame
 from mevis_ext.data.datasets.video import VideoObject, annotated_objects, video_of
 from mevis_ext.data.frames import LazyFrames
 from mevis_ext.data.instances import clip_instances
-from mevis_ext.data.plan import Plan, draw_plan
 from mevis_ext.data.sampling import sample_frames
 from mevis_ext.data.scene import build_scene, choose_sentences
-from mevis_ext.data.view import View
+from mevis_ext.data.transforms.augmentation import build_augmentation
+from mevis_ext.data.transforms.clip_reader import ClipReader, naming_frame
+from mevis_ext.data.transforms.plan import Plan, draw_plan
+from mevis_ext.data.transforms.view import View
 from mevis_ext.language.mirror import mirror_sentence
 from mevis_ext.language.tokens import load_tokenizer, token_batch
 from mevis_ext.structures import rle

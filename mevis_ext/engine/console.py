@@ -3,18 +3,17 @@
 import logging
 import sys
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import timedelta
 from pathlib import Path
-from typing import Any
 
 from detectron2.utils import comm
 from detectron2.utils.events import EventWriter, get_event_storage
 from tabulate import tabulate
-from tqdm import tqdm
 
 from mevis_ext.config.defaults import silence_iopath
+from mevis_ext.forwarding import renamed
 
 logger = logging.getLogger(__name__)
 
@@ -54,20 +53,6 @@ def logging_to(folder: Path) -> Iterator[None]:
             file.close()
 
 
-def progress_bar(items: Iterable[Any], name: str, unit: str) -> Iterable[Any]:
-    on_terminal = sys.stderr.isatty()
-    return tqdm(
-        items,
-        name,
-        unit=unit,
-        leave=False,
-        disable=not comm.is_main_process(),
-        # A cluster's log file wants few lines.
-        mininterval=0.1 if on_terminal else 60,
-        delay=0 if on_terminal else 60,
-    )
-
-
 def results_table(results: Mapping[str, Mapping[str, Mapping[str, float]]]) -> str:
     """Args: results: by data set, then task, then metric."""
     rows = [
@@ -100,3 +85,6 @@ class ProgressPrinter(EventWriter):
             pace,
             timedelta(seconds=round(pace * (self._max_iter - step))),
         )
+
+
+__getattr__ = renamed(__name__)

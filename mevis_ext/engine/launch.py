@@ -12,17 +12,17 @@ from detectron2.utils import comm
 from detectron2.utils.collect_env import collect_env_info
 from detectron2.utils.env import seed_all_rng
 
+from mevis_ext.common import stopping
 from mevis_ext.common.errors import InputError
 from mevis_ext.common.files import atomic_path
 from mevis_ext.data.datasets.catalog import register_config_datasets
-from mevis_ext.engine import stopping
-from mevis_ext.engine.build import resolve_device
-from mevis_ext.engine.checkpoint import CheckpointFolder
 from mevis_ext.engine.console import logging_to
 from mevis_ext.engine.processes import Cluster, run_in_processes
-from mevis_ext.engine.referring import inference_folder
 from mevis_ext.engine.tasks import task_for
 from mevis_ext.engine.trainer import Trainer
+from mevis_ext.evaluation.io.inference_folder import inference_folder
+from mevis_ext.modeling.build import resolve_device
+from mevis_ext.modeling.checkpoint import CheckpointFolder
 
 logger = logging.getLogger(__name__)
 

@@ -15,8 +15,9 @@ import torch.multiprocessing as mp
 from detectron2.engine import launch
 from detectron2.utils import comm
 
+from mevis_ext.common import stopping
 from mevis_ext.common.errors import InputError, TrainingError
-from mevis_ext.engine import stopping
+from mevis_ext.common.plugins import load_plugins
 
 _LOST_PEER = "another process of this run has stopped, or does not answer. See its log."
 
@@ -44,7 +45,7 @@ def run_in_processes(work: Callable[[], Any], cluster: Cluster, device: str) -> 
         return results[0]
     url = f"tcp://127.0.0.1:{_free_port()}" if cluster.url == "auto" else cluster.url
     faults = multiprocessing.get_context("spawn").SimpleQueue()
-    guarded = _Guarded(work, faults)
+    guarded = _Guarded(work, faults, list(load_plugins()))
     previous_handler = signal.signal(signal.SIGTERM, _pass_on_sigterm)
     logging.getLogger("torch.multiprocessing.spawn").setLevel(logging.ERROR)
     try:
@@ -97,11 +98,13 @@ class _Guarded:
 
     work: Callable[[], Any]
     faults: Any
+    plugins: list[str]
 
     def __call__(self) -> None:
         # A process gets SIGINT when its launcher dies, but a shell's background jobs ignore that.
         signal.signal(signal.SIGINT, signal.default_int_handler)
         try:
+            load_plugins(self.plugins)
             self.work()
         except stopping.Stopped:
             raise SystemExit(stopping.EXIT_CODE) from None

@@ -1,23 +1,19 @@
 """Evaluating a referring model on a data set."""
 
 import hashlib
-from pathlib import Path
 from typing import Any
 
 from detectron2.config import CfgNode
 from torch import nn
 
+from mevis_ext.common import stopping
+from mevis_ext.common.progress import with_progress_bar
 from mevis_ext.data import build_test_loader
-from mevis_ext.engine import stopping
-from mevis_ext.engine.console import progress_bar
 from mevis_ext.evaluation import ReferringEvaluator
+from mevis_ext.evaluation.io.inference_folder import inference_folder
 from mevis_ext.modeling.weights import digest_weights
 
 BEST_METRIC = ("referring/J&F", "max")
-
-
-def inference_folder(cfg: CfgNode, dataset_name: str) -> Path:
-    return Path(cfg.OUTPUT_DIR) / "inference" / dataset_name
 
 
 def evaluate(cfg: CfgNode, model: nn.Module, dataset_name: str) -> dict[str, Any]:
@@ -27,7 +23,7 @@ def evaluate(cfg: CfgNode, model: nn.Module, dataset_name: str) -> dict[str, Any
         dataset_name, inference_folder(cfg, dataset_name), fingerprint=_fingerprint(cfg, model)
     )
     evaluator.reset()
-    for inputs in progress_bar(loader, dataset_name, "video"):
+    for inputs in with_progress_bar(loader, dataset_name, "video"):
         if stopping.is_requested():
             break
         if not evaluator.restore(inputs[0]["video"]):

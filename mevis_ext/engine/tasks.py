@@ -29,7 +29,7 @@ class Task:
 
 def task_for(cfg: CfgNode) -> Task:
     if cfg.MODEL.META_ARCHITECTURE == "Describer":
-        from mevis_ext.engine import describing  # It needs the `multimodal` extra.
+        from mevis_ext.describer import task as describing  # It needs the `multimodal` extra.
 
         return Task(
             describing.build_train_loader,

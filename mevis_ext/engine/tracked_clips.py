@@ -9,18 +9,18 @@ import torch
 from detectron2.config import CfgNode
 from detectron2.utils import comm
 
+from mevis_ext.common import stopping
 from mevis_ext.common.errors import TrainingError
+from mevis_ext.common.progress import with_progress_bar
 from mevis_ext.data.datasets.catalog import load_records
 from mevis_ext.data.datasets.video import Video, annotated_objects, to_records, video_of
 from mevis_ext.data.frames import clip_of
 from mevis_ext.data.loaders import TrainLoader, build_mapper, build_train_loader
 from mevis_ext.data.scene import choose_sentences
-from mevis_ext.engine import stopping
-from mevis_ext.engine.console import progress_bar
 from mevis_ext.modeling import ReferringSegmenter
 from mevis_ext.modeling.stages import Supervision
-from mevis_ext.modeling.trackers.box_linking import overlap
 from mevis_ext.structures import Clip, Tracks, rle
+from mevis_ext.structures.boxes import iou
 
 # A track follows the object whose box it overlaps most, if by this much on average.
 _MIN_IOU = 0.4
@@ -32,6 +32,7 @@ class _Tracked:
 
     path: Path
     owners: list[int | None]
+    clip: Clip
 
 
 def build_tracked_loader(cfg: CfgNode, model: ReferringSegmenter) -> TrainLoader:
@@ -41,7 +42,7 @@ def build_tracked_loader(cfg: CfgNode, model: ReferringSegmenter) -> TrainLoader
     videos = list({_key(video): video for video in map(video_of, records)}.values())
     # Each machine fills its own cache, as they need not share a disk.
     processes, tracked = comm.get_local_size(), {}
-    for first in progress_bar(range(0, len(videos), processes), "tracking", "round"):
+    for first in with_progress_bar(range(0, len(videos), processes), "tracking", "round"):
         for video in videos[first : first + processes][comm.get_local_rank() :][:1]:
             tracked[_key(video)] = _track(model, video, clip_of(mapper(to_records([video])[0])))
         stopping.stop_if_requested()  # Meeting each round, no process waits into a time-out.
@@ -63,7 +64,7 @@ def _track(model: ReferringSegmenter, video: Video, clip: Clip) -> _Tracked:
     path = model.cache.path(model.tracker, clip, sentences)
     if not path.exists():
         raise TrainingError(f"cannot write tracks to {path.parent}; set MODEL.TRACKER.CACHE_DIR.")
-    return _Tracked(path, match_tracks(tracks, video))
+    return _Tracked(path, match_tracks(tracks, video), clip)
 
 
 def match_tracks(tracks: Tracks, video: Video) -> list[int | None]:
@@ -81,7 +82,7 @@ def match_tracks(tracks: Tracks, video: Video) -> list[int | None]:
         ]
     ) / ([width, height] * 2)
     seen = (tracks.presence > 0).numpy()[:, None]
-    per_frame = overlap(tracks.boxes.numpy()[:, None], true_boxes)
+    per_frame = iou(tracks.boxes.numpy()[:, None], true_boxes)
     overlaps = np.where(seen, per_frame, 0).sum(2) / seen.sum(2).clip(min=1)
     return [
         video.objects[int(row.argmax())].id if row.max() >= _MIN_IOU else None for row in overlaps
@@ -110,5 +111,6 @@ class _TrackMapper:
             Tracks.load(tracked.path, with_masks=False),
             [text for text, _ in chosen],
             torch.tensor(targets, dtype=torch.bool),
+            tracked.clip,
         )
         return {"video_name": video.name, "supervision": supervision}

@@ -18,16 +18,17 @@ from detectron2.utils.events import EventWriter, JSONWriter, TensorboardXWriter
 from torch import nn
 from torch.nn.parallel import DistributedDataParallel
 
+from mevis_ext.common import stopping
 from mevis_ext.common.errors import InputError
-from mevis_ext.engine import stopping
-from mevis_ext.engine.build import build_model, resolve_device
-from mevis_ext.engine.checkpoint import BEST, FINAL, Checkpoint, CheckpointFolder, load_weights
+from mevis_ext.data import build_test_loader
 from mevis_ext.engine.console import ProgressPrinter, results_table
 from mevis_ext.engine.optimizer import build_optimizer, max_gradient_norm, mixed_precision
 from mevis_ext.engine.step import StepRunner
 from mevis_ext.engine.tasks import task_for
 from mevis_ext.engine.tracked_clips import build_tracked_loader
 from mevis_ext.modeling import ReferringSegmenter
+from mevis_ext.modeling.build import build_model, resolve_device
+from mevis_ext.modeling.checkpoint import BEST, FINAL, Checkpoint, CheckpointFolder, load_weights
 
 logger = logging.getLogger(__name__)
 
@@ -78,10 +79,22 @@ class Trainer(DefaultTrainer):
         return task_for(cfg).build_train_loader(cfg)
 
     @classmethod
-    def test(cls, cfg: CfgNode, model: nn.Module) -> dict[str, Any]:
-        """Returns: as Detectron2 does, one set's results, or several sets' by name."""
+    def build_test_loader(cls, cfg: CfgNode, dataset_name: str) -> Iterable[Any]:
+        return build_test_loader(cfg, dataset_name)
+
+    @classmethod
+    def test(cls, cfg: CfgNode, model: nn.Module, evaluators: Any = None) -> dict[str, Any]:
+        """
+        Args:
+            evaluators: A `DatasetEvaluator`, or one for each of DATASETS.TEST, in place of ours.
+
+        Returns:
+            As Detectron2 does, one set's results, or several sets' by name.
+        """
         if isinstance(model, DistributedDataParallel):
             model = model.module
+        if evaluators is not None:
+            return super().test(cfg, model, evaluators)
         with inference_context(model), torch.no_grad():
             results = {name: task_for(cfg).evaluate(cfg, model, name) for name in cfg.DATASETS.TEST}
         if any(results.values()):

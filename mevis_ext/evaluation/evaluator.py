@@ -11,13 +11,18 @@ from mevis_ext.common.errors import InputError
 from mevis_ext.common.files import write_json
 from mevis_ext.data.datasets.catalog import load_videos
 from mevis_ext.data.datasets.video import Video, video_of
-from mevis_ext.evaluation.inference_folder import InferenceFolder
+from mevis_ext.evaluation.diagnosis.video_result import (
+    Choices,
+    ScoredFrame,
+    VideoResult,
+    VideoScorer,
+)
+from mevis_ext.evaluation.io.inference_folder import InferenceFolder
+from mevis_ext.evaluation.io.saved import write_submission
 from mevis_ext.evaluation.parallel import core_count, map_on_threads
+from mevis_ext.evaluation.protocols.scoring import FramePredictions
+from mevis_ext.evaluation.protocols.truth import Truth, has_truth, wide
 from mevis_ext.evaluation.results import Results, protocol_of, results_file
-from mevis_ext.evaluation.saved import write_submission
-from mevis_ext.evaluation.scoring import FramePredictions
-from mevis_ext.evaluation.truth import Truth, has_truth, wide
-from mevis_ext.evaluation.video_result import Choices, ScoredFrame, VideoResult, VideoScorer
 from mevis_ext.visualization.report import write_report
 
 if TYPE_CHECKING:

@@ -7,8 +7,8 @@ from typing import Any
 from detectron2.data import MetadataCatalog
 
 from mevis_ext.common.options import check_choice
-from mevis_ext.evaluation.scoring import SentenceScore
-from mevis_ext.evaluation.summary import (
+from mevis_ext.evaluation.protocols.scoring import SentenceScore
+from mevis_ext.evaluation.protocols.summary import (
     CONFIDENCE,
     PROTOCOLS,
     SENTENCES,

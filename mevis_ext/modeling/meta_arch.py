@@ -1,7 +1,9 @@
 """The meta-architecture: a tracker, a selector and a renderer."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import replace
+from inspect import signature
 from typing import Any
 
 import torch
@@ -11,13 +13,13 @@ from torch import Tensor, nn
 
 from mevis_ext.common.errors import InputError
 from mevis_ext.common.options import check_choice, registered
+from mevis_ext.common.progress import Progress, StageProgress, begin_stage, no_progress
 from mevis_ext.data.frames import clip_of
 from mevis_ext.modeling.prediction import VideoPrediction
 from mevis_ext.modeling.stages import (
     RENDERER_REGISTRY,
     SELECTOR_REGISTRY,
     TRACKER_REGISTRY,
-    Progress,
     Renderer,
     Selection,
     Selector,
@@ -28,10 +30,6 @@ from mevis_ext.modeling.track_cache import TrackCache
 from mevis_ext.structures import Clip, Tracks
 
 _KEEP_BEST = ("auto", "always", "never")
-
-
-def _ignore_progress(frames: int) -> None:
-    pass
 
 
 @META_ARCH_REGISTRY.register()
@@ -57,7 +55,7 @@ class ReferringSegmenter(nn.Module):
                 "never", or "auto" to do so where the caller knows that it has a target.
         """
         super().__init__()
-        _check_fit(type(tracker), type(selector), type(renderer))
+        _check_fit(tracker, type(selector), type(renderer))
         self.tracker, self.selector, self.renderer = tracker, selector, renderer
         self.cache = cache
         self.freeze_tracker = freeze_tracker
@@ -73,8 +71,8 @@ class ReferringSegmenter(nn.Module):
         tracker_type = registered(TRACKER_REGISTRY, "MODEL.TRACKER.NAME", model.TRACKER.NAME)
         selector_type = registered(SELECTOR_REGISTRY, "MODEL.SELECTOR.NAME", model.SELECTOR.NAME)
         renderer_type = registered(RENDERER_REGISTRY, "MODEL.RENDERER.NAME", model.RENDERER.NAME)
-        _check_fit(tracker_type, selector_type, renderer_type)  # Before anything is downloaded.
         tracker = tracker_type(cfg)
+        _check_fit(tracker, selector_type, renderer_type)  # Before their models are downloaded.
         caches = model.TRACKER.CACHE or model.TRACKER.FROZEN
         return {
             "tracker": tracker,
@@ -117,14 +115,15 @@ class ReferringSegmenter(nn.Module):
                 tracks,
                 scene.sentences,
                 nn.functional.pad(scene.targets, (0, len(tracks) - len(scene.object_ids))),
+                _training_clip(frames, scene.times),
             )
-            for tracks, scene in zip(all_tracks, scenes, strict=True)
+            for tracks, scene, frames in zip(all_tracks, scenes, images, strict=True)
         ]
         return losses | self.selector.losses(clips)
 
     @torch.no_grad()
     def track(
-        self, clip: Clip, sentences: Sequence[str], progress: Progress = _ignore_progress
+        self, clip: Clip, sentences: Sequence[str], progress: Progress = no_progress
     ) -> Tracks:
         """The clip's tracks, from the cache if there is one and it has them."""
         if self.cache is None:
@@ -137,15 +136,19 @@ class ReferringSegmenter(nn.Module):
         clip: Clip,
         sentences: Sequence[str],
         has_target: bool = False,
-        progress: Progress = _ignore_progress,
+        progress: Progress = no_progress,
+        stages: StageProgress | None = None,
     ) -> VideoPrediction:
         """
         Args:
             has_target: Every sentence is known to name something.
             progress: Follows the tracker. Drawing comes later, as the prediction is read.
+            stages: Follows the tracker and the selector, in place of `progress`.
         """
-        tracks = self.track(clip, sentences, progress)
-        selections = self.selector.select(tracks, sentences)
+        tracks = self.track(clip, sentences, begin_stage(stages, len(clip)) if stages else progress)
+        offered = {"clip": clip, "progress": stages or no_progress}
+        named = offered.keys() & signature(self.selector.select).parameters
+        selections = self.selector.select(tracks, sentences, **{n: offered[n] for n in named})
         if self.keep_best == "always" or (self.keep_best == "auto" and has_target):
             selections = [_with_best_track(selection) for selection in selections]
         return VideoPrediction(clip, tracks, selections, self.renderer)
@@ -153,6 +156,16 @@ class ReferringSegmenter(nn.Module):
     def _predict(self, record: dict[str, Any]) -> VideoPrediction:
         sentences = record.get("sentences") or [record["sentence"]]
         return self.segment(clip_of(record), sentences, record.get("has_target", False))
+
+
+def _training_clip(images: Tensor, times: Tensor) -> Clip:
+    order = times.argsort(stable=True).tolist()  # As its tracks: the mapper may have shuffled them.
+    return Clip(
+        images=[images[frame] for frame in order],
+        times=times[order].tolist(),
+        size=(images.shape[2], images.shape[3]),
+        digest=lambda: hashlib.sha256(images[order].numpy().data).hexdigest(),
+    )
 
 
 def _with_best_track(selection: Selection) -> Selection:
@@ -163,10 +176,10 @@ def _with_best_track(selection: Selection) -> Selection:
     return replace(selection, chosen=(best,), reasons=(*selection.reasons, reason))
 
 
-def _check_fit(tracker: type[Tracker], *stages: type[Selector] | type[Renderer]) -> None:
+def _check_fit(tracker: Tracker, *stages: type[Selector] | type[Renderer]) -> None:
     for stage in stages:
         if missing := stage.needs - tracker.provides:
             raise InputError(
                 f"{stage.__name__} needs tracks with {' and '.join(sorted(missing))}, "
-                f"which {tracker.__name__} does not give."
+                f"which {type(tracker).__name__} does not give."
             )

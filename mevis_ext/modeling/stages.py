@@ -1,12 +1,13 @@
 """The three stages, propose, select and render: what each must do, and where it is registered."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from detectron2.utils.registry import Registry
 from torch import Tensor, nn
 
+from mevis_ext.common.progress import Progress
 from mevis_ext.data.scene import Scene
 from mevis_ext.structures import Clip, Tracks
 
@@ -16,16 +17,13 @@ TRACKER_REGISTRY = Registry("TRACKER")
 SELECTOR_REGISTRY = Registry("SELECTOR")
 RENDERER_REGISTRY = Registry("RENDERER")
 
-# Told how many more frames are done.
-Progress = Callable[[int], object]
-
 
 @dataclass(frozen=True)
 class Selection:
     """A selector's answer to one sentence.
 
     Attributes:
-        scores: [N], each track's probability of being meant.
+        scores: [N], from 0 to 1, how well each track fits.
         chosen: The rows of the tracks that are meant: none, one or many.
         reasons: Why, in words for the user.
         unused_words: The words that the selector could make nothing of.
@@ -43,18 +41,20 @@ class Supervision:
 
     Attributes:
         targets: bool [S, N], which tracks each of the S sentences names.
+        clip: The frames of the tracks, for a selector that reads them.
     """
 
     tracks: Tracks
     sentences: Sequence[str]
     targets: Tensor
+    clip: Clip | None = None
 
 
 class Tracker(nn.Module):
     """Finds a video's objects, once for all its sentences."""
 
-    # The optional fields of `Tracks` that it fills.
-    provides: ClassVar[frozenset[str]] = frozenset()
+    # The optional fields of `Tracks` that it fills. An instance may set its own.
+    provides: frozenset[str] = frozenset()
     embedding_dim: int
 
     def track(self, clip: Clip, sentences: Sequence[str], progress: Progress) -> Tracks:
@@ -87,6 +87,9 @@ class Selector(nn.Module):
     needs: ClassVar[frozenset[str]] = frozenset()
 
     def select(self, tracks: Tracks, sentences: Sequence[str]) -> list[Selection]:
+        """A selector that reads the frames adds the argument `clip: Clip | None = None`, and one
+        that is slow `progress: StageProgress = no_progress`. Each is given where it is named.
+        """
         raise NotImplementedError
 
     def losses(self, clips: Sequence[Supervision]) -> dict[str, Tensor]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+import numpy as np
 from torch import Tensor
 
 
@@ -25,3 +26,7 @@ class Clip:
 
     def __len__(self) -> int:
         return len(self.images)
+
+    def pixels(self, frame: int) -> np.ndarray:
+        """Returns: uint8 RGB [h, w, 3]."""
+        return self.images[frame].permute(1, 2, 0).contiguous().numpy()

@@ -2,11 +2,12 @@
 
 import tempfile
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import interpolate
 
 LOGIT_LIMIT = 16.0  # Logits are clipped to this, so the certain parts compress well.
 _STEPS_PER_LOGIT = 127 / LOGIT_LIMIT
@@ -42,6 +43,15 @@ class MaskStore:
                 self._file.seek(start)
                 levels[row].flat = np.frombuffer(zlib.decompress(self._file.read(length)), np.int8)
         return torch.from_numpy(levels) / _STEPS_PER_LOGIT
+
+    def copy_from(self, other: "MaskStore", new_ids: Mapping[int, int]) -> None:
+        """Takes over the masks of the tracks in `new_ids`, at this store's size."""
+        for track_id, frame in other._places:
+            if track_id in new_ids:
+                logits = other.get(frame, [track_id])[None]
+                self.put(
+                    frame, [new_ids[track_id]], interpolate(logits, self.size, mode="bilinear")[0]
+                )
 
     def to_tensors(self) -> dict[str, Tensor]:
         self._file.seek(0)

@@ -27,9 +27,12 @@ def mask_size(rle: Rle) -> tuple[int, int]:
         and all(isinstance(side, int | np.integer) and int(side) > 0 for side in size)
     ):
         raise InputError(f"a run-length mask needs a size [height, width], not {size!r:.60}")
-    height, width = int(size[0]), int(size[1])
+    return check_size(int(size[0]), int(size[1]), "a mask")
+
+
+def check_size(height: int, width: int, what: str) -> tuple[int, int]:
     if height * width > MAX_PIXELS:
-        raise InputError(f"a mask of {width}x{height} is past the limit of {MAX_PIXELS:,} pixels")
+        raise InputError(f"{what} is {width}x{height}, past the limit of {MAX_PIXELS:,} pixels")
     return height, width
 
 
@@ -53,6 +56,7 @@ def run_lengths(rle: Rle) -> np.ndarray:
 
 
 def _parse_counts(counts: bytes) -> np.ndarray:
+    # pycocotools gives no access to the runs, and trusts a damaged string.
     digits = np.frombuffer(counts, np.uint8) - np.uint8(48)
     if len(digits) == 0 or digits.max() > 63 or digits[-1] & 32:
         raise InputError("a run-length string is empty, cut off or holds a foreign character")
@@ -112,17 +116,16 @@ def area(rle: Rle) -> int:
 
 def bounding_box(rle: Rle) -> tuple[int, int, int, int]:
     """The tight x0, y0, x1, y1, with the far edges exclusive. Zeros for an empty mask."""
-    height, _ = mask_size(rle)
-    starts, ends = _foreground(run_lengths(rle))
-    if len(starts) == 0:
+    if not area(rle):
         return 0, 0, 0, 0
-    (first_columns, tops), (last_columns, bottoms) = (
-        divmod(starts, height),
-        divmod(ends - 1, height),
-    )
-    wraps = (first_columns != last_columns).any()
-    top, bottom = (0, height) if wraps else (int(tops.min()), int(bottoms.max()) + 1)
-    return int(first_columns[0]), top, int(last_columns[-1]) + 1, bottom
+    x, y, width, height = map(int, coco_mask.toBbox(compress(rle)))
+    return x, y, x + width, y + height
+
+
+def compress(rle: Rle) -> Any:
+    """The checked mask as pycocotools takes it, with its counts in bytes."""
+    size = mask_size(rle)
+    return coco_mask.frPyObjects({"size": size, "counts": run_lengths(rle).tolist()}, *size)
 
 
 def paint(rle: Rle, rows: np.ndarray, columns: np.ndarray, out: np.ndarray) -> None:
@@ -162,10 +165,3 @@ def _gaps(start: int, positions: np.ndarray) -> np.ndarray:
     gaps[1:] -= positions[:-1]
     gaps[0] -= start
     return gaps
-
-
-def _foreground(runs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Where the non-empty foreground runs start and end, counting down the columns."""
-    ends, lengths = np.cumsum(runs)[1::2], runs[1::2]
-    filled = lengths > 0
-    return (ends - lengths)[filled], ends[filled]

@@ -12,9 +12,8 @@ from PIL import Image
 
 from mevis_ext.common.errors import InputError
 from mevis_ext.common.files import atomic_path
-from mevis_ext.common.options import registered
-from mevis_ext.data import DATASET_MAPPER_REGISTRY
 from mevis_ext.data.datasets.catalog import load_records
+from mevis_ext.data.loaders import build_mapper
 from mevis_ext.data.scene import Scene
 from mevis_ext.visualization.overlay import PAPER, Color, color_of, draw_legend, draw_masks
 
@@ -29,8 +28,7 @@ def save_previews(cfg: CfgNode, dataset_name: str, count: int, folder: str | Pat
     records = [record for record in load_records(dataset_name) if record.get("annotations")]
     if not records:
         raise InputError(f"{dataset_name} has no masks, so it gives no training clips to draw.")
-    name = cfg.INPUT.DATASET_MAPPER_NAME
-    mapper = registered(DATASET_MAPPER_REGISTRY, "INPUT.DATASET_MAPPER_NAME", name)(cfg, True)
+    mapper = build_mapper(cfg, is_train=True)
     seed_all_rng(cfg.SEED if cfg.SEED >= 0 else None)
     paths = []
     for number, index in enumerate(np.resize(np.random.permutation(len(records)), count)):

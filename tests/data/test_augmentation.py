@@ -8,8 +8,8 @@ from benchmarks.plain_mapper import plain_clip, psnr
 from mevis_ext.common.errors import InputError
 from mevis_ext.config import load_config
 from mevis_ext.data import build_augmentation
-from mevis_ext.data.clip_reader import ClipReader
-from mevis_ext.data.plan import draw_plan
+from mevis_ext.data.transforms.clip_reader import ClipReader
+from mevis_ext.data.transforms.plan import draw_plan
 from tests.support.records import make_mapper, make_record
 
 pytestmark = pytest.mark.filterwarnings("ignore:The given NumPy array is not writable")

@@ -5,8 +5,8 @@ import pytest
 
 from benchmarks.describer import facts, held_out_loss
 from mevis_ext.cli import main
-from mevis_ext.engine import describing
-from mevis_ext.engine.build import build_model, load_model
+from mevis_ext.describer import task as describing
+from mevis_ext.modeling.build import build_model, load_model
 from tests.support.describer import SETS, shared_workbench
 from tests.support.runs import read_results, started
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 import pytest
 
 from mevis_ext.cli import main
-from mevis_ext.engine.checkpoint import Checkpoint, CheckpointFolder
+from mevis_ext.modeling.checkpoint import Checkpoint, CheckpointFolder
 from tests.support.runs import read_metrics, started, tiny_arguments, wait_for
 
 ENDLESS = {"SOLVER.MAX_ITER": 100000, "SOLVER.CHECKPOINT_PERIOD": 1, "DATASETS.TEST": "()"}

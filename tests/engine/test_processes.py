@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from mevis_ext.engine.checkpoint import CheckpointFolder
+from mevis_ext.modeling.checkpoint import CheckpointFolder
 from tests.support.runs import (
     CHECKOUT,
     read_results,

@@ -2,12 +2,16 @@ import shutil
 
 import pytest
 import torch
+from detectron2.evaluation import DatasetEvaluator
 
 from mevis_ext.cli import main
 from mevis_ext.config import load_config
-from mevis_ext.engine.build import load_model
-from mevis_ext.engine.checkpoint import Checkpoint
+from mevis_ext.data import register_mevis_folder
 from mevis_ext.engine.optimizer import build_optimizer
+from mevis_ext.engine.tracked_clips import build_tracked_loader
+from mevis_ext.engine.trainer import Trainer
+from mevis_ext.modeling.build import load_model
+from mevis_ext.modeling.checkpoint import Checkpoint
 from tests.support.runs import read_metrics, read_results, tiny_arguments
 
 NO_TEST = {"DATASETS.TEST": "()"}
@@ -144,3 +148,26 @@ def test_starting_afresh_does_not_overwrite_checkpoints(tiny_run, tiny_scenes, t
         train(tiny_scenes, tmp_path)
     assert "--resume" in capsys.readouterr().err
     assert [path.name for path in tmp_path.iterdir()] == ["model_0000001.pth"]
+
+
+def test_the_users_own_evaluator_gets_every_video(tiny_run, tiny_scenes):
+    class Counter(DatasetEvaluator):
+        frames = ()
+
+        def process(self, inputs, outputs):
+            self.frames += (len(list(outputs[0].frames())) == len(inputs[0]["file_names"]),)
+
+        def evaluate(self):
+            return {"own": {"whole videos": sum(self.frames)}}
+
+    register_mevis_folder("tiny", tiny_scenes)
+    cfg, model = load_model(tiny_run / "model_final.pth")
+    assert Trainer.test(cfg, model, evaluators=Counter()) == {"own": {"whole videos": 3}}
+
+
+def test_cached_tracks_come_with_their_frames_from_a_worker(tiny_run, tiny_scenes):
+    register_mevis_folder("tiny", tiny_scenes)
+    options = ["MODEL.TRACKER.FROZEN", True, "DATALOADER.NUM_WORKERS", 1]
+    batch = next(iter(build_tracked_loader(*load_model(tiny_run / "model_final.pth", options))))
+    supervision = batch[0]["supervision"]
+    assert len(list(supervision.clip.images)) == len(supervision.tracks.times)

@@ -4,8 +4,8 @@ import math
 import pytest
 import torch
 
-from mevis_ext.data.multimodal.batch import Sample
-from mevis_ext.evaluation.descriptions import DescriberOutput, DescriptionEvaluator
+from mevis_ext.describer.data.batch import Sample
+from mevis_ext.describer.evaluation import DescriberOutput, DescriptionEvaluator
 
 
 def score(folder, references, sentences):

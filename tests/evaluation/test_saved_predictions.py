@@ -17,9 +17,9 @@ from benchmarks.plain_metrics import plain_f, plain_j
 from mevis_ext.data.datasets.catalog import load_videos
 from mevis_ext.data.datasets.mask_images import MAX_FILE_BYTES
 from mevis_ext.data.datasets.video import Sentence, Video, VideoObject
+from mevis_ext.evaluation.io.saved import score_predictions
 from mevis_ext.evaluation.parallel import map_on_processes, map_on_threads
-from mevis_ext.evaluation.saved import score_predictions
-from mevis_ext.evaluation.summary import SENTENCES
+from mevis_ext.evaluation.protocols.summary import SENTENCES
 from mevis_ext.structures import rle
 from mevis_ext.structures.mask_json import ObjectMasks, SentenceMasks, VideoMasks, write_masks
 from tests.support import benchmark_trees as trees

@@ -3,8 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from mevis_ext.evaluation.scoring import SentenceScore
-from mevis_ext.evaluation.summary import PROTOCOLS, summarise
+from mevis_ext.evaluation.protocols.scoring import SentenceScore
+from mevis_ext.evaluation.protocols.summary import PROTOCOLS, summarise
 
 
 def score(video, j, **fields):

@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 import torch
 
-from mevis_ext.modeling.camera import CameraEstimator, estimate_camera
-from mevis_ext.modeling.motion import steady_path
+from mevis_ext.modeling.motion.camera import CameraEstimator, estimate_camera
+from mevis_ext.modeling.motion.compensation import steady_path
 from tests.support.moving_boxes import Thing, clip_from, texture, tracks_of
 
 

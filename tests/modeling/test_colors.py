@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from PIL import ImageColor
 
-from mevis_ext.language.query import COLORS
-from mevis_ext.modeling.colors import color_shares
+from mevis_ext.modeling.encoders.colors import color_shares
+from mevis_ext.structures.labels import COLORS
 from tests.support.moving_boxes import clip_from
 
 

@@ -15,13 +15,13 @@ from transformers import (
 from mevis_ext.common.errors import InputError
 from mevis_ext.config import load_config
 from mevis_ext.data.datasets.catalog import register_config_datasets
-from mevis_ext.data.multimodal.batch import Batch
-from mevis_ext.data.multimodal.sources import load_source
-from mevis_ext.data.multimodal.vocabulary import build_tokenizer
-from mevis_ext.engine.build import build_model
-from mevis_ext.engine.describing import build_train_loader
+from mevis_ext.describer.crop_encoder import CropEncoder
+from mevis_ext.describer.data.batch import Batch
+from mevis_ext.describer.data.sources import load_source
+from mevis_ext.describer.data.vocabulary import build_tokenizer
+from mevis_ext.describer.task import build_train_loader
 from mevis_ext.engine.optimizer import build_optimizer
-from mevis_ext.modeling.crop_encoder import CropEncoder
+from mevis_ext.modeling.build import build_model
 from tests.support.describer import SETS, shared_workbench
 
 

@@ -6,7 +6,7 @@ from detectron2.data import transforms as T
 
 from mevis_ext.common.errors import InputError
 from mevis_ext.config import load_config
-from mevis_ext.engine.build import build_model, load_model
+from mevis_ext.modeling.build import build_model, load_model
 from mevis_ext.modeling.track_cache import TrackCache
 from mevis_ext.structures import Clip
 from tests.support.records import make_mapper, make_record
@@ -121,3 +121,17 @@ def test_the_cache_follows_content_weights_and_settings(model, tmp_path, monkeyp
 def test_a_model_that_cannot_work_is_refused(config, overrides, message):
     with pytest.raises(InputError, match=message):
         build_model(load_config(config, overrides))
+
+
+def test_a_selector_that_learns_is_shown_the_frames_of_its_tracks(model, batch, monkeypatch):
+    shown = []
+    monkeypatch.setattr(model.selector, "losses", lambda clips: shown.extend(clips) or {})
+    model.train()(batch[:1])
+    assert shown[0].clip.times == shown[0].tracks.times.tolist()
+    assert torch.equal(torch.stack(shown[0].clip.images), torch.stack(batch[0]["image"]))
+
+
+def test_what_a_tracker_provides_may_depend_on_its_settings(model, monkeypatch):
+    monkeypatch.setattr(model.tracker, "provides", frozenset())
+    with pytest.raises(InputError, match="needs tracks with masks"):
+        type(model)(tracker=model.tracker, selector=model.selector, renderer=model.renderer)

@@ -3,12 +3,12 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
-from mevis_ext.modeling.selectors.text_encoder import TextEncoder
-from mevis_ext.modeling.selectors.trajectory import trajectory_features
-from mevis_ext.modeling.trackers.query_features import mask_boxes
-from mevis_ext.modeling.trackers.query_linker import QueryLinker
-from mevis_ext.modeling.trackers.query_losses import Proposals, QueryCriterion
-from mevis_ext.modeling.trackers.query_network import new_mask2former
+from mevis_ext.modeling.encoders.text import TextEncoder
+from mevis_ext.modeling.motion.features import trajectory_features
+from mevis_ext.modeling.trackers.association.queries import QueryLinker
+from mevis_ext.modeling.trackers.mask2former.features import mask_boxes
+from mevis_ext.modeling.trackers.mask2former.losses import Proposals, QueryCriterion
+from mevis_ext.modeling.trackers.mask2former.network import new_mask2former
 from mevis_ext.structures import Tracks
 
 STILL = np.eye(2, 3)

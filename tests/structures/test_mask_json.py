@@ -7,8 +7,8 @@ from pycocotools import mask as coco_mask
 from mevis_ext.common.errors import InputError
 from mevis_ext.structures import rle
 from mevis_ext.structures.mask_json import (
-    ObjectMasks,
-    SentenceMasks,
+    Answer,
+    ChosenObject,
     VideoMasks,
     read_masks,
     write_masks,
@@ -17,12 +17,12 @@ from mevis_ext.structures.mask_json import (
 LEFT, RIGHT = np.zeros((2, 5, 8), bool)
 LEFT[1:3, :2] = RIGHT[2:, 5:] = True
 OBJECTS = [
-    ObjectMasks(4, 0.75, [rle.encode(LEFT), None], "cat"),
-    ObjectMasks(9, 0.5, [rle.encode(RIGHT)] * 2),
+    ChosenObject(4, 0.75, "cat", [rle.encode(LEFT), None]),
+    ChosenObject(9, 0.5, None, [rle.encode(RIGHT)] * 2),
 ]
 SENTENCES = [
-    SentenceMasks("0", "the cafés", OBJECTS, ["both fit"], ["cafés"]),
-    SentenceMasks("1", "a dog", [], [], []),
+    Answer("the cafés", OBJECTS, ["both fit"], ["cafés"]),
+    Answer("a dog", [], [], [], "1"),
 ]
 VIDEO = VideoMasks("clip", (5, 8), ["a", "b"], [0.0, 0.5], SENTENCES)
 

@@ -3,6 +3,7 @@ import torch
 
 from mevis_ext.common.errors import InputError
 from mevis_ext.structures import MaskStore, Tracks
+from tests.support.moving_boxes import FRAMES, Thing, tracks_of
 
 
 @pytest.fixture
@@ -46,3 +47,46 @@ def test_a_damaged_file_is_named(tmp_path):
     (tmp_path / "junk").write_bytes(b"junk")
     with pytest.raises(InputError, match="junk"):
         Tracks.load(tmp_path / "junk")
+
+
+def things(*labels):
+    return tracks_of(*(Thing(label, ((0.5, 0.5),)) for label in labels))
+
+
+def test_named_fields_follow_indexing_devices_and_files(tmp_path):
+    speed = torch.rand(3, FRAMES)
+    tracks = things("a", "b", "c").with_fields(speed=speed, twin=speed, note=["x", None, "z"])
+    tracks[[2, 1]].save(tmp_path / "tracks")
+    loaded = Tracks.load(tmp_path / "tracks")
+    assert torch.equal(loaded.speed, speed[[2, 1]])
+    assert (loaded.note, loaded.labels) == (["z", None], ["c", "b"])
+    assert tracks.to("meta").speed.is_meta
+    assert tracks.has("speed") and not tracks.has("weight")
+
+
+@pytest.mark.parametrize("field", [{"speed": [1]}, {"save": [1, 2]}, {"a.b": [1, 2]}])
+def test_a_field_of_the_wrong_length_or_name_is_refused(field):
+    with pytest.raises(ValueError, match=next(iter(field))):
+        things("a", "b").with_fields(**field)
+
+
+def test_joined_tracks_keep_their_masks_classes_and_fields():
+    store = MaskStore((4, 4))
+    store.put(2, [0], torch.full((1, 4, 4), 5.0))
+    first = things("cat", "cat").with_fields(class_scores=torch.ones(2, 1), class_names=["cat"])
+    second = things("dog").with_fields(
+        masks=store,
+        speed=torch.ones(1),
+        class_scores=torch.tensor([[0.75, 0.25]]),
+        class_names=["dog", "cat"],
+    )
+    joined = Tracks.cat([first, second])
+    assert (joined.ids.tolist(), joined.speed.tolist()) == ([0, 1, 2], [0, 0, 1])
+    assert joined.class_names == ["cat", "dog"]
+    assert joined.class_scores.tolist() == [[1, 0], [1, 0], [0.25, 0.75]]
+    assert (joined.masks.get(2, [0, 1, 2]) > 0).flatten(1).all(1).tolist() == [False, False, True]
+
+
+def test_tracks_of_other_frames_cannot_be_joined():
+    with pytest.raises(ValueError, match="same frames"):
+        Tracks.cat([things("a"), things("b").with_fields(times=torch.arange(FRAMES) * 1.0)])

@@ -7,7 +7,7 @@ import zipfile
 import numpy as np
 from PIL import Image
 
-from mevis_ext.evaluation.truth import Truth
+from mevis_ext.evaluation.protocols.truth import Truth
 from mevis_ext.structures import rle
 
 SIZE = (48, 64)

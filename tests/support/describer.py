@@ -8,9 +8,9 @@ from transformers import BitImageProcessor, Dinov2Config, Dinov2Model
 from benchmarks.describer import write_pictures
 from mevis_ext.cli import main
 from mevis_ext.config import load_config
+from mevis_ext.data.datasets.benchmarks.mevis import load_mevis
 from mevis_ext.data.datasets.catalog import register_config_datasets
-from mevis_ext.data.datasets.mevis import load_mevis
-from mevis_ext.data.datasets.scenes import write_scenes
+from mevis_ext.data.datasets.scenes.splits import write_scenes
 
 SETS = {
     "captions": ("captions_train", "captions_val"),

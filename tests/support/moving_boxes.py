@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 import torch
 
-from mevis_ext.language.query import COLORS
 from mevis_ext.structures import Clip, Tracks
+from mevis_ext.structures.labels import COLORS
 
 FRAMES = 19
 FPS = 6

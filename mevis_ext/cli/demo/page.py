@@ -10,12 +10,12 @@ from typing import Any
 import gradio as gr
 
 from mevis_ext.common.errors import InputError
+from mevis_ext.common.progress import StageProgress
 from mevis_ext.data.datasets.video import DEFAULT_FPS
 from mevis_ext.data.video_input import open_video
-from mevis_ext.engine.output_folder import OVERLAY_NAME
-from mevis_ext.engine.outputs import save_outputs
-from mevis_ext.engine.predictor import Predictor
-from mevis_ext.engine.segmentation import StageProgress
+from mevis_ext.inference.output_folder import OVERLAY_NAME
+from mevis_ext.inference.outputs import save_outputs
+from mevis_ext.inference.predictor import Predictor
 
 # An upload is not handed out again, so its link is hidden.
 CSS = "#video a { display: none }"

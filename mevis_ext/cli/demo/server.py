@@ -17,7 +17,7 @@ from fastapi import FastAPI
 from mevis_ext.cli.demo.guard import Guard
 from mevis_ext.cli.demo.page import CSS, Jobs, build_page
 from mevis_ext.common.errors import InputError
-from mevis_ext.engine.predictor import Predictor
+from mevis_ext.inference.predictor import Predictor
 
 _HOST = "127.0.0.1"
 

@@ -1,21 +1,18 @@
 """Reading annotation files as people have them, and collecting what is wrong with them."""
 
-import codecs
-import json
 import os
 import reprlib
 import unicodedata
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
+from mevis_ext.common.checks import expect, parse_json, repeated
 from mevis_ext.common.errors import InputError
+from mevis_ext.common.text import read_text
 from mevis_ext.data.datasets.video import Video
 
-_T = TypeVar("_T")
-_KINDS: dict[type, str] = {dict: "an object", list: "a list", str: "text"}
 _LISTED_PROBLEMS = 20
 
 
@@ -79,40 +76,9 @@ def first_existing(paths: Sequence[Path], layout: str) -> Path:
     )
 
 
-def read_text(path: Path) -> str:
-    try:
-        return decode_text(path.read_bytes())
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}.") from None
-
-
-def decode_text(content: bytes) -> str:
-    """UTF-8 or UTF-16, with or without a byte-order mark, or else Latin-1."""
-    try:
-        return content.decode(json.detect_encoding(content))
-    except UnicodeDecodeError:
-        # Line by line, as files get joined from parts of both kinds.
-        lines = content.removeprefix(codecs.BOM_UTF8).splitlines(keepends=True)
-        return "".join(map(_decode_line, lines))
-
-
-def _decode_line(line: bytes) -> str:
-    # What Windows calls Latin-1 has quotation marks where the standard has control codes.
-    for encoding in ("utf-8", "cp1252"):
-        try:
-            return line.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-    return line.decode("latin-1")
-
-
 def read_json(path: Path) -> dict[str, Any]:
     """A file that holds one JSON object."""
-    text = read_text(path)
-    try:
-        content = json.loads(text, object_pairs_hook=_without_repeats)
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is not valid JSON: {error}.") from None
+    content = parse_json(read_text(path), path, object_pairs_hook=_without_repeats)
     return expect(content, dict, str(path))
 
 
@@ -121,18 +87,6 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     if len(entries) < len(pairs):
         raise ValueError(f"the key {repeated([key for key, _ in pairs])!r} comes twice")
     return entries
-
-
-def repeated(values: Sequence[_T]) -> _T | None:
-    """A value that comes more than once, if any does."""
-    return next((value for value, count in Counter(values).items() if count > 1), None)
-
-
-def expect(value: Any, kind: type[_T], what: str) -> _T:
-    if not isinstance(value, kind):
-        found = "is missing" if value is None else f"is {reprlib.repr(value)}"
-        raise InputError(f"{what} must be {_KINDS[kind]}, but {found}")
-    return value
 
 
 def as_id(value: Any, what: str) -> str:

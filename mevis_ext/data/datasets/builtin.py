@@ -2,12 +2,12 @@
 
 from functools import partial
 
+from mevis_ext.data.datasets.benchmarks.mevis import load_mevis_v1, load_mevis_v2
+from mevis_ext.data.datasets.benchmarks.ref_davis import load_ref_davis
+from mevis_ext.data.datasets.benchmarks.ref_youtube_vos import load_ref_youtube_vos
+from mevis_ext.data.datasets.benchmarks.refcoco import load_refcoco
+from mevis_ext.data.datasets.benchmarks.revos import load_revos
 from mevis_ext.data.datasets.catalog import register_videos
-from mevis_ext.data.datasets.mevis import load_mevis_v1, load_mevis_v2
-from mevis_ext.data.datasets.ref_davis import load_ref_davis
-from mevis_ext.data.datasets.ref_youtube_vos import load_ref_youtube_vos
-from mevis_ext.data.datasets.refcoco import load_refcoco
-from mevis_ext.data.datasets.revos import load_revos
 
 _REFCOCO = {
     "refcoco": ("unc", ["train", "val", "testA", "testB"]),

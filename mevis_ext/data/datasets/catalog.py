@@ -9,7 +9,7 @@ from detectron2.config import CfgNode
 from detectron2.data import DatasetCatalog, MetadataCatalog
 
 from mevis_ext.common.errors import InputError
-from mevis_ext.data.datasets.mevis import load_mevis
+from mevis_ext.data.datasets.benchmarks.mevis import load_mevis
 from mevis_ext.data.datasets.video import Video, to_records, videos_of
 
 

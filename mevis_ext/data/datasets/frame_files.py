@@ -43,4 +43,5 @@ def frame_paths(
 
 def in_natural_order(frames: Sequence[str]) -> list[str]:
     """Frame 9 before frame 10."""
+    # `natsort` would renumber the frames of some folders: it puts "a1" before "a-1".
     return sorted(frames, key=lambda name: re.sub(r"\d+", lambda run: run[0].zfill(20), name))

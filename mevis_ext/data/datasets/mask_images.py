@@ -131,7 +131,7 @@ class PaletteMasks(LazyMasks):
     def __len__(self) -> int:
         return len(self.files)
 
-    def _mask(self, frame: int) -> Rle | None:
+    def _item(self, frame: int) -> Rle | None:
         return read_label_map(self.files[frame]).masks.get(self.label)
 
 

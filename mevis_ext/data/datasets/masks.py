@@ -8,29 +8,18 @@ from array import array
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate, chain, pairwise
-from typing import Any, overload
+from typing import Any
 
-from pycocotools import mask as coco_mask
-
+from mevis_ext.common.checks import expect
 from mevis_ext.common.errors import FrameError, InputError
-from mevis_ext.data.datasets.annotation_files import as_number, expect
+from mevis_ext.data.datasets.annotation_files import as_number
+from mevis_ext.data.lazy import LazySequence
 from mevis_ext.structures import rle
 from mevis_ext.structures.rle import Rle
 
 
-class LazyMasks(Sequence[Rle | None]):
+class LazyMasks(LazySequence[Rle | None]):
     """One mask for each frame, made when it is asked for. None where the object is absent."""
-
-    def _mask(self, frame: int) -> Rle | None:
-        raise NotImplementedError
-
-    @overload
-    def __getitem__(self, frame: int) -> Rle | None: ...
-    @overload
-    def __getitem__(self, frame: slice) -> list[Rle | None]: ...
-    def __getitem__(self, frame: int | slice) -> Any:
-        chosen = range(len(self))[frame]
-        return [self._mask(i) for i in chosen] if isinstance(chosen, range) else self._mask(chosen)
 
 
 @dataclass(frozen=True)
@@ -70,7 +59,7 @@ class PackedMasks(LazyMasks):
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
-    def _mask(self, frame: int) -> Rle | None:
+    def _item(self, frame: int) -> Rle | None:
         height, width = self.sizes[2 * frame : 2 * frame + 2]
         counts = self.counts[self.offsets[frame] : self.offsets[frame + 1]]
         return {"size": [height, width], "counts": counts.decode()} if height else None
@@ -85,8 +74,7 @@ def _compressed(mask: Any, size: list[int]) -> bytes:
     counts = mask.get("counts")
     if isinstance(counts, str):
         return counts.encode("utf-8", "replace")
-    runs = rle.run_lengths({"size": size, "counts": counts}).tolist()
-    return coco_mask.frPyObjects({"size": size, "counts": runs}, *size)["counts"]
+    return rle.compress({"size": size, "counts": counts})["counts"]
 
 
 @dataclass(frozen=True)
@@ -113,7 +101,7 @@ class PolygonMask(LazyMasks):
     def __len__(self) -> int:
         return 1
 
-    def _mask(self, frame: int) -> Rle:
+    def _item(self, frame: int) -> Rle:
         polygons = [self.coordinates[start:end] for start, end in pairwise(self.offsets)]
         try:
             return rle.to_rle(polygons, self.size)

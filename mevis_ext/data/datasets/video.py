@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePath
-from typing import Any, overload
+from typing import Any
 
 from detectron2.structures import BoxMode
 
 from mevis_ext.common.errors import InputError
+from mevis_ext.data.lazy import LazySequence
 from mevis_ext.structures.rle import Segmentation
 
 # MeViS and Ref-YouTube-VOS state no frame rate. They list about this many frames a second.
@@ -65,7 +66,7 @@ class Video:
 
 
 @dataclass(frozen=True, slots=True)
-class FrameAnnotations(Sequence[list[dict[str, Any]]]):
+class FrameAnnotations(LazySequence[list[dict[str, Any]]]):
     """A record's `annotations`: per frame, its visible targets. Made when asked for."""
 
     targets: Sequence[VideoObject]
@@ -74,14 +75,7 @@ class FrameAnnotations(Sequence[list[dict[str, Any]]]):
     def __len__(self) -> int:
         return self.length
 
-    @overload
-    def __getitem__(self, frame: int) -> list[dict[str, Any]]: ...
-    @overload
-    def __getitem__(self, frame: slice) -> list[list[dict[str, Any]]]: ...
-    def __getitem__(self, frame: int | slice) -> Any:
-        frames = range(self.length)[frame]
-        if isinstance(frames, range):
-            return [self[each] for each in frames]
+    def _item(self, frame: int) -> list[dict[str, Any]]:
         return [
             {
                 "id": target.id,
@@ -91,7 +85,7 @@ class FrameAnnotations(Sequence[list[dict[str, Any]]]):
                 "bbox_mode": BoxMode.XYXY_ABS,
             }
             for target in self.targets
-            if (mask := target.masks[frames]) is not None
+            if (mask := target.masks[frame]) is not None
         ]
 
 

@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 import torch
-from PIL import Image
+from PIL import Image, ImageOps
 from torch import Tensor
 from torch.utils.data import Dataset
 
+from mevis_ext.common.checks import naming
 from mevis_ext.common.errors import InputError
 from mevis_ext.data.multimodal import IGNORE_INDEX
 from mevis_ext.data.multimodal.reading import check_image_name, is_text, read_image, read_records
@@ -91,10 +92,8 @@ class CaptionDataset(Dataset[dict[str, Any]]):
         else:
             image, image_high = self.image_processor(read_image(record.image))
             conversations = self.multimodal_processor(conversations)
-        try:
+        with naming(record.name):
             tokens = self.token_processor(conversations)
-        except InputError as error:
-            raise InputError(f"{record.name}: {error}") from None
         return {
             "input_ids": tokens["input_ids"][0],
             "labels": tokens["labels"][0],
@@ -114,9 +113,8 @@ class CaptionDataset(Dataset[dict[str, Any]]):
             options = {"do_center_crop": False, "size": {"shortest_edge": short_side}}
         elif aspect == "pad":
             fill = tuple(int(255 * mean) for mean in processor.image_mean)
-            square = Image.new("RGB", (max(image.size), max(image.size)), fill)
-            square.paste(image, (0, 0))
-            image = square
+            square = (max(image.size), max(image.size))
+            image = ImageOps.pad(image.convert("RGB"), square, color=fill, centering=(0, 0))
             options = {"do_center_crop": False, "size": {"shortest_edge": _SHORT_SIDE}}
         processed = processor.preprocess(image, return_tensors="pt", **options)
         return processed["pixel_values"][0], image_high

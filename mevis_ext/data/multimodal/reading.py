@@ -1,13 +1,13 @@
 """Reading records and their pictures, with errors that name the file."""
 
-import json
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from PIL import ExifTags, Image
 
+from mevis_ext.common.checks import parse_json
 from mevis_ext.common.errors import InputError
-from mevis_ext.data.datasets.annotation_files import read_text
+from mevis_ext.common.text import read_text
 from mevis_ext.data.frames import read_frame
 
 # What takes an upright picture back to how it is stored, by its EXIF orientation.
@@ -24,11 +24,7 @@ _TURNS_BACK = {
 
 def read_records(path: str | Path) -> list[Any]:
     """The entries of a file that holds a JSON list."""
-    text = read_text(Path(path))
-    try:
-        records = json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is not valid JSON: {error}.") from None
+    records = parse_json(read_text(Path(path)), path)
     if not isinstance(records, list):
         raise InputError(f"{path} must hold a JSON list of records.")
     return records

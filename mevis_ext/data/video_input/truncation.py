@@ -1,6 +1,8 @@
 """Telling a video file that was cut off. FFmpeg would read it as a shorter video.
 
 Each container is a chain of parts that state their length, so the last must end within the file.
+PyAV cannot stand in: a cut GIF gives no sign at all, and a cut WebM or MKV only a line in FFmpeg's
+log, which the whole process shares.
 """
 
 import struct

@@ -24,7 +24,7 @@ from mevis_ext.data.video_input.decoding import (
 )
 from mevis_ext.data.video_input.source import Excerpt, VideoSource
 from mevis_ext.data.video_input.truncation import is_cut_off
-from mevis_ext.structures.rle import MAX_PIXELS
+from mevis_ext.structures.rle import check_size
 
 _FALLBACK_FPS = 25  # What players assume of a stream that states no rate.
 _NO_SEEKING = ("gif", "apng", "webp_anim")  # Their frames are painted over one another.
@@ -132,7 +132,7 @@ def _survey(path: Path, timeline: _Timeline, end: float) -> _Survey:
             else:
                 time = (stamp - timeline.stamps[0]) * timeline.tick
             if survey is None:
-                _check_limit(path, size)
+                check_size(*size, str(path))
                 aspect = float(stream.sample_aspect_ratio or 1)
                 survey = _Survey(size, Orientation.of(frame), aspect)
             elif size != survey.size and time < end:
@@ -149,8 +149,3 @@ def _survey(path: Path, timeline: _Timeline, end: float) -> _Survey:
     if survey is None:
         raise InputError(f"{path} is damaged: none of its frames can be decoded.")
     return survey
-
-
-def _check_limit(path: Path, size: tuple[int, int]) -> None:
-    if size[0] * size[1] > MAX_PIXELS:
-        raise InputError(f"{path} is {size[1]}x{size[0]}, past the limit of {MAX_PIXELS:,} pixels.")

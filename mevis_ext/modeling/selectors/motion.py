@@ -1,4 +1,4 @@
-"""The trained selector: static cues meet a track's look, and motion cues its trajectory."""
+"""The trained selector: static cues meet a track's appearance, and motion cues its trajectory."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,14 +12,14 @@ from torch.nn.utils.rnn import pad_sequence
 
 from mevis_ext.common.errors import InputError
 from mevis_ext.language.cues import Cue
-from mevis_ext.modeling.precision import full_precision
-from mevis_ext.modeling.selectors.text_encoder import TextEncoder, Words
-from mevis_ext.modeling.selectors.trajectory import (
+from mevis_ext.modeling.encoders.text import TextEncoder, Words
+from mevis_ext.modeling.motion.features import (
     FEATURES_PER_WINDOW,
     PLACE_FEATURES,
     appearance_features,
     trajectory_features,
 )
+from mevis_ext.modeling.precision import full_precision
 from mevis_ext.modeling.stages import SELECTOR_REGISTRY, Selection, Selector, Supervision
 from mevis_ext.structures import Tracks
 
@@ -34,11 +34,11 @@ class _Fit:
     """How P pairs of a sentence and a video's N tracks fit, all [P, N].
 
     Attributes:
-        look, motion: float32 logits. A track is meant if both hold.
+        appearance, motion: float32 logits. A track is meant if both hold.
         is_track: False on padding, and on a track that is never seen.
     """
 
-    look: Tensor
+    appearance: Tensor
     motion: Tensor
     is_track: Tensor
 
@@ -122,12 +122,14 @@ class MotionSelector(Selector):
             return [Selection(torch.zeros(0), (), ("No object was found.",)) for _ in sentences]
         fit = self._fit([tracks], [sentences])
         selections = []
-        for look, motion in zip(fit.look.sigmoid().cpu(), fit.motion.sigmoid().cpu(), strict=True):
-            scores = look * motion
+        for appearance, motion in zip(
+            fit.appearance.sigmoid().cpu(), fit.motion.sigmoid().cpu(), strict=True
+        ):
+            scores = appearance * motion
             chosen = tuple(torch.nonzero(scores >= self.threshold)[:, 0].tolist())
             reasons = tuple(
-                f"Object {tracks.ids[row]} fits the look by {look[row]:.0%} and the motion by "
-                f"{motion[row]:.0%}."
+                f"Object {tracks.ids[row]} fits the appearance by {appearance[row]:.0%} "
+                f"and the motion by {motion[row]:.0%}."
                 for row in chosen or [int(scores.argmax())]
             )
             selections.append(Selection(scores, chosen, reasons))
@@ -135,10 +137,10 @@ class MotionSelector(Selector):
 
     def losses(self, clips: Sequence[Supervision]) -> dict[str, Tensor]:
         fit = self._fit([clip.tracks for clip in clips], [clip.sentences for clip in clips])
-        width = fit.look.shape[1]
+        width = fit.appearance.shape[1]
         padded = [F.pad(clip.targets, (0, width - clip.targets.shape[1])) for clip in clips]
-        targets = torch.cat(padded).to(fit.look.device) & fit.is_track
-        with full_precision(fit.look.device):
+        targets = torch.cat(padded).to(fit.appearance.device) & fit.is_track
+        with full_precision(fit.appearance.device):
             return {
                 "loss_selection": self.selection_weight * _selection_loss(fit, targets),
                 "loss_contrastive": self.contrastive_weight * _contrastive_loss(fit, targets),
@@ -160,12 +162,14 @@ class MotionSelector(Selector):
 
         words = self.text_encoder([sentence for each in sentences for sentence in each])
         features = self.word_input(words.features)
-        look = self.look_input(torch.cat([self.embedding_norm(embeddings), places], dim=2))[video]
-        look = look * self.static_pool(features, words)[:, None]
+        appearance = self.look_input(torch.cat([self.embedding_norm(embeddings), places], dim=2))[
+            video
+        ]
+        appearance = appearance * self.static_pool(features, words)[:, None]
         motion = self.motion_input(trajectories)[video] * self.motion_pool(features, words)[:, None]
 
         # Among the other tracks, a track can be "the faster one" or "the last".
-        context = self.context_input(torch.cat([look, motion], dim=2))
+        context = self.context_input(torch.cat([appearance, motion], dim=2))
         is_padding = ~is_track & is_track.any(1, keepdim=True)
         for layer in self.layers:
             context = layer(
@@ -174,7 +178,7 @@ class MotionSelector(Selector):
                 tgt_key_padding_mask=is_padding,
                 memory_key_padding_mask=words.is_padding,
             )
-        alone = torch.stack([look, motion], dim=2).float().sum(3) / look.shape[2] ** 0.5
+        alone = torch.stack([appearance, motion], dim=2).float().sum(3) / appearance.shape[2] ** 0.5
         logits = alone + self.context_output(context).float()
         return _Fit(logits[..., 0], logits[..., 1], is_track)
 
@@ -185,14 +189,14 @@ class MotionSelector(Selector):
 
 def _selection_loss(fit: _Fit, targets: Tensor) -> Tensor:
     """The cross-entropy of the product of the two probabilities, worked out in logarithms."""
-    looks_right = F.logsigmoid(fit.look)
+    looks_right = F.logsigmoid(fit.appearance)
     is_meant = looks_right + F.logsigmoid(fit.motion)
-    is_not = torch.logaddexp(F.logsigmoid(-fit.look), looks_right + F.logsigmoid(-fit.motion))
+    is_not = torch.logaddexp(F.logsigmoid(-fit.appearance), looks_right + F.logsigmoid(-fit.motion))
     return -(torch.where(targets, is_meant, is_not) * fit.is_track).sum(1).mean()
 
 
 def _contrastive_loss(fit: _Fit, targets: Tensor) -> Tensor:
     """A target's motion must fit better than that of each other track, as far as it looks right."""
-    rivals = fit.motion + F.logsigmoid(fit.look).detach()
+    rivals = fit.motion + F.logsigmoid(fit.appearance).detach()
     rivals = rivals.masked_fill(targets | ~fit.is_track, -1e4).logsumexp(1, keepdim=True)
     return (F.softplus(rivals - fit.motion) * targets).sum() / targets.sum().clamp(min=1)

@@ -1,6 +1,6 @@
 """Trackers: they find a video's objects."""
 
-from mevis_ext.modeling.trackers.detector_tracker import DetectorTracker
-from mevis_ext.modeling.trackers.query import QueryTracker
+from mevis_ext.modeling.trackers.detector import DetectorTracker
+from mevis_ext.modeling.trackers.mask2former.tracker import QueryTracker
 
 __all__ = ["DetectorTracker", "QueryTracker"]

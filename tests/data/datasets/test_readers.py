@@ -18,7 +18,7 @@ from mevis_ext.common.errors import InputError
 from mevis_ext.config import load_config
 from mevis_ext.data.datasets import catalog, register_mevis_folder
 from mevis_ext.data.datasets.catalog import always_has_target, load_records, load_videos
-from mevis_ext.evaluation.truth import Truth
+from mevis_ext.evaluation.protocols.truth import Truth
 from mevis_ext.structures import rle
 from tests.support import benchmark_trees as trees
 from tests.support.benchmark_trees import edit_json

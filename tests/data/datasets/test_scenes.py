@@ -3,10 +3,10 @@ from pathlib import Path
 
 import numpy as np
 
-from mevis_ext.data.datasets.mevis import load_mevis
-from mevis_ext.data.datasets.scene_sentences import draw_statements
-from mevis_ext.data.datasets.scene_shapes import DIRECTIONS, draw_shapes
-from mevis_ext.data.datasets.scenes import write_scenes
+from mevis_ext.data.datasets.benchmarks.mevis import load_mevis
+from mevis_ext.data.datasets.scenes.sentences import draw_statements
+from mevis_ext.data.datasets.scenes.shapes import DIRECTIONS, draw_shapes
+from mevis_ext.data.datasets.scenes.splits import write_scenes
 
 
 def test_scenes_have_look_alikes_and_true_sentences_of_every_kind():

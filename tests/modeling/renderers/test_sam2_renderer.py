@@ -9,7 +9,8 @@ from mevis_ext.common.errors import InputError
 from mevis_ext.config import load_config
 from mevis_ext.evaluation import region_similarity
 from mevis_ext.modeling.renderers import Sam2Renderer
-from mevis_ext.modeling.renderers.sam2_follower import Follower, encode
+from mevis_ext.modeling.renderers.sam2.propagation import Prompt, Propagator, encode
+from mevis_ext.structures import MaskStore
 from tests.support.moving_boxes import FRAMES, Thing, clip_from, texture, tracks_of
 
 SIDE = 160
@@ -64,13 +65,13 @@ def test_the_track_brings_back_a_mask_that_is_on_another_object(renderer):
 
 
 @torch.no_grad()
-def test_a_follower_does_not_grow_with_the_video(renderer):
+def test_a_propagator_does_not_grow_with_the_video(renderer):
     model = renderer.model.module
     encoding = encode(model, clip_from([texture(SIDE, SIDE)]).images[0])
-    follower = Follower(model, encoding, torch.tensor([0.2, 0.2, 0.6, 0.6]))
+    propagator = Propagator(model, encoding, Prompt.of_box(torch.tensor([0.2, 0.2, 0.6, 0.6])))
     for _ in range(18):
-        follower.step(encoding)
-    kept = follower._session.output_dict_per_obj[0]["non_cond_frame_outputs"].values()
+        propagator.step(encoding)
+    kept = propagator._session.output_dict_per_obj[0]["non_cond_frame_outputs"].values()
     assert len(kept) == 16
     assert sum("maskmem_features" in each for each in kept) == model.num_maskmem - 1
 
@@ -89,3 +90,46 @@ def test_the_device_sets_the_image_size(device, size):
 def test_an_impossible_setting_is_named(key, value):
     with pytest.raises(InputError, match=key):
         build(f"MODEL.SAM2_RENDERER.{key}", value)
+
+
+@pytest.fixture(scope="module")
+def two_discs():
+    discs = tracks_of(Thing("", ((0.25, 0.25),), (0.3,)), Thing("", ((0.7, 0.7),), (0.3,)))
+    clip, truth = film(discs)
+    return replace(clip, images=clip.images[:4], times=clip.times[:4]), discs, truth
+
+
+def test_points_start_an_object_and_correct_it_later(renderer, two_discs):
+    clip, discs, truth = two_discs
+    points = torch.zeros(1, FRAMES, 2, 3)
+    points[0, 0, 0] = torch.tensor([0.25, 0.25, 1])
+    points[0, 2] = torch.tensor([[0.7, 0.7, 1], [0.25, 0.25, -1]])
+    clicked = discs[0].with_fields(points=points, presence=torch.zeros(1, FRAMES))
+    drawn = [masks[0].numpy() for masks in renderer.render(clip, clicked)]
+    assert min(map(region_similarity, drawn, truth[0, [0, 0, 1, 1]])) > 0.8
+
+
+def test_a_mask_prompts_what_a_box_cannot_tell_apart(two_discs):
+    clip, discs, truth = two_discs
+    store = MaskStore((SIDE, SIDE))
+    store.put(0, [0], torch.from_numpy(truth[0, 1:]) * 20.0 - 10)
+    presence = torch.eye(1, FRAMES)
+    both = discs[0].with_fields(masks=store, boxes=discs.boxes[:1] * 0 + 0.9, presence=presence)
+    both.boxes[..., :2] = 0.1
+    options = ["MODEL.SAM2_RENDERER.IMAGE_SIZE", 192, "MODEL.SAM2_RENDERER.PROMPT", "mask"]
+    *_, last = build(*options).render(clip, both)
+    assert region_similarity(last[0].numpy(), truth[3, 1]) > 0.8
+
+
+def test_runs_an_edgetam_checkpoint(two_discs, tmp_path):
+    from transformers import EdgeTamVideoConfig, EdgeTamVideoModel, TimmWrapperConfig
+
+    options = {"in_chans": 3, "features_only": True, "out_indices": (0, 1, 2, 3)}
+    backbone = TimmWrapperConfig(architecture="repvit_m1", model_args=options)
+    config = EdgeTamVideoConfig(
+        vision_config={"model_type": "edgetam_vision_model", "backbone_config": backbone}
+    )
+    EdgeTamVideoModel(config).save_pretrained(tmp_path)
+    clip, discs, _ = two_discs
+    renderer = Sam2Renderer(name=str(tmp_path), image_size=256)
+    assert [masks.shape for masks in renderer.render(clip, discs)] == [(2, SIDE, SIDE)] * 4

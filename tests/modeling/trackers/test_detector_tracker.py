@@ -5,9 +5,9 @@ import pytest
 import torch
 
 from mevis_ext.common.errors import InputError
-from mevis_ext.language.query import COLORS
+from mevis_ext.modeling.proposals.detectors import FEATURE_DIM, Detections
 from mevis_ext.modeling.trackers import DetectorTracker
-from mevis_ext.modeling.trackers.detectors import FEATURE_DIM, Detections
+from mevis_ext.structures.labels import COLORS
 from tests.support.moving_boxes import clip_from, texture
 
 HEIGHT, WIDTH, SIDE = 120, 240, 20
@@ -71,6 +71,7 @@ def test_a_track_bridges_an_occlusion():
     tracks = track([10, 25, 40, None, None, None, 100, 115]).tracks
     assert lefts_by_color(tracks) == {"red": list(range(10, 116, 15))}
     assert (tracks.presence[0] >= 0.5).tolist() == [True] * 3 + [False] * 3 + [True] * 2
+    assert torch.equal(tracks.observed, tracks.presence >= 0.5)
 
 
 def test_an_object_that_darts_off_keeps_its_track():
@@ -79,7 +80,9 @@ def test_an_object_that_darts_off_keeps_its_track():
 
 def test_an_object_that_the_detector_renames_keeps_its_track_and_both_names(monkeypatch):
     monkeypatch.setattr(PaintDetector, "renames_from", 0.26)
-    assert track([50, 52, 56, 58, 64, 66]).tracks.labels == ["ball or box"]
+    tracks = track([50, 52, 56, 58, 64, 66]).tracks
+    assert (tracks.labels, tracks.class_names) == (["ball"], ("ball", "box"))
+    assert tracks.class_scores.tolist() == [pytest.approx([4 / 6, 2 / 6])]
 
 
 def test_one_that_enters_late_is_not_the_one_that_left():

@@ -6,8 +6,8 @@ import transformers as hf
 
 from mevis_ext.common.errors import InputError
 from mevis_ext.config import load_config
+from mevis_ext.modeling.proposals.detectors import load_detector
 from mevis_ext.modeling.trackers import DetectorTracker
-from mevis_ext.modeling.trackers.detectors import load_detector
 from tests.support.moving_boxes import clip_from, texture
 
 WORDS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", ".", "panda", "red", "barrel"]

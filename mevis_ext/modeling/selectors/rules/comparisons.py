@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mevis_ext.language.query import Trait
-from mevis_ext.modeling.selectors.rules.course import Course
+from mevis_ext.language.parsing.query import Trait
+from mevis_ext.modeling.motion.trajectory import Trajectory
 from mevis_ext.modeling.selectors.rules.traits import moves
 
 _OPPOSITES = {
@@ -24,7 +24,7 @@ _SPEED_STEP = 0.25
 _ORDER_STEP = 0.25  # Sizes, or seconds.
 
 
-def standing(trait: Trait, courses: Sequence[Course], weights: np.ndarray) -> np.ndarray:
+def standing(trait: Trait, trajectories: Sequence[Trajectory], weights: np.ndarray) -> np.ndarray:
     """
     Args:
         weights: [N], adding up to 1: how much each track counts as one of those compared.
@@ -33,9 +33,9 @@ def standing(trait: Trait, courses: Sequence[Course], weights: np.ndarray) -> np
         [N], how far each has the trait, in noticeable differences. Only differences matter.
     """
     if trait in _OPPOSITES:
-        return -standing(_OPPOSITES[trait], courses, weights)
-    places = np.array([course.centres.mean(0) for course in courses])
-    sizes = np.log([course.size for course in courses]) / _SIZE_STEP
+        return -standing(_OPPOSITES[trait], trajectories, weights)
+    places = np.array([trajectory.centres.mean(0) for trajectory in trajectories])
+    sizes = np.log([trajectory.size for trajectory in trajectories]) / _SIZE_STEP
     if trait in (Trait.RIGHT, Trait.BOTTOM):
         return places[:, int(trait is Trait.BOTTOM)] / _PLACE_STEP
     if trait is Trait.MIDDLE:
@@ -45,14 +45,16 @@ def standing(trait: Trait, courses: Sequence[Course], weights: np.ndarray) -> np
     if trait is Trait.BIG:
         return sizes
     if trait is Trait.FAST:
-        return np.log([course.speed() + 0.1 for course in courses]) / _SPEED_STEP
-    heading = _common_heading(courses, weights)
+        return np.log([trajectory.speed() + 0.1 for trajectory in trajectories]) / _SPEED_STEP
+    heading = _common_heading(trajectories, weights)
     if trait is Trait.FIRST:
-        return _earliness(courses) if heading is None else _lead(courses, heading, weights)
+        return (
+            _earliness(trajectories) if heading is None else _lead(trajectories, heading, weights)
+        )
     # What is near looks big, and stands low in the picture.
-    nearness = (sizes + np.array([c.boxes[:, 3].mean() for c in courses]) / _PLACE_STEP) / 2
+    nearness = (sizes + np.array([c.boxes[:, 3].mean() for c in trajectories]) / _PLACE_STEP) / 2
     if trait is Trait.FRONT and heading is not None:
-        return nearness + np.tanh(_centred(_lead(courses, heading, weights), weights) / 3) * 3
+        return nearness + np.tanh(_centred(_lead(trajectories, heading, weights), weights) / 3) * 3
     return nearness
 
 
@@ -69,39 +71,41 @@ def _centred(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return values - values @ weights
 
 
-def _common_heading(courses: Sequence[Course], weights: np.ndarray) -> np.ndarray | None:
+def _common_heading(trajectories: Sequence[Trajectory], weights: np.ndarray) -> np.ndarray | None:
     """Returns: [3], to the right, down and closer, if most of them go one way."""
-    ways = np.array([[*course.shift, 2 * course.zoom] for course in courses])
+    ways = np.array([[*trajectory.shift, 2 * trajectory.zoom] for trajectory in trajectories])
     ways /= np.linalg.norm(ways, axis=1, keepdims=True) + 1e-6
-    mean = (weights * [moves(course) for course in courses]) @ ways
+    mean = (weights * [moves(trajectory) for trajectory in trajectories]) @ ways
     length = np.linalg.norm(mean)
     return mean / length if length > 0.5 else None
 
 
-def _lead(courses: Sequence[Course], heading: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def _lead(
+    trajectories: Sequence[Trajectory], heading: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
     """How far each is ahead of the others. Of two that are never seen together, the earlier is."""
-    size = np.array([course.size for course in courses]) @ weights
+    size = np.array([trajectory.size for trajectory in trajectories]) @ weights
     advances = [
-        (course.centres * [course.aspect, 1]) @ heading[:2] / size
-        + np.log(course.size) * heading[2]
-        for course in courses
+        (trajectory.centres * [trajectory.aspect, 1]) @ heading[:2] / size
+        + np.log(trajectory.size) * heading[2]
+        for trajectory in trajectories
     ]
-    leads = np.zeros((len(courses), len(courses)))
-    for row, course in enumerate(courses):
-        for column, other in enumerate(courses[:row]):
-            _, own, theirs = np.intersect1d(course.frames, other.frames, return_indices=True)
+    leads = np.zeros((len(trajectories), len(trajectories)))
+    for row, trajectory in enumerate(trajectories):
+        for column, other in enumerate(trajectories[:row]):
+            _, own, theirs = np.intersect1d(trajectory.frames, other.frames, return_indices=True)
             if len(own):
                 lead = np.mean(advances[row][own] - advances[column][theirs]) / _ORDER_STEP
             else:
-                lead = np.sign(other.times[0] - course.times[0]) * np.inf
+                lead = np.sign(other.times[0] - trajectory.times[0]) * np.inf
             leads[row, column] = np.clip(lead, -4, 4)
     return (leads - leads.T) @ weights
 
 
-def _earliness(courses: Sequence[Course]) -> np.ndarray:
+def _earliness(trajectories: Sequence[Trajectory]) -> np.ndarray:
     """By when each sets off, or else appears."""
     onsets = []
-    for course in courses:
-        is_under_way = np.linalg.norm(course.path, axis=1) > 0.3
-        onsets.append(course.times[is_under_way.argmax() if moves(course) >= 0.5 else 0])
+    for trajectory in trajectories:
+        is_under_way = np.linalg.norm(trajectory.path, axis=1) > 0.3
+        onsets.append(trajectory.times[is_under_way.argmax() if moves(trajectory) >= 0.5 else 0])
     return -np.array(onsets) / _ORDER_STEP

@@ -4,20 +4,22 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from mevis_ext.language.kinds import Kinds
-from mevis_ext.language.query import COMPARISONS, Condition, Phase, Subject, Trait
+from mevis_ext.language.parsing.kinds import LABEL_SEPARATOR, Kinds
+from mevis_ext.language.parsing.query import COMPARISONS, Condition, Phase, Subject, Trait
+from mevis_ext.modeling.motion.trajectory import Trajectory, trajectories_of
 from mevis_ext.modeling.selectors.rules.comparisons import preference, standing
-from mevis_ext.modeling.selectors.rules.course import Course, courses_of
 from mevis_ext.modeling.selectors.rules.relations import relation
 from mevis_ext.modeling.selectors.rules.traits import MOTIONS, color_share, has_color, moves, ramp
 from mevis_ext.structures import Tracks
 
 # Beside the most prominent track that fits, one with less than this share is background.
 _BACKGROUND = 0.15
-# One with at least this share of the greatest stature is its peer.
+# One with at least this share of the greatest salience is its peer.
 _PEER = 0.48
 # Of "the cars on the left", each must suit those words at least this well beside the best.
 _ALSO_SUITS = 0.55
+# A class with this share of the leading one's score may be meant too.
+_RUNNER_UP = 0.25
 _ROUGHLY_NAMED = 0.33
 _LARGE = 0.5  # In frame heights.
 _LONG_SECONDS = 4.0
@@ -56,19 +58,19 @@ class Judge:
     """Attributes: rows: the row in the tracks of each of a verdict's entries."""
 
     def __init__(self, tracks: Tracks, kinds: Kinds, threshold: float) -> None:
-        courses = courses_of(tracks)
-        self.rows = [row for row, course in enumerate(courses) if course is not None]
-        self.courses = [course for course in courses if course is not None]
-        self.labels = [(tracks.labels or [])[row] for row in self.rows]
+        trajectories = trajectories_of(tracks)
+        self.rows = [row for row, trajectory in enumerate(trajectories) if trajectory is not None]
+        self.trajectories = [trajectory for trajectory in trajectories if trajectory is not None]
+        self.labels = [_classes(tracks, row) for row in self.rows]
         self.threshold = threshold
         self._kinds = kinds
         self._is_photograph = len(tracks.times) == 1
         self._colors = None if tracks.colors is None else tracks.colors.cpu().numpy()[self.rows]
         frame_seconds = float(tracks.times[-1] - tracks.times[0]) / len(tracks.times) or 1.0
-        self._stature = np.array([_stature(each, frame_seconds) for each in self.courses])
+        self._salience = np.array([_salience(each, frame_seconds) for each in self.trajectories])
         # How much each draws the eye, which a speaker takes for granted and leaves unsaid.
-        centrality = [1 - np.abs(each.centres[:, 0] - 0.5).mean() for each in self.courses]
-        self._prominence = self._stature * centrality
+        centrality = [1 - np.abs(each.centres[:, 0] - 0.5).mean() for each in self.trajectories]
+        self._prominence = self._salience * centrality
 
     def judge(self, subject: Subject) -> Verdict:
         naming = np.array(self._kinds.fit(subject.noun, self.labels))
@@ -113,7 +115,9 @@ class Judge:
             return self._relate(condition, condition.other)
         if condition.trait is not Trait.COLORED:
             measure = MOTIONS[condition.trait]
-            return np.array([max(map(measure, c.parts(condition.phase))) for c in self.courses])
+            return np.array(
+                [max(map(measure, c.parts(condition.phase))) for c in self.trajectories]
+            )
         if self._colors is None:
             return None
         shares = np.array([color_share(row, condition.color) for row in self._colors])
@@ -138,10 +142,10 @@ class Judge:
             found = np.flatnonzero(verdict.naming >= _ROUGHLY_NAMED)
         if len(found) == 0 and not self._kinds.is_common(other.noun):
             return None
-        truths = np.zeros(len(self.courses))
-        for index, course in enumerate(self.courses):
-            others = [self.courses[each] for each in found if each != index]
-            parts = course.parts(condition.phase)
+        truths = np.zeros(len(self.trajectories))
+        for index, trajectory in enumerate(self.trajectories):
+            others = [self.trajectories[each] for each in found if each != index]
+            parts = trajectory.parts(condition.phase)
             truths[index] = max(relation(condition.trait, part, others) for part in parts)
         return truths
 
@@ -154,19 +158,23 @@ class Judge:
     ) -> np.ndarray | None:
         """Returns: [N], the standings that put the rivals in a strict order, if any do."""
         weights = rivals * prominence / (rivals * prominence).sum()
-        peers = rivals & (self._stature >= _PEER * self._stature[rivals].max())
+        peers = rivals & (self._salience >= _PEER * self._salience[rivals].max())
         peers = peers if peers.sum() > 1 else rivals
         order = None
         for condition in comparisons:
-            courses = [_stretch(course, condition.phase) for course in self.courses]
-            standings = standing(condition.trait, courses, weights)
+            trajectories = [
+                _stretch(trajectory, condition.phase) for trajectory in self.trajectories
+            ]
+            standings = standing(condition.trait, trajectories, weights)
             standings = -standings if condition.is_negated else standings
             suits = preference(standings, rivals if condition.trait in _HUMBLE else peers)
             verdict.suits *= 0.5 + 0.5 * suits if condition.is_hint else suits
             if condition.is_extreme or (condition.trait in _ORDERS and not condition.is_hint):
                 order = standings
             if rivals.sum() == 1 and not (condition.is_hint or condition.is_negated):
-                verdict.truths[condition] = np.array([_alone(condition.trait, c) for c in courses])
+                verdict.truths[condition] = np.array(
+                    [_alone(condition.trait, c) for c in trajectories]
+                )
         return order
 
     def _choose(
@@ -186,26 +194,41 @@ class Judge:
         return _ranked(verdict.merit, pool & (verdict.suits >= _ALSO_SUITS * best))
 
 
+def _classes(tracks: Tracks, row: int) -> str:
+    """A car seen from above may be a "bus or car": where the detector wavers, the noun decides."""
+    if not (tracks.has("class_scores") and tracks.class_scores[row].any()):
+        return (tracks.labels or [])[row]
+    scores = tracks.class_scores[row].cpu().numpy()
+    leading = [
+        each for each in np.argsort(-scores)[:3] if scores[each] >= _RUNNER_UP * scores.max()
+    ]
+    return LABEL_SEPARATOR.join(tracks.class_names[each] for each in leading)
+
+
 def _ranked(values: np.ndarray, pool: np.ndarray) -> list[int]:
     return [int(index) for index in np.argsort(-values, kind="stable") if pool[index]]
 
 
-def _stature(course: Course, frame_seconds: float) -> float:
+def _salience(trajectory: Trajectory, frame_seconds: float) -> float:
     """How large, long in view, surely seen and lively it is."""
     # Past a point, more size or time adds nothing: it may be a passer-by's back, or parked.
-    size = min(course.size, _LARGE)
-    seconds = min(course.presence.sum() * frame_seconds, _LONG_SECONDS)
-    liveliness = 0.75 + 0.25 * moves(course)
-    return float(size * np.sqrt(seconds) * course.presence.mean() * liveliness)
+    size = min(trajectory.size, _LARGE)
+    seconds = min(trajectory.presence.sum() * frame_seconds, _LONG_SECONDS)
+    liveliness = 0.75 + 0.25 * moves(trajectory)
+    return float(size * np.sqrt(seconds) * trajectory.presence.mean() * liveliness)
 
 
-def _stretch(course: Course, phase: Phase) -> Course:
-    return next(course.parts(phase)) if phase is not Phase.LATE else list(course.parts(phase))[-1]
+def _stretch(trajectory: Trajectory, phase: Phase) -> Trajectory:
+    return (
+        next(trajectory.parts(phase))
+        if phase is not Phase.LATE
+        else list(trajectory.parts(phase))[-1]
+    )
 
 
-def _alone(trait: Trait, course: Course) -> float:
+def _alone(trait: Trait, trajectory: Trajectory) -> float:
     """With nothing to compare it with, only a plain contradiction rules a track out."""
-    across = course.centres[:, 0]
+    across = trajectory.centres[:, 0]
     if trait in (Trait.LEFT, Trait.RIGHT):
         return ramp(1 - across.min() if trait is Trait.LEFT else across.max(), 0.3, 0.5)
-    return moves(course) if trait is Trait.FAST else 1.0
+    return moves(trajectory) if trait is Trait.FAST else 1.0

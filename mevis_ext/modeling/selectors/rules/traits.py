@@ -5,8 +5,9 @@ from functools import partial
 
 import numpy as np
 
-from mevis_ext.language.query import COLORS, Phase, Trait
-from mevis_ext.modeling.selectors.rules.course import Course
+from mevis_ext.language.parsing.query import Phase, Trait
+from mevis_ext.modeling.motion.trajectory import Trajectory
+from mevis_ext.structures.labels import COLORS
 
 # Light and shade blur these names, so each also counts for a share of the others.
 _NEIGHBOURS = {
@@ -42,56 +43,58 @@ def has_color(share: float, color: str, is_partial: bool) -> float:
     return ramp(share, 0, 2 * enough)
 
 
-def moves(course: Course) -> float:
+def moves(trajectory: Trajectory) -> float:
     """Travelling shows over a second; hopping on the spot only over less."""
-    return max(ramp(course.speed(), 0.05, 0.25), ramp(course.speed(0.3), 0.25, 0.65))
+    return max(ramp(trajectory.speed(), 0.05, 0.25), ramp(trajectory.speed(0.3), 0.25, 0.65))
 
 
-def _is_still(course: Course) -> float:
-    return 1 - moves(course)
+def _is_still(trajectory: Trajectory) -> float:
+    return 1 - moves(trajectory)
 
 
-def _heads(course: Course, axis: int, sign: int) -> float:
-    along = sign * course.shift[axis]
+def _heads(trajectory: Trajectory, axis: int, sign: int) -> float:
+    along = sign * trajectory.shift[axis]
     # A short clip gives it little time to get anywhere.
-    far_enough = 0.25 * np.clip(course.duration / 1.5, 0.4, 1)
-    share = along / (np.linalg.norm(course.shift) + 1e-6)
+    far_enough = 0.25 * np.clip(trajectory.duration / 1.5, 0.4, 1)
+    share = along / (np.linalg.norm(trajectory.shift) + 1e-6)
     return min(ramp(along, 0, 2 * far_enough), ramp(share, 0.15, 0.65))
 
 
-def _approaches(course: Course) -> float:
-    return ramp(course.zoom, 0, 0.3)
+def _approaches(trajectory: Trajectory) -> float:
+    return ramp(trajectory.zoom, 0, 0.3)
 
 
-def _goes_away(course: Course) -> float:
+def _goes_away(trajectory: Trajectory) -> float:
     """It shrinks, or else it makes off across the picture without coming closer."""
     makes_off = (
-        0.6 * ramp(float(np.linalg.norm(course.shift)), 1, 3) * ramp(-course.zoom, -0.2, -0.1)
+        0.6
+        * ramp(float(np.linalg.norm(trajectory.shift)), 1, 3)
+        * ramp(-trajectory.zoom, -0.2, -0.1)
     )
-    return max(ramp(-course.zoom, 0, 0.3), makes_off)
+    return max(ramp(-trajectory.zoom, 0, 0.3), makes_off)
 
 
-def _turns(course: Course) -> float:
+def _turns(trajectory: Trajectory) -> float:
     """Boxes show a turn poorly, so moving is enough, and a bend or change of shape is better."""
-    reshaping = np.ptp(course.growth[:, 0] - course.growth[:, 1])
-    return moves(course) * (
-        0.55 + 0.45 * max(ramp(abs(course.bend), 0, 0.8), ramp(reshaping, 0.2, 1))
+    reshaping = np.ptp(trajectory.growth[:, 0] - trajectory.growth[:, 1])
+    return moves(trajectory) * (
+        0.55 + 0.45 * max(ramp(abs(trajectory.bend), 0, 0.8), ramp(reshaping, 0.2, 1))
     )
 
 
-def _turns_to(course: Course, sign: int) -> float:
+def _turns_to(trajectory: Trajectory, sign: int) -> float:
     """It ends up heading to that side of the picture, or else it bends to its own such side."""
-    late = list(course.parts(Phase.LATE))[1]
+    late = list(trajectory.parts(Phase.LATE))[1]
     heads = _heads(late, 0, sign)
-    bends = ramp(-sign * course.bend, 0.2, 0.9) * (1 - 0.6 * _heads(late, 0, -sign))
-    return max(heads * _turns(course), bends)
+    bends = ramp(-sign * trajectory.bend, 0.2, 0.9) * (1 - 0.6 * _heads(late, 0, -sign))
+    return max(heads * _turns(trajectory), bends)
 
 
-def _jumps(course: Course) -> float:
-    return moves(course) * (0.55 + 0.45 * ramp(course.bounce, 0.1, 0.6))
+def _jumps(trajectory: Trajectory) -> float:
+    return moves(trajectory) * (0.55 + 0.45 * ramp(trajectory.bounce, 0.1, 0.6))
 
 
-MOTIONS: dict[Trait, Callable[[Course], float]] = {
+MOTIONS: dict[Trait, Callable[[Trajectory], float]] = {
     Trait.STILL: _is_still,
     Trait.MOVING: moves,
     Trait.GOES_LEFT: partial(_heads, axis=0, sign=-1),

@@ -1,0 +1,81 @@
+"""Reading a video's frames and masks through a plan."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import cv2
+import numpy as np
+from torch import Tensor
+
+from mevis_ext.common.errors import FrameError, InputError
+from mevis_ext.data.datasets.video import VideoObject
+from mevis_ext.data.frames import frame_size, read_frame, to_tensor
+from mevis_ext.data.transforms.plan import Plan
+from mevis_ext.structures import rle
+
+
+class ClipReader:
+    """The frames of one video, which must all have the size of frame `reference`."""
+
+    def __init__(self, file_names: Sequence[str], reference: int, image_format: str) -> None:
+        self.file_names = file_names
+        self.image_format = image_format
+        self.size = frame_size(file_names[reference])
+
+    def pixels(self, frame: int, plan: Plan) -> np.ndarray:
+        """Returns: uint8 [H, W, 3]."""
+        return self.image(frame, plan).permute(1, 2, 0).contiguous().numpy()
+
+    def image(self, frame: int, plan: Plan) -> Tensor:
+        """Returns: uint8 [3, H, W]."""
+        return self.images([frame], [plan])[0]
+
+    def images(self, frames: Sequence[int], plans: Sequence[Plan]) -> list[Tensor]:
+        """As `image`, decoding a repeated frame once."""
+        reduction = min(plan.view.reduction for plan in plans)
+        resized = any(plan.view.is_resized for plan in plans)
+        images, decoded = [], {}
+        for frame, plan in zip(frames, plans, strict=True):
+            if frame not in decoded:
+                # Only the latest is kept, so that its memory is still in the cache for the next.
+                decoded = {frame: read_frame(self.file_names[frame], self.size, reduction, resized)}
+            images.append(to_tensor(self._transform(decoded[frame], reduction, plan)))
+        return images
+
+    def paint(self, mask: rle.Segmentation, frame: int, plan: Plan, out: np.ndarray) -> None:
+        with naming_frame(self.file_names[frame]):
+            mask = rle.to_rle(mask, self.size)
+            height, width = rle.mask_size(mask)
+            if (height, width) != self.size:
+                found = frame_size(self.file_names[frame])
+                if found != self.size:
+                    read_frame(self.file_names[frame], self.size)  # Raises, naming the odd frame.
+                raise InputError(f"it is {width}x{height}, but the frame is {found[1]}x{found[0]}")
+            plan.paint(mask, out)
+
+    def shows(self, objects: Sequence[VideoObject], frame: int, plan: Plan) -> bool:
+        """Whether any of the objects is in view in that frame."""
+        canvas = np.zeros(plan.size, bool)
+        for each in objects:
+            if (mask := each.masks[frame]) is not None:
+                self.paint(mask, frame, plan, canvas)
+                if canvas.any():
+                    return True
+        return False
+
+    def _transform(self, decoded: np.ndarray, reduction: int, plan: Plan) -> np.ndarray:
+        pixels = plan.view.resample(decoded, reduction)
+        if self.image_format == "BGR":
+            pixels = cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR)
+        return plan.finish_image(pixels)
+
+
+@contextmanager
+def naming_frame(file_name: str) -> Iterator[None]:
+    """Adds the frame's file to an error about one of its masks."""
+    try:
+        yield
+    except FrameError:
+        raise
+    except InputError as error:
+        raise FrameError(f"a mask of frame {file_name} cannot be used: {error}.") from None

@@ -1,0 +1,1 @@
+"""The describer's samples, from each format that it trains on."""

@@ -1,0 +1,225 @@
+"""Any model's saved predictions: PNG masks, label maps or our run-length JSON."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, cached_property
+from pathlib import Path
+
+import numpy as np
+
+from mevis_ext.common.checks import naming
+from mevis_ext.common.errors import InputError
+from mevis_ext.common.text import decode_text
+from mevis_ext.data.datasets.annotation_files import tidy_text
+from mevis_ext.data.datasets.mask_images import decode_binary, decode_labels
+from mevis_ext.data.datasets.video import Video
+from mevis_ext.evaluation.io.file_tree import FolderTree, Parts, ZipTree
+from mevis_ext.evaluation.protocols.scoring import FramePredictions
+from mevis_ext.evaluation.protocols.truth import wide
+from mevis_ext.structures.mask_json import FILE_NAME, VideoMasks, parse_masks
+
+# Where ReferFormer and its heirs put Ref-DAVIS17's label maps, one folder for each annotation.
+LABEL_MAP_FOLDERS = ("anno_0", "anno_1", "anno_2", "anno_3")
+_MAX_TOP_FOLDERS = 4
+_LISTED_FRAMES = 3
+
+
+class Faults:
+    """What is wrong with one video's predictions, with a folder's like faults on one line."""
+
+    def __init__(self) -> None:
+        self._files: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
+        self.has_unreadable = False
+
+    def absent(self, place: str, cause: str, file: str = "") -> None:
+        """Notes a mask that is missing or wrongly sized, which the user may count as 0."""
+        self._files[place, cause][file] = None
+
+    def unreadable(self, place: str, cause: str, file: str = "") -> None:
+        self.absent(place, cause, file)
+        self.has_unreadable = True
+
+    def lines(self) -> list[str]:
+        lines = []
+        for (place, cause), files in self._files.items():
+            first, *rest = files
+            more = f" and {len(rest) - _LISTED_FRAMES} more" if len(rest) > _LISTED_FRAMES else ""
+            also = f" The same goes for {', '.join(rest[:_LISTED_FRAMES])}{more}." if rest else ""
+            lines.append(f"{place}{'/' if first else ''}{first}: {cause.rstrip('.')}.{also}")
+        return lines
+
+
+class Predictions:
+    """A folder, a zip or one video's JSON file. Extra top folders are looked through."""
+
+    def __init__(self, path: str | Path, videos: Sequence[Video]) -> None:
+        path = Path(path).expanduser()
+        if not path.exists():
+            raise InputError(f"there are no predictions at {path}: it does not exist.")
+        self.only_file: VideoMasks | None = None
+        self.root: Parts = ()
+        if path.is_file() and path.suffix.lower() == ".json":
+            self.tree = FolderTree(path.parent)
+            self.only_file = self.read_json((path.name,))
+            if all(video.name != self.only_file.name for video in videos):
+                raise InputError(f"{path}: the data set has no video {self.only_file.name!r}.")
+        else:
+            self.tree = FolderTree(path) if path.is_dir() else ZipTree(path)
+            self.root = self._find_root(videos)
+        self.path = path
+        self.are_label_maps = self.only_file is None and self._holds_label_maps(self.root)
+
+    def read_json(self, file: Parts) -> VideoMasks:
+        name = self.tree.name_of(file)
+        with naming(name, "."):
+            content = self.tree.read(file)
+        return parse_masks(decode_text(content), name)
+
+    def _holds_label_maps(self, folder: Parts) -> bool:
+        return LABEL_MAP_FOLDERS[0] in self.tree.listing(folder)
+
+    def _holds_videos(self, folder: Parts, videos: Sequence[Video]) -> bool:
+        present = self.tree.listing(folder)
+        for video in videos:
+            if video.name.partition("/")[0] in present:
+                inside = self.tree.listing((*folder, *video.name.split("/")))
+                if FILE_NAME in inside or any(each.id in inside for each in video.sentences):
+                    return True
+        return False
+
+    def _find_root(self, videos: Sequence[Video]) -> Parts:
+        level: list[Parts] = [()]
+        for _ in range(_MAX_TOP_FOLDERS + 1):
+            roots = [f for f in level if self._holds_label_maps(f) or self._holds_videos(f, videos)]
+            if len(roots) == 1:
+                return roots[0]
+            if roots:
+                names = ", ".join(sorted(map(self.tree.name_of, roots)))
+                raise InputError(f"there are several sets of predictions. Name one of: {names}.")
+            level = [
+                (*folder, name)
+                for folder in level
+                for name, is_folder in self.tree.listing(folder).items()
+                if is_folder
+            ]
+        video = videos[0]
+        raise InputError(
+            f"{self.tree.path} holds no prediction for this data set. Expected: "
+            f"<video>/<sentence id>/<frame>.png, such as {video.name}/{video.sentences[0].id}/"
+            f"{video.frame_names[0]}.png, or <video>/{FILE_NAME}."
+        )
+
+
+class VideoPredictions:
+    """One video's part of them. A mask that cannot be used is None, and is noted in `faults`."""
+
+    def __init__(self, source: Predictions, video: Video, size: tuple[int, int]) -> None:
+        self._source, self._tree, self._video, self._size = source, source.tree, video, size
+        self._folder = (*source.root, *video.name.split("/"))
+        self.are_label_maps = source.are_label_maps
+        self.faults = Faults()
+
+    def masks(self) -> Iterator[FramePredictions]:
+        """From the PNGs if there are any, else from the JSON."""
+        sentences = self._video.sentences
+        present = {} if self._source.only_file else self._tree.listing(self._folder)
+        self._check_texts()
+        if any(sentence.id in present for sentence in sentences):
+            return self._images([(*self._folder, each.id) for each in sentences], decode_binary)
+        if self._json is not None:
+            return self._json_masks(self._json)
+        if not self.faults.has_unreadable:
+            self.faults.absent(str(self._source.path), f"video {self._video.name!r} is missing")
+        return iter([[None] * len(sentences)] * len(self._video.frame_names))
+
+    def label_maps(self) -> Iterator[FramePredictions]:
+        """For each frame, uint8 [H, W] from each of `LABEL_MAP_FOLDERS`."""
+        folders = [(*self._source.root, name, self._video.name) for name in LABEL_MAP_FOLDERS]
+        return self._images(folders, decode_labels)
+
+    def confidences(self) -> dict[str, float]:
+        """By sentence id, the score of its best object. Only the JSON has them."""
+        return {
+            sentence.id: max((each.score for each in sentence.objects), default=0.0)
+            for sentence in (self._json.sentences if self._json else ())
+        }
+
+    def _images(
+        self, folders: Sequence[Parts], decode: Callable[[bytes], np.ndarray]
+    ) -> Iterator[FramePredictions]:
+        listings = [
+            {name[:-4]: name for name in sorted(self._tree.listing(folder)) if _is_png(name)}
+            for folder in folders
+        ]
+        for frame in self._video.frame_names:
+            decode_once = cache(decode)  # Sentences that chose the same objects share a mask.
+            yield [
+                self._image(folder, files, frame, decode_once)
+                for folder, files in zip(folders, listings, strict=True)
+            ]
+
+    def _image(
+        self, folder: Parts, files: dict[str, str], frame: str, decode: Callable[..., np.ndarray]
+    ) -> np.ndarray | None:
+        place = self._tree.name_of(folder)
+        if frame not in files:
+            self.faults.absent(place, "it is missing", f"{frame}.png" if files else "")
+            return None
+        try:
+            image = decode(self._tree.read((*folder, files[frame])))
+        except InputError as error:
+            self.faults.unreadable(place, str(error), files[frame])
+            return None
+        return image if self._fits(image.shape, place, files[frame]) else None
+
+    def _fits(self, size: tuple[int, ...], place: str, file: str = "") -> bool:
+        if size != self._size:
+            self.faults.absent(place, f"it is {wide(size)}, not {wide(self._size)}", file)
+        return size == self._size
+
+    @cached_property
+    def _json(self) -> VideoMasks | None:
+        if (only := self._source.only_file) is not None:
+            return only if only.name == self._video.name else None
+        if FILE_NAME not in self._tree.listing(self._folder):
+            return None
+        try:
+            return self._source.read_json((*self._folder, FILE_NAME))
+        except InputError as error:
+            self.faults.unreadable(f"video {self._video.name!r}", str(error))
+            return None
+
+    def _json_masks(self, stored: VideoMasks) -> Iterator[FramePredictions]:
+        place = self._json_place
+        fits = self._fits(stored.size, place)
+        by_id = {sentence.id: sentence for sentence in stored.sentences}
+        entries = [by_id.get(each.id) for each in self._video.sentences]
+        for sentence in self._video.sentences:
+            if sentence.id not in by_id:
+                self.faults.absent(place, f"it lacks sentence {sentence.id}")
+        indices = {name: index for index, name in enumerate(stored.frame_names)}
+        if lacking := [frame for frame in self._video.frame_names if frame not in indices]:
+            self.faults.absent(place, f"it lacks {len(lacking)} frames, from {lacking[0]} on")
+        for frame in self._video.frame_names:
+            yield [
+                stored.mask(entry, indices[frame]) if fits and entry and frame in indices else None
+                for entry in entries
+            ]
+
+    @property
+    def _json_place(self) -> str:
+        in_folder = self._tree.name_of((*self._folder, FILE_NAME))
+        return str(self._source.path) if self._source.only_file else in_folder
+
+    def _check_texts(self) -> None:
+        """A reworded sentence is the user's choice. Another sentence's words are a mix-up."""
+        texts = {sentence.id: sentence.text for sentence in self._video.sentences}
+        for entry in self._json.sentences if self._json else ():
+            text, expected = tidy_text(entry.text), texts.get(entry.id)
+            if expected not in (None, text) and text in texts.values():
+                cause = f"sentence {entry.id} is {text!r}, but the data set's is {expected!r}"
+                self.faults.unreadable(self._json_place, cause)
+
+
+def _is_png(name: str) -> bool:
+    return name.lower().endswith(".png")

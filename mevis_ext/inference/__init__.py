@@ -1,0 +1,1 @@
+"""Segmenting a user's own video."""

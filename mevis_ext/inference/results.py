@@ -1,0 +1,59 @@
+"""What `Predictor` answers for one video."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from mevis_ext.data.video_input import VideoSource
+from mevis_ext.modeling import VideoPrediction
+from mevis_ext.structures.results import Answer, ChosenObject
+
+
+@dataclass(frozen=True, eq=False)
+class SegmentedFrame:
+    """One frame's masks, bool [H, W] at the video's own size. Copy one before changing it.
+
+    Attributes:
+        time: In seconds from the start of the whole video.
+        masks: For each sentence, the union of its objects.
+        objects: By id, every object that some sentence chose.
+    """
+
+    name: str
+    time: float
+    masks: Sequence[np.ndarray]
+    objects: dict[int, np.ndarray]
+
+
+class Segmentation:
+    """The answers to a video's sentences. Masks are drawn only as `frames` is read."""
+
+    def __init__(
+        self, source: VideoSource, sentences: Sequence[str], prediction: VideoPrediction
+    ) -> None:
+        self.source = source
+        self.answers = [
+            _answer(index, sentence, prediction) for index, sentence in enumerate(sentences)
+        ]
+        self._prediction = prediction
+
+    def frames(self) -> Iterator[SegmentedFrame]:
+        ids, source = self._prediction.tracks.ids.tolist(), self.source
+        drawn = self._prediction.frames()
+        for name, time, masks in zip(source.frame_names, source.times, drawn, strict=True):
+            objects = {ids[row]: mask for row, mask in masks.objects.items()}
+            yield SegmentedFrame(name, time, masks.sentences, objects)
+
+
+def _answer(index: int, sentence: str, prediction: VideoPrediction) -> Answer:
+    selection, tracks = prediction.selections[index], prediction.tracks
+    objects = tuple(
+        ChosenObject(
+            int(tracks.ids[row]),
+            float(selection.scores[row]),
+            tracks.labels[row] if tracks.labels else None,
+        )
+        for row in selection.chosen
+    )
+    return Answer(sentence, objects, selection.reasons, selection.unused_words, str(index))

@@ -1,0 +1,1 @@
+"""Reading a sentence as a query about tracks."""

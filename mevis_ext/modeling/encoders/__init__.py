@@ -1,0 +1,1 @@
+"""Frozen public models, and other descriptions of words and pixels."""

@@ -1,0 +1,163 @@
+"""Where one track is and how it moves, in the terms that sentences use."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from mevis_ext.language.parsing.query import Phase
+from mevis_ext.modeling.motion.compensation import accumulate, warp, zoom
+from mevis_ext.structures import Tracks
+from mevis_ext.structures.boxes import EDGE, centres
+
+# Motion is counted in the object's own size, so that near and far objects compare. The limits,
+# in frame heights, keep a speck's jitter small and a close-up's steps large.
+_SIZE_LIMITS = (0.06, 0.35)
+_PARTS: dict[Phase, list[tuple[float, float]]] = {
+    Phase.THROUGHOUT: [(0, 1)],
+    Phase.EARLY: [(0, 1 / 3), (0, 1 / 2), (0, 2 / 3)],
+    Phase.LATE: [(1 / 3, 1), (1 / 2, 1), (2 / 3, 1), (0.8, 1)],
+    Phase.SOMETIME: [(0, 1), (0, 1 / 3), (1 / 3, 2 / 3), (2 / 3, 1)],
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Trajectory:
+    """A track over the F frames in which it is present.
+
+    Attributes:
+        frames, times, presence: [F].
+        boxes: [F, 4], as in `Tracks`.
+        aspect: The frame's width over its height.
+        path: [F, 2], how far it has gone against the background, in its own sizes.
+        growth: [F, 2], the log of how its width and height have grown against the background.
+    """
+
+    frames: np.ndarray
+    times: np.ndarray
+    presence: np.ndarray
+    boxes: np.ndarray
+    aspect: float
+    path: np.ndarray
+    growth: np.ndarray
+
+    def parts(self, phase: Phase) -> Iterator["Trajectory"]:
+        """The stretches of which one must hold for something to be said of that phase."""
+        last = len(self.frames) - 1
+        for start, end in _PARTS[phase]:
+            part = slice(int(start * last), int(np.ceil(end * last)) + 1)
+            yield Trajectory(
+                self.frames[part],
+                self.times[part],
+                self.presence[part],
+                self.boxes[part],
+                self.aspect,
+                self.path[part],
+                self.growth[part],
+            )
+
+    @property
+    def duration(self) -> float:
+        return float(self.times[-1] - self.times[0])
+
+    @cached_property
+    def centres(self) -> np.ndarray:
+        """[F, 2], as shares of the frame."""
+        return centres(self.boxes)
+
+    @cached_property
+    def size(self) -> float:
+        """The root of its usual area, in frame heights."""
+        return float(np.median(_sizes(self.boxes, self.aspect)))
+
+    @cached_property
+    def shift(self) -> np.ndarray:
+        """[2], from where it starts to where it ends."""
+        return _change(self.path)
+
+    @cached_property
+    def zoom(self) -> float:
+        """The log of its growth. A turn alters the width alone, so height settles a conflict."""
+        width, height = _change(self.growth)
+        return float((width + height) / 2 if width * height >= 0 else height / 2)
+
+    def speed(self, lag: float = 1.0) -> float:
+        """In sizes a second, over steps of `lag` seconds, within which jitter does not add up."""
+        lag = min(lag, self.duration)
+        if lag <= 0:
+            return 0.0
+        starts = self.times[self.times <= self.times[-1] - lag + 1e-6]
+        values = np.column_stack([self.path, self.growth.mean(1)])
+        steps = [
+            np.interp(starts + lag, self.times, v) - np.interp(starts, self.times, v)
+            for v in values.T
+        ]
+        return float(np.linalg.norm(steps, axis=0).mean() / lag)
+
+    @cached_property
+    def bend(self) -> float:
+        """How far its heading turns from its first half to its second, in radians.
+
+        Positive to its own left, for one on the ground that is seen from above the ground.
+        """
+        middle = self.path[len(self.path) // 2]
+        before, after = middle - self.path[0], self.path[-1] - middle
+        angle = np.arctan2(before[1] * after[0] - before[0] * after[1], before @ after)
+        # A heading means little until it has gone some way.
+        return float(angle * min(1, np.linalg.norm(before) / 0.3, np.linalg.norm(after) / 0.3))
+
+    @cached_property
+    def bounce(self) -> float:
+        """How far it goes up and down besides its overall climb, in sizes."""
+        heights = self.path[:, 1]
+        return float(np.ptp(heights - np.linspace(heights[0], heights[-1], len(heights))))
+
+
+def trajectories_of(tracks: Tracks) -> list[Trajectory | None]:
+    """One for each track; None for a track that is never present."""
+    tracks = tracks.to("cpu")
+    times, camera = tracks.times.double().numpy(), tracks.camera.double().numpy()
+    aspect = tracks.image_size[1] / tracks.image_size[0]
+    trajectories: list[Trajectory | None] = []
+    for boxes, presence in zip(tracks.boxes, tracks.presence, strict=True):
+        frames = presence.nonzero()[:, 0].numpy()
+        if len(frames) == 0:
+            trajectories.append(None)
+            continue
+        seen = boxes.double().numpy()[frames]
+        path, growth = _own_motion(seen, frames, camera, aspect)
+        sureness = presence.double().numpy()[frames]
+        trajectories.append(Trajectory(frames, times[frames], sureness, seen, aspect, path, growth))
+    return trajectories
+
+
+def _own_motion(
+    boxes: np.ndarray, frames: np.ndarray, camera: np.ndarray, aspect: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Adds up, step by step, how each box differs from the last one carried by the camera."""
+    steps = camera[frames[1:]]
+    for index in np.flatnonzero(np.diff(frames) > 1):
+        steps[index] = accumulate(camera[frames[index] + 1 : frames[index + 1] + 1])[-1, :2]
+    before, after = boxes[:-1].reshape(-1, 2, 2), boxes[1:].reshape(-1, 2, 2)
+    middle = before.mean(1, keepdims=True)
+    carried = warp(steps[:, None], middle) + (before - middle) * zoom(steps)[:, None, None]
+    # An edge that the frame cuts off tells nothing, unless it cuts off both.
+    is_free = ((before > EDGE) & (before < 1 - EDGE)) & ((after > EDGE) & (after < 1 - EDGE))
+    weights = is_free + 1e-6
+    moves = ((after - carried) * weights).sum(1) / weights.sum(1) * [aspect, 1]
+    moves /= np.clip(np.median(_sizes(boxes, aspect)), *_SIZE_LIMITS)
+    sides = [np.diff(corners, axis=1)[:, 0].clip(min=1e-4) for corners in (after, carried)]
+    grown = np.log(sides[0] / sides[1]) * is_free.all(1)
+    path, growth = (np.vstack([[0, 0], each.cumsum(0)]) for each in (moves, grown))
+    return path, growth
+
+
+def _sizes(boxes: np.ndarray, aspect: float) -> np.ndarray:
+    return np.sqrt((boxes[:, 2:] - boxes[:, :2]).clip(min=1e-4).prod(1) * aspect)
+
+
+def _change(values: np.ndarray) -> np.ndarray:
+    """The end less the start, each steadied over a few frames."""
+    few = max(1, len(values) // 8)
+    return np.median(values[-few:], axis=0) - np.median(values[:few], axis=0)

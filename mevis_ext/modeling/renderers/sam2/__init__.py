@@ -1,0 +1,1 @@
+"""Masks from SAM 2."""

@@ -1,0 +1,1 @@
+"""Linking the objects of single frames into tracklets."""

@@ -1,0 +1,39 @@
+"""What the two linkers share: a tracklet's motion, and the assignment."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from mevis_ext.modeling.motion.compensation import warp
+from mevis_ext.structures.boxes import centres
+
+
+@dataclass
+class Motion:
+    """A constant velocity against the background.
+
+    Attributes:
+        box: [4], the last one, moved with the background since.
+        velocity: [2], of its centre, once it has been observed twice.
+    """
+
+    box: np.ndarray
+    velocity: np.ndarray | None = None
+
+    def move_camera(self, camera: np.ndarray) -> None:
+        self.box = warp(camera, self.box.reshape(2, 2)).ravel()
+
+    def predict(self, elapsed: float) -> np.ndarray:
+        return self.box if self.velocity is None else self.box + np.tile(self.velocity, 2) * elapsed
+
+    def update(self, box: np.ndarray, elapsed: float) -> None:
+        velocity = (centres(box) - centres(self.box)) / elapsed
+        self.velocity = velocity if self.velocity is None else (self.velocity + velocity) / 2
+        self.box = box
+
+
+def assign(gains: np.ndarray) -> dict[int, int]:
+    """From columns to rows: the pairs with the greatest sum of gains, none of them 0 or less."""
+    pairs = zip(*linear_sum_assignment(gains.clip(min=0), maximize=True), strict=True)
+    return {column: row for row, column in pairs if gains[row, column] > 0}

@@ -1,0 +1,60 @@
+"""Mending tracklets with hindsight: joining the pieces of one object, and merging its doubles."""
+
+from itertools import combinations
+
+import numpy as np
+
+from mevis_ext.modeling.trackers.association.boxes import Relink, Tracklet
+from mevis_ext.structures.boxes import iou
+
+# Tracklets that are mostly seen in turns, and overlap this much, are boxes of the same object.
+_DOUBLE_IOU = 0.35
+_RENAMED_DOUBLE_IOU = 0.55
+_MAX_SEEN_TOGETHER = 0.4
+
+
+def stitch(tracklets: list[Tracklet], relinks: list[Relink]) -> list[Tracklet]:
+    """Returns: the tracklets that remain, having taken in the others' detections."""
+    owners = {tracklet: tracklet for tracklet in tracklets}
+
+    def owner(tracklet: Tracklet) -> Tracklet:
+        while owners[tracklet] is not tracklet:
+            tracklet = owners[tracklet]
+        return tracklet
+
+    def join(keeper: Tracklet, other: Tracklet) -> None:
+        by_presence = sorted(keeper.detections + other.detections, key=lambda each: each.presence)
+        surest = {each.frame: each for each in by_presence}
+        keeper.detections = [surest[frame] for frame in sorted(surest)]
+        keeper.votes = keeper.votes + other.votes
+        owners[other] = keeper
+
+    for first, second in combinations(tracklets, 2):
+        if owners[first] is first and owners[second] is second and _are_doubles(first, second):
+            join(first, second)
+    # A thing that vanishes for good just as its like appears nearby has only moved.
+    for relink in sorted(relinks, key=lambda each: each.cost):
+        earlier, later = owner(relink.earlier), owner(relink.later)
+        if earlier.detections[-1].frame < later.detections[0].frame:
+            join(earlier, later)
+    return [tracklet for tracklet in tracklets if owners[tracklet] is tracklet]
+
+
+def _are_doubles(first: Tracklet, second: Tracklet) -> bool:
+    start = max(tracklet.detections[0].frame for tracklet in (first, second))
+    end = min(tracklet.detections[-1].frame for tracklet in (first, second))
+    if start > end:
+        return False
+    own, theirs = ({each.frame for each in tracklet.detections} for tracklet in (first, second))
+    frames = [frame for frame in own | theirs if start <= frame <= end]
+    if len(own & theirs) > _MAX_SEEN_TOGETHER * min(len(own), len(theirs)):
+        return False
+    least = _DOUBLE_IOU if first.label == second.label else _RENAMED_DOUBLE_IOU
+    return bool(iou(_boxes_at(first, frames), _boxes_at(second, frames)).mean() >= least)
+
+
+def _boxes_at(tracklet: Tracklet, frames: list[int]) -> np.ndarray:
+    """Returns: [len(frames), 4]."""
+    seen = [each.frame for each in tracklet.detections]
+    edges = np.stack([each.box for each in tracklet.detections]).T
+    return np.stack([np.interp(frames, seen, edge) for edge in edges], axis=1)

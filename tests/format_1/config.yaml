@@ -1,0 +1,396 @@
+CUDNN_BENCHMARK: false
+DATALOADER:
+  ASPECT_RATIO_GROUPING: true
+  FILTER_EMPTY_ANNOTATIONS: true
+  MAX_SKIPPED_CLIPS: 20
+  NUM_WORKERS: 0
+  REPEAT_THRESHOLD: 0.0
+  SAMPLER_TRAIN: TrainingSampler
+DATASETS:
+  CAPTIONS_DIR: ''
+  FOLDERS:
+    scene: scene
+  PRECOMPUTED_PROPOSAL_TOPK_TEST: 1000
+  PRECOMPUTED_PROPOSAL_TOPK_TRAIN: 2000
+  PROPOSAL_FILES_TEST: []
+  PROPOSAL_FILES_TRAIN: []
+  SBU:
+    ANNOTATIONS_DIR: ''
+    BASE_DIR: ''
+    HOLD_OUT_EVERY: 200
+  TEST: []
+  TRAIN:
+  - scene
+  TRAIN_RATIOS: []
+GLOBAL:
+  HACK: 1.0
+INPUT:
+  AUGMENTATIONS: []
+  CROP:
+    ENABLED: false
+    SIZE:
+    - 384
+    - 600
+    TYPE: absolute_range
+  DATASET_MAPPER_NAME: MeViSDatasetMapper
+  FORMAT: RGB
+  LSJ_AUG:
+    ENABLED: false
+    IMAGE_SIZE: 768
+    MAX_SCALE: 2.0
+    MIN_SCALE: 0.1
+  MASK_FORMAT: polygon
+  MAX_SIZE_TEST: 1333
+  MAX_SIZE_TRAIN: 768
+  MAX_TILES: 4
+  MIN_SIZE_TEST: 96
+  MIN_SIZE_TRAIN:
+  - 96
+  MIN_SIZE_TRAIN_SAMPLING: choice_by_clip
+  RANDOM_FLIP: flip_by_clip
+  SAMPLING_FRAME_NUM: 3
+  SAMPLING_FRAME_RANGE: 8
+  SAMPLING_FRAME_SHUFFLE: false
+  SAMPLING_FRAME_SPREAD: true
+  SENTENCES_PER_CLIP: 10
+  TILE_MARGIN: 1
+  TRACK_CROPS: 3
+  TRACK_POINTS: 5
+MODEL:
+  ACTIVATION_CHECKPOINTING: false
+  ANCHOR_GENERATOR:
+    ANGLES:
+    - - -90
+      - 0
+      - 90
+    ASPECT_RATIOS:
+    - - 0.5
+      - 1.0
+      - 2.0
+    NAME: DefaultAnchorGenerator
+    OFFSET: 0.0
+    SIZES:
+    - - 32
+      - 64
+      - 128
+      - 256
+      - 512
+  BACKBONE:
+    FREEZE_AT: 2
+    NAME: build_resnet_backbone
+  DESCRIBER:
+    CROP_CELLS: 8
+    CROP_SIZE: 224
+    FEATURE_CACHE_MB: 256
+    LANGUAGE_MODEL: HuggingFaceTB/SmolLM2-135M-Instruct
+    MAX_LENGTH: 768
+    MAX_NEW_TOKENS: 48
+    SCRATCH_LAYERS: 2
+    SCRATCH_WIDTH: 64
+    VISION_ENCODER: facebook/dinov2-small
+  DETECTOR_TRACKER:
+    DETECTOR: facebook/detr-resnet-50
+    FPS: 5.0
+    MAX_GAP: 2.0
+    MAX_TRACKS: 200
+    THRESHOLD: 0.7
+    VOCABULARY: []
+  DEVICE: cpu
+  FPN:
+    FUSE_TYPE: sum
+    IN_FEATURES: []
+    NORM: ''
+    OUT_CHANNELS: 256
+  KEYPOINT_ON: false
+  LOAD_PROPOSALS: false
+  MASK_ON: true
+  META_ARCHITECTURE: ReferringSegmenter
+  MOTION_SELECTOR:
+    CONTRASTIVE_WEIGHT: 0.5
+    FREEZE_TEXT_ENCODER: true
+    HIDDEN_DIM: 16
+    NUM_LAYERS: 1
+    SELECTION_WEIGHT: 2.0
+    TEXT_ENCODER: FacebookAI/roberta-base
+    TIME_SCALES:
+    - 1
+    - 2
+  PANOPTIC_FPN:
+    COMBINE:
+      ENABLED: true
+      INSTANCES_CONFIDENCE_THRESH: 0.5
+      OVERLAP_THRESH: 0.5
+      STUFF_AREA_LIMIT: 4096
+    INSTANCE_LOSS_WEIGHT: 1.0
+  PIXEL_MEAN:
+  - 103.53
+  - 116.28
+  - 123.675
+  PIXEL_STD:
+  - 1.0
+  - 1.0
+  - 1.0
+  PROPOSAL_GENERATOR:
+    MIN_SIZE: 0
+    NAME: RPN
+  QUERY_TRACKER:
+    BACKBONE: ''
+    CLASS_WEIGHT: 2.0
+    DECODER_LAYERS: 1
+    DICE_WEIGHT: 5.0
+    ENCODER_LAYERS: 1
+    FREEZE_BACKBONE: false
+    HIDDEN_DIM: 32
+    LINK_WEIGHT: 1.0
+    LOSS_POINTS: 384
+    MASK_WEIGHT: 5.0
+    MAX_TRACKS: 50
+    NUM_QUERIES: 6
+    OBJECT_THRESHOLD: 0.05
+    PRETRAINED: ''
+    SCRATCH_WIDTHS:
+    - 8
+    - 8
+    - 8
+    - 8
+    WINDOW: 10
+  RENDERER:
+    NAME: UpsampleRenderer
+  RESNETS:
+    DEFORM_MODULATED: false
+    DEFORM_NUM_GROUPS: 1
+    DEFORM_ON_PER_STAGE:
+    - false
+    - false
+    - false
+    - false
+    DEPTH: 50
+    NORM: FrozenBN
+    NUM_GROUPS: 1
+    OUT_FEATURES:
+    - res4
+    RES2_OUT_CHANNELS: 256
+    RES5_DILATION: 1
+    STEM_OUT_CHANNELS: 64
+    STRIDE_IN_1X1: true
+    WIDTH_PER_GROUP: 64
+  RETINANET:
+    BBOX_REG_LOSS_TYPE: smooth_l1
+    BBOX_REG_WEIGHTS: &id002
+    - 1.0
+    - 1.0
+    - 1.0
+    - 1.0
+    FOCAL_LOSS_ALPHA: 0.25
+    FOCAL_LOSS_GAMMA: 2.0
+    IN_FEATURES:
+    - p3
+    - p4
+    - p5
+    - p6
+    - p7
+    IOU_LABELS:
+    - 0
+    - -1
+    - 1
+    IOU_THRESHOLDS:
+    - 0.4
+    - 0.5
+    NMS_THRESH_TEST: 0.5
+    NORM: ''
+    NUM_CLASSES: 80
+    NUM_CONVS: 4
+    PRIOR_PROB: 0.01
+    SCORE_THRESH_TEST: 0.05
+    SMOOTH_L1_LOSS_BETA: 0.1
+    TOPK_CANDIDATES_TEST: 1000
+  ROI_BOX_CASCADE_HEAD:
+    BBOX_REG_WEIGHTS:
+    - &id001
+      - 10.0
+      - 10.0
+      - 5.0
+      - 5.0
+    - - 20.0
+      - 20.0
+      - 10.0
+      - 10.0
+    - - 30.0
+      - 30.0
+      - 15.0
+      - 15.0
+    IOUS:
+    - 0.5
+    - 0.6
+    - 0.7
+  ROI_BOX_HEAD:
+    BBOX_REG_LOSS_TYPE: smooth_l1
+    BBOX_REG_LOSS_WEIGHT: 1.0
+    BBOX_REG_WEIGHTS: *id001
+    CLS_AGNOSTIC_BBOX_REG: false
+    CONV_DIM: 256
+    FC_DIM: 1024
+    NAME: ''
+    NORM: ''
+    NUM_CONV: 0
+    NUM_FC: 0
+    POOLER_RESOLUTION: 14
+    POOLER_SAMPLING_RATIO: 0
+    POOLER_TYPE: ROIAlignV2
+    SMOOTH_L1_BETA: 0.0
+    TRAIN_ON_PRED_BOXES: false
+  ROI_HEADS:
+    BATCH_SIZE_PER_IMAGE: 512
+    IN_FEATURES:
+    - res4
+    IOU_LABELS:
+    - 0
+    - 1
+    IOU_THRESHOLDS:
+    - 0.5
+    NAME: Res5ROIHeads
+    NMS_THRESH_TEST: 0.5
+    NUM_CLASSES: 80
+    POSITIVE_FRACTION: 0.25
+    PROPOSAL_APPEND_GT: true
+    SCORE_THRESH_TEST: 0.05
+  ROI_KEYPOINT_HEAD:
+    CONV_DIMS:
+    - 512
+    - 512
+    - 512
+    - 512
+    - 512
+    - 512
+    - 512
+    - 512
+    LOSS_WEIGHT: 1.0
+    MIN_KEYPOINTS_PER_IMAGE: 1
+    NAME: KRCNNConvDeconvUpsampleHead
+    NORMALIZE_LOSS_BY_VISIBLE_KEYPOINTS: true
+    NUM_KEYPOINTS: 17
+    POOLER_RESOLUTION: 14
+    POOLER_SAMPLING_RATIO: 0
+    POOLER_TYPE: ROIAlignV2
+  ROI_MASK_HEAD:
+    CLS_AGNOSTIC_MASK: false
+    CONV_DIM: 256
+    NAME: MaskRCNNConvUpsampleHead
+    NORM: ''
+    NUM_CONV: 0
+    POOLER_RESOLUTION: 14
+    POOLER_SAMPLING_RATIO: 0
+    POOLER_TYPE: ROIAlignV2
+  RPN:
+    BATCH_SIZE_PER_IMAGE: 256
+    BBOX_REG_LOSS_TYPE: smooth_l1
+    BBOX_REG_LOSS_WEIGHT: 1.0
+    BBOX_REG_WEIGHTS: *id002
+    BOUNDARY_THRESH: -1
+    CONV_DIMS:
+    - -1
+    HEAD_NAME: StandardRPNHead
+    IN_FEATURES:
+    - res4
+    IOU_LABELS:
+    - 0
+    - -1
+    - 1
+    IOU_THRESHOLDS:
+    - 0.3
+    - 0.7
+    LOSS_WEIGHT: 1.0
+    NMS_THRESH: 0.7
+    POSITIVE_FRACTION: 0.5
+    POST_NMS_TOPK_TEST: 1000
+    POST_NMS_TOPK_TRAIN: 2000
+    PRE_NMS_TOPK_TEST: 6000
+    PRE_NMS_TOPK_TRAIN: 12000
+    SMOOTH_L1_BETA: 0.0
+  RULE_SELECTOR:
+    TEXT_ENCODER: sentence-transformers/all-MiniLM-L6-v2
+  SAM2_RENDERER:
+    IMAGE_SIZE: 0
+    MEMORY_FRAMES: 0
+    MODEL: facebook/sam2.1-hiera-tiny
+  SELECTOR:
+    KEEP_BEST: always
+    NAME: MotionSelector
+    THRESHOLD: 0.5
+  SEM_SEG_HEAD:
+    COMMON_STRIDE: 4
+    CONVS_DIM: 128
+    IGNORE_VALUE: 255
+    IN_FEATURES:
+    - p2
+    - p3
+    - p4
+    - p5
+    LOSS_WEIGHT: 1.0
+    NAME: SemSegFPNHead
+    NORM: GN
+    NUM_CLASSES: 1
+  TRACKER:
+    CACHE: false
+    CACHE_DIR: ''
+    FROZEN: false
+    NAME: QueryTracker
+  WEIGHTS: ''
+OUTPUT_DIR: run
+SEED: 1
+SOLVER:
+  ACCUMULATION_STEPS: 1
+  AMP:
+    DTYPE: bfloat16
+    ENABLED: false
+  BACKBONE_MULTIPLIER: 0.1
+  BASE_LR: 0.005
+  BIAS_LR_FACTOR: 1.0
+  CHECKPOINT_PERIOD: 300
+  CLIP_GRADIENTS:
+    CLIP_TYPE: full_model
+    CLIP_VALUE: 1.0
+    ENABLED: true
+    NORM_TYPE: 2.0
+  GAMMA: 0.1
+  IMS_PER_BATCH: 1
+  LR_SCHEDULER_NAME: WarmupCosineLR
+  MAX_CHECKPOINTS: 3
+  MAX_ITER: 60
+  MOMENTUM: 0.9
+  NESTEROV: false
+  REFERENCE_WORLD_SIZE: 0
+  STEPS:
+  - 40000
+  - 85000
+  WARMUP_FACTOR: 0.05
+  WARMUP_ITERS: 2
+  WARMUP_METHOD: linear
+  WEIGHT_DECAY: 0.05
+  WEIGHT_DECAY_BIAS: null
+  WEIGHT_DECAY_NORM: 0.0
+TEST:
+  AUG:
+    ENABLED: false
+    FLIP: true
+    MAX_SIZE: 4000
+    MIN_SIZES:
+    - 400
+    - 500
+    - 600
+    - 700
+    - 800
+    - 900
+    - 1000
+    - 1100
+    - 1200
+  DESCRIPTIONS_PER_BATCH: 8
+  DETECTIONS_PER_IMAGE: 100
+  EVAL_PERIOD: 300
+  EXPECTED_RESULTS: []
+  KEYPOINT_OKS_SIGMAS: []
+  PRECISE_BN:
+    ENABLED: false
+    NUM_ITER: 200
+VERSION: 2
+VIS_PERIOD: 0
