@@ -9,7 +9,7 @@ INSTALL_REQUIRES = [
     "numpy",
     "opencv-python-headless>=4.10",
     "pillow>=10.1",
-    "pycocotools>=2.0.8",
+    "pycocotools",
     "safetensors",
     "scipy",
     "simplejpeg>=1.8",

@@ -116,16 +116,18 @@ def area(rle: Rle) -> int:
 
 def bounding_box(rle: Rle) -> tuple[int, int, int, int]:
     """The tight x0, y0, x1, y1, with the far edges exclusive. Zeros for an empty mask."""
-    if not area(rle):
+    # Checking a mask and then handing it to pycocotools takes longer than this.
+    height, _ = mask_size(rle)
+    starts, ends = _foreground(run_lengths(rle))
+    if len(starts) == 0:
         return 0, 0, 0, 0
-    x, y, width, height = map(int, coco_mask.toBbox(compress(rle)))
-    return x, y, x + width, y + height
-
-
-def compress(rle: Rle) -> Any:
-    """The checked mask as pycocotools takes it, with its counts in bytes."""
-    size = mask_size(rle)
-    return coco_mask.frPyObjects({"size": size, "counts": run_lengths(rle).tolist()}, *size)
+    (first_columns, tops), (last_columns, bottoms) = (
+        divmod(starts, height),
+        divmod(ends - 1, height),
+    )
+    wraps = (first_columns != last_columns).any()
+    top, bottom = (0, height) if wraps else (int(tops.min()), int(bottoms.max()) + 1)
+    return int(first_columns[0]), top, int(last_columns[-1]) + 1, bottom
 
 
 def paint(rle: Rle, rows: np.ndarray, columns: np.ndarray, out: np.ndarray) -> None:
@@ -165,3 +167,10 @@ def _gaps(start: int, positions: np.ndarray) -> np.ndarray:
     gaps[1:] -= positions[:-1]
     gaps[0] -= start
     return gaps
+
+
+def _foreground(runs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Where the non-empty foreground runs start and end, counting down the columns."""
+    ends, lengths = np.cumsum(runs)[1::2], runs[1::2]
+    filled = lengths > 0
+    return (ends - lengths)[filled], ends[filled]

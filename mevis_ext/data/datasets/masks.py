@@ -10,6 +10,8 @@ from dataclasses import dataclass, field
 from itertools import accumulate, chain, pairwise
 from typing import Any
 
+from pycocotools import mask as coco_mask
+
 from mevis_ext.common.checks import expect
 from mevis_ext.common.errors import FrameError, InputError
 from mevis_ext.data.datasets.annotation_files import as_number
@@ -74,7 +76,8 @@ def _compressed(mask: Any, size: list[int]) -> bytes:
     counts = mask.get("counts")
     if isinstance(counts, str):
         return counts.encode("utf-8", "replace")
-    return rle.compress({"size": size, "counts": counts})["counts"]
+    runs = rle.run_lengths({"size": size, "counts": counts}).tolist()
+    return coco_mask.frPyObjects({"size": size, "counts": runs}, *size)["counts"]
 
 
 @dataclass(frozen=True)
