@@ -52,6 +52,8 @@ NAMES = {
     "structures.mask_json": "ObjectMasks:forwarding._object SentenceMasks:forwarding._answer",
     "engine.segmentation": "StageProgress:common.progress.StageProgress "
     "no_progress:common.progress.no_progress tracking_progress:common.progress.begin_stage",
+    "data.multimodal.track_prompt": "Sightings:Tracklet",
+    "data.datasets.annotation_files": "decode_text:common.text.decode_text",
     "engine.console": "progress_bar:common.progress.with_progress_bar",
     "cli.terminal": "progress_bar:common.progress.progress_bar",
     "evaluation.diagnosis": "verdict_on:evaluation.diagnosis.failures.verdict_on "
@@ -83,9 +85,9 @@ class _Forwarder(MetaPathFinder, Loader):
         return ModuleSpec(name, self) if name in MODULES else None
 
     def exec_module(self, module: ModuleType) -> None:
-        # The very same module, so that its state is shared and patching it takes effect.
-        moved = sys.modules[module.__name__] = import_module(MODULES[module.__name__])
-        vars(moved)["__getattr__"] = renamed(module.__name__)
+        moved = vars(import_module(MODULES[module.__name__]))
+        vars(module).update({n: v for n, v in moved.items() if not n.startswith("__")})
+        vars(module)["__getattr__"] = renamed(module.__name__)
 
 
 def install() -> None:

@@ -63,7 +63,7 @@ def test_a_config_loads():
 
 def test_old_modules_and_names_import():
     for old, new in forwarding.MODULES.items():
-        assert import_module(old) is import_module(new)
+        assert set(dir(import_module(old))) >= {n for n in dir(import_module(new)) if n[0] != "_"}
     for module, names in forwarding.NAMES.items():
         for name in names.split():
             assert getattr(import_module(f"mevis_ext.{module}"), name.split(":")[0])

@@ -62,7 +62,7 @@ def load_records(name: str) -> list[dict[str, Any]]:
         ]
         raise InputError(
             f"there is no data set called {name!r}. Known: {', '.join(ours)}. "
-            "DATASETS.FOLDERS adds your own."
+            "DATASETS.FOLDERS adds your own, and so may a --plugin."
         )
     try:
         records = DatasetCatalog.get(name)

@@ -96,6 +96,7 @@ def test_an_impossible_setting_is_named(key, value):
 def two_discs():
     discs = tracks_of(Thing("", ((0.25, 0.25),), (0.3,)), Thing("", ((0.7, 0.7),), (0.3,)))
     clip, truth = film(discs)
+    discs.presence[:, 4:] = 0
     return replace(clip, images=clip.images[:4], times=clip.times[:4]), discs, truth
 
 

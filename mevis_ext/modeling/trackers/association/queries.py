@@ -71,7 +71,7 @@ class QueryLinker:
         for query, track in assign((_MAX_COST - costs) * np.sqrt(scores)).items():
             ids[query] = track
             self.tracklets[track].extend(keys[query], boxes[query], extents[query])
-        for query in np.flatnonzero((ids < 0) & (scores >= self.start_threshold)):
+        for query in np.flatnonzero((ids < 0) & (scores >= self.start_threshold)).tolist():
             ids[query] = len(self.tracklets)
             self.tracklets.append(Tracklet(keys[query], Motion(boxes[query]), extents[query]))
         return ids
