@@ -5,9 +5,11 @@ from setuptools import find_namespace_packages, find_packages, setup
 # Detectron2 is missing here because it is not on PyPI: see environment.yml.
 INSTALL_REQUIRES = [
     "av>=15",
+    "filelock",
     "fvcore",
     "numpy",
     "opencv-python-headless>=4.10",
+    "openvino>=2025.4",
     "pillow>=10.1",
     "pycocotools",
     "safetensors",

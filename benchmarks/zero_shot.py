@@ -15,7 +15,7 @@ from mevis_ext import Predictor
 from mevis_ext.config import load_config
 from mevis_ext.data.video_input import open_video
 from mevis_ext.language.mirror import mirror_sentence
-from mevis_ext.language.parsing.meaning import Meanings
+from mevis_ext.modeling.encoders.meaning import Meanings
 from mevis_ext.language.parsing.reading import QueryReader
 from mevis_ext.modeling import ReferringSegmenter
 from mevis_ext.structures import Clip

@@ -1,6 +1,7 @@
 # The pipeline that needs no training: a detector, rules and SAM 2.1.
 _BASE_: base.yaml
 MODEL:
+  RUNTIME: auto
   TRACKER:
     NAME: DetectorTracker
     CACHE: true
@@ -8,6 +9,8 @@ MODEL:
     NAME: RuleSelector
   RENDERER:
     NAME: Sam2Renderer
+  SAM2_RENDERER:
+    FPS: 5.0
 DATASETS:
   TEST: [mevis_val]
 INPUT:

@@ -1,5 +1,6 @@
 """Referring video segmentation on Detectron2: a video and a sentence in, masks out."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +14,8 @@ if TYPE_CHECKING:
 __all__ = ["Predictor", "add_mevis_config", "load_plugins"]
 
 forwarding.install()
+# After each operation PyTorch's threads would spin for 200 ms, on the cores that OpenVINO needs.
+os.environ.setdefault("KMP_BLOCKTIME", "1")
 
 _HOMES = {"Predictor": "mevis_ext.inference.predictor", "add_mevis_config": "mevis_ext.config"}
 

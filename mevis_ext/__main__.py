@@ -1,6 +1,6 @@
 import sys
 
-from mevis_ext.cli import main
+from mevis_ext.cli import command_line
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(command_line())

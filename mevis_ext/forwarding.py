@@ -11,7 +11,8 @@ from typing import Any
 # From a package to another: its modules, with their new names if they have any.
 _MOVES = {
     ("language", "language"): "subjects:noun_phrases",
-    ("language", "language.parsing"): "clauses concepts kinds meaning query reading spatial words",
+    ("language", "language.parsing"): "clauses concepts kinds query reading spatial words",
+    ("language", "modeling.encoders"): "meaning",
     ("data", "data.transforms"): "augmentation clip_reader plan view",
     ("data.datasets", "data.datasets.benchmarks"): "expressions mevis ref_davis ref_youtube_vos "
     "refcoco revos",
@@ -30,8 +31,7 @@ _MOVES = {
     "box_stitching:stitching query_linker:queries",
     ("modeling.trackers", "modeling.trackers.mask2former"): "query:tracker query_features:features "
     "query_losses:losses query_network:network query_tracks:tracks",
-    ("modeling.renderers", "modeling.renderers.sam2"): "sam2_follower:propagation "
-    "sam2_renderer:renderer",
+    ("modeling.renderers", "modeling.renderers.sam2"): "sam2_follower:masklet sam2_renderer:renderer",
     ("evaluation", "describer"): "descriptions:evaluation",
     ("evaluation", "evaluation.diagnosis"): "dataset_check video_result",
     ("evaluation", "evaluation.io"): "file_tree inference_folder predictions saved",
@@ -63,7 +63,8 @@ NAMES = {
     "overlap:structures.boxes.iou",
     "modeling.trackers.query_linker": "Trail:Tracklet",
     "modeling.trackers.query_features": "LookEncoder:AppearanceEncoder",
-    "modeling.renderers.sam2_follower": "Follower:Propagator",
+    "modeling.renderers.sam2_follower": "Follower:Masklet "
+    "Encoding:modeling.encoders.sam2.Encoding",
 }
 
 

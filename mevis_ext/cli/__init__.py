@@ -5,6 +5,7 @@ Detectron2 inside `run`, so that help is instant and works without them.
 """
 
 import argparse
+import gc
 from collections.abc import Sequence
 from importlib import import_module
 from importlib.util import find_spec
@@ -12,12 +13,22 @@ from importlib.util import find_spec
 from mevis_ext.common.errors import InputError, exit_on_user_error
 from mevis_ext.common.plugins import load_plugins
 
-COMMANDS = ("train", "segment", "evaluate", "check", "describe", "demo")
+COMMANDS = ("train", "segment", "evaluate", "check", "describe", "demo", "cache")
 _NO_DETECTRON2 = (
     "Detectron2 is not installed, and is not on PyPI. Get it with "
     "`conda install -c conda-forge detectron2`, or use ./run in a checkout of this project, "
     "which sets everything up."
 )
+
+
+def command_line() -> int:
+    """`main`, in a process of its own."""
+    # Imports make a million objects, which the collector would go through again and again, and
+    # once more at the end. That takes seconds.
+    gc.set_threshold(500_000)
+    status = main()
+    gc.freeze()
+    return status
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -15,7 +15,6 @@ from mevis_ext.common.errors import InputError
 from mevis_ext.common.progress import progress_bar
 
 _CONFIG_KEY = re.compile(r"[A-Z][A-Z_]+(\.[A-Z][A-Z0-9_]+)+")
-_MANY_FRAMES = 100
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,7 +27,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from mevis_ext.data.datasets.video import DEFAULT_FPS
     from mevis_ext.inference.output_folder import OVERLAY_NAME, OutputFolder
     from mevis_ext.inference.outputs import save_outputs
     from mevis_ext.inference.predictor import checked_sentences
@@ -43,8 +41,6 @@ def run(args: argparse.Namespace) -> None:
     seconds, (height, width) = source.end_time - source.times[0], source.size
     frames = f"{len(source)} frames over {seconds:.1f} s" if len(source) > 1 else "one frame"
     say(f"{source.name}: {frames}, {width}x{height}")
-    if args.fps is None and len(source) > max(_MANY_FRAMES, 2 * DEFAULT_FPS * seconds):
-        say(f"Every frame is worked on. --fps {DEFAULT_FPS:g} is faster, and usually enough.")
     predictor = build_predictor(args)
     with progress_bar() as progress:
         segmentation = predictor.segment(source, sentences, progress)

@@ -13,15 +13,16 @@ PARTIAL_SUFFIX = ".partial"
 
 
 @contextmanager
-def atomic_path(path: str | Path) -> Iterator[Path]:
+def atomic_path(path: str | Path, sync: bool = True) -> Iterator[Path]:
     """Yields a path to write to, which replaces `path` only if the block completes."""
     path = Path(path)
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name[:100]}.{uuid.uuid4().hex[:8]}{PARTIAL_SUFFIX}")
     try:
         yield partial
-        with open(partial, "rb+") as written:
-            os.fsync(written.fileno())
+        if sync:
+            with open(partial, "rb+") as written:
+                os.fsync(written.fileno())
         os.replace(partial, path)
     finally:
         partial.unlink(missing_ok=True)
@@ -44,6 +45,6 @@ def digest_files(paths: Iterable[str | Path]) -> str:
 
 
 def cache_folder() -> Path:
-    """Where generated scenes and tracks are kept. All of it can be made again."""
+    """Where generated scenes and results are kept. All of it can be made again."""
     home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     return Path(os.environ.get("MEVIS_CACHE") or home / "mevis_ext")

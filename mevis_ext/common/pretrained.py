@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 from mevis_ext.common.errors import InputError
 
 
 @contextmanager
-def loading(name: str) -> Iterator[None]:
-    """Wraps any code that fetches or opens the model `name`, a hub id or a folder."""
+def quietly() -> Iterator[None]:
+    """Hides the warnings of `transformers`."""
     from transformers.utils import logging
 
     verbosity = logging.get_verbosity()
@@ -20,6 +21,17 @@ def loading(name: str) -> Iterator[None]:
     )
     try:
         yield
+    finally:
+        logging.set_verbosity(verbosity)
+        logging.set_tqdm_hook(previous_hook)
+
+
+@contextmanager
+def loading(name: str) -> Iterator[None]:
+    """Wraps any code that fetches or opens the model `name`, a hub id or a folder."""
+    try:
+        with quietly():
+            yield
     except InputError:
         raise
     except Exception as error:  # The hub, HTTP and safetensors errors share no base class.
@@ -28,9 +40,6 @@ def loading(name: str) -> Iterator[None]:
             f"cannot load the model {name!r}. It must be a Hugging Face model that this machine "
             f"can download, or a folder that holds one. Cause: {cause}"
         ) from error
-    finally:
-        logging.set_verbosity(verbosity)
-        logging.set_tqdm_hook(previous_hook)
 
 
 def load_pretrained(kind: Any, name: str, **options: Any) -> Any:
@@ -39,6 +48,19 @@ def load_pretrained(kind: Any, name: str, **options: Any) -> Any:
         with suppress(Exception):
             return _whole(kind.from_pretrained(name, local_files_only=True, **options))
         return _whole(kind.from_pretrained(name, **options))
+
+
+def model_folder(name: str) -> Path:
+    """Where a model's files are, found without importing `transformers`, which takes seconds."""
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    if (folder := Path(name).expanduser()).is_dir():
+        return folder
+    with suppress(ValueError):
+        if isinstance(config := try_to_load_from_cache(name, "config.json"), str):
+            return Path(config).parent
+    with loading(name):
+        return Path(hf_hub_download(name, "config.json")).parent
 
 
 def _whole(loaded: Any) -> Any:

@@ -69,14 +69,18 @@ def _add_model_config(cfg: CfgNode) -> None:
     # Recompute activations in the backward pass: slower, in less memory.
     cfg.MODEL.ACTIVATION_CHECKPOINTING = False
 
+    # How frozen public models run. "pytorch": in float32. "auto": through OpenVINO on a CPU, and
+    # in bfloat16 where the CPU or the GPU has it.
+    cfg.MODEL.RUNTIME = "pytorch"
+
     cfg.MODEL.TRACKER = CfgNode()
     # The name in TRACKER_REGISTRY.
     cfg.MODEL.TRACKER.NAME = "QueryTracker"
     # Train the selector alone, on the tracker's cached tracks of whole videos.
     cfg.MODEL.TRACKER.FROZEN = False
-    # Keep a video's tracks on disk for its next sentence. Implied by FROZEN.
+    # Keep tracks, detections and masks on disk for the next sentence. Implied by FROZEN.
     cfg.MODEL.TRACKER.CACHE = False
-    # The folder for that. Empty: `tracks` in $MEVIS_CACHE, by default ~/.cache/mevis_ext.
+    # The folder for that. Empty: $MEVIS_CACHE, by default ~/.cache/mevis_ext.
     cfg.MODEL.TRACKER.CACHE_DIR = ""
 
     cfg.MODEL.SELECTOR = CfgNode()

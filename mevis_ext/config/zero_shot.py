@@ -29,5 +29,8 @@ def add_zero_shot_config(cfg: CfgNode) -> None:
     renderer.IMAGE_SIZE = 0
     # How many recent frames it remembers of each object, up to 6. 0: 2 on a CPU, else 6.
     renderer.MEMORY_FRAMES = 0
+    # About how many frames a second it draws, and more where motion needs them. Optical flow
+    # carries the masks to those between. 0: it draws every frame.
+    renderer.FPS = 0.0
     # What prompts it: "box", or "mask" for the tracker's own mask wherever there is one.
     renderer.PROMPT = "box"

@@ -1,5 +1,6 @@
 """Writing a video's PNG masks, run-length JSON and overlay."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
@@ -28,16 +29,22 @@ def save_outputs(
     runs: dict[int, list[rle.Rle | None]] = {o.id: [] for each in answers for o in each.objects}
     progress("Drawing", 0, len(source))
     with folder.replacing() as staging:
-        with mp4_writer(
-            staging / OVERLAY_NAME, source.size, source.times, source.end_time, source.pixel_aspect
-        ) as add_frame:
+        timing = source.times, source.end_time, source.pixel_aspect
+        with (
+            mp4_writer(staging / OVERLAY_NAME, source.size, *timing) as add_frame,
+            ThreadPoolExecutor(1) as encoder,  # It works on a frame while the next is drawn.
+        ):
+            encoded = encoder.submit(no_progress)
             for index, frame in enumerate(segmentation.frames()):
                 for sentence, mask in enumerate(frame.masks):
                     (staging / mask_path(str(sentence), frame.name)).write_bytes(encode_png(mask))
                 for object_id, mask in frame.objects.items():
                     runs[object_id].append(rle.encode(mask) if mask.any() else None)
-                add_frame(overlay.draw(read(index), frame.masks))
+                picture = overlay.draw(read(index), frame.masks)
+                encoded.result()
+                encoded = encoder.submit(add_frame, picture)
                 progress("Drawing", index + 1, len(source))
+            encoded.result()
         mask_json.write_masks(staging / mask_json.FILE_NAME, _video_masks(segmentation, runs))
     return folder.path
 

@@ -6,8 +6,8 @@ import logging
 from collections.abc import Sequence
 from pathlib import Path
 
+from mevis_ext.common.cache import Cache, mark_used
 from mevis_ext.common.errors import InputError
-from mevis_ext.common.files import cache_folder
 from mevis_ext.modeling.stages import Progress, Tracker
 from mevis_ext.modeling.weights import digest_weights
 from mevis_ext.structures import Clip, Tracks
@@ -20,7 +20,8 @@ class TrackCache:
     """Keyed by the video's content and the tracker's weights, settings and vocabulary."""
 
     def __init__(self, folder: str | Path = "") -> None:
-        self.folder = Path(folder).expanduser() if folder else cache_folder() / "tracks"
+        self._store = Cache(folder)
+        self.folder = self._store.folders["tracks"]
         self._weights: tuple[object, str] | None = None
 
     def path(self, tracker: Tracker, clip: Clip, sentences: Sequence[str]) -> Path:
@@ -46,11 +47,13 @@ class TrackCache:
             except InputError as error:
                 logger.warning("%s; tracking again", error)
             else:
+                mark_used(path)
                 progress(len(clip))
                 return tracks
         tracks = tracker.track(clip, sentences, progress)
         try:
             tracks.save(path)
+            self._store.note_growth(path.stat().st_size)
         except OSError as error:
             logger.warning("the tracks could not be cached in %s: %s", self.folder, error)
         return tracks

@@ -16,16 +16,32 @@ class Clip:
             each step backwards may cost a seek.
         times: [T], in seconds, rising.
         size: The original height and width, which masks come back in.
-        digest: Returns a hash of the frames' content, for the track cache.
+        digest: Returns a hash of the frames' content, for the caches.
+        earlier_times: Of the frames before an excerpt. They are negative.
     """
 
     images: Sequence[Tensor]
     times: Sequence[float]
     size: tuple[int, int]
     digest: Callable[[], str]
+    earlier_times: Sequence[float] = ()
 
     def __len__(self) -> int:
         return len(self.images)
+
+    def keyframes(self, fps: float) -> list[int]:
+        """The first frame, the last, and about `fps` a second between them. 0 takes every frame.
+
+        An excerpt has the keyframes of its video, so that what is cached of them serves both.
+        """
+        times, chosen = [*self.earlier_times, *self.times], [0]
+        for frame in range(1, len(times)):
+            # It is due if the next frame, coming after as long a step, would be further from due.
+            step = times[frame] - times[frame - 1]
+            if not fps or times[frame] - times[chosen[-1]] + step / 2 > 1.001 / fps:
+                chosen.append(frame)
+        first = len(self.earlier_times)
+        return sorted({0, len(self) - 1, *(frame - first for frame in chosen if frame > first)})
 
     def pixels(self, frame: int) -> np.ndarray:
         """Returns: uint8 RGB [h, w, 3]."""

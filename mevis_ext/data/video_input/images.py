@@ -63,4 +63,5 @@ def open_images(
         size=size,
         files=files,
         reader=lambda: read,
+        earlier_times=times[: chosen[0]],
     )

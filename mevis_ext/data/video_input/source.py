@@ -35,6 +35,7 @@ class VideoSource:
         reader: Makes a function from an index below T to uint8 RGB [H, W, 3]. Each has its own
             place in the file, and reads forwards cheaply.
         pixel_aspect: How much wider than high a pixel is shown.
+        earlier_times: Of the frames before these.
     """
 
     name: str
@@ -45,6 +46,7 @@ class VideoSource:
     files: Sequence[Path]
     reader: Callable[[], Callable[[int], np.ndarray]]
     pixel_aspect: float = 1.0
+    earlier_times: Sequence[float] = ()
 
     def __len__(self) -> int:
         return len(self.times)
@@ -62,6 +64,7 @@ class VideoSource:
             times=[time - self.times[0] for time in self.times],
             size=self.size,
             digest=cache(self._digest),
+            earlier_times=[time - self.times[0] for time in self.earlier_times],
         )
 
     def _digest(self) -> str:

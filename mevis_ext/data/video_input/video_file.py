@@ -80,6 +80,7 @@ def open_video_file(path: Path, name: str, excerpt: Excerpt) -> VideoSource:
         frames = FrameReader(path, timeline.first_packet, survey.key_frames, survey.orientation)
         return lambda index: frames.read(chosen[index])
 
+    skipped = (timeline.stamps or [])[:first_number]
     turned = survey.orientation.transpose
     return VideoSource(
         name=name,
@@ -90,6 +91,7 @@ def open_video_file(path: Path, name: str, excerpt: Excerpt) -> VideoSource:
         files=[path],
         reader=reader,
         pixel_aspect=1 / survey.pixel_aspect if turned else survey.pixel_aspect,
+        earlier_times=[(each - skipped[0]) * timeline.tick for each in skipped] + times[: chosen[0]],
     )
 
 

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, replace
 
-from mevis_ext.language.parsing.meaning import Meanings
+from mevis_ext.language.parsing.meaning import SentenceEncoder
 from mevis_ext.language.parsing.query import Condition, Phase, Trait
 from mevis_ext.structures.labels import COLORS
 
@@ -96,7 +96,7 @@ _DENIAL = re.compile(r"(?:un|non|im|in)(\w{4,})|(\w{4,})less")
 
 
 class Concepts:
-    def __init__(self, meanings: Meanings) -> None:
+    def __init__(self, meanings: SentenceEncoder) -> None:
         self._meanings = meanings
         self._concepts = {text: key for key, all_ in _EXAMPLES.items() for text in all_.split(", ")}
         self._relations = {

@@ -6,7 +6,7 @@ from enum import Enum, auto
 import torch
 from torch import Tensor, nn
 
-from mevis_ext.language.parsing.meaning import Meanings
+from mevis_ext.language.parsing.meaning import SentenceEncoder
 from mevis_ext.structures.labels import COMMON_CLASSES
 
 # It joins the classes in the label of a doubtful object, likeliest first.
@@ -55,7 +55,7 @@ _RUNNER_UP_FIT = 0.85
 
 
 class Kinds:
-    def __init__(self, meanings: Meanings) -> None:
+    def __init__(self, meanings: SentenceEncoder) -> None:
         self._meanings = meanings
         self._families = dict.fromkeys(COMMON_CLASSES, Family.THING) | {
             noun: family for family, nouns in _EXAMPLES.items() for noun in nouns.split()

@@ -11,7 +11,7 @@ from mevis_ext.language.noun_phrases import UNCOUNTED, NounPhrase, Word, find_su
 from mevis_ext.language.parsing.clauses import ClauseReader
 from mevis_ext.language.parsing.concepts import Concepts
 from mevis_ext.language.parsing.kinds import Kinds
-from mevis_ext.language.parsing.meaning import Meanings
+from mevis_ext.language.parsing.meaning import SentenceEncoder
 from mevis_ext.language.parsing.query import COMPARISONS, Condition, Phase, Query, Subject, Trait
 from mevis_ext.language.parsing.words import WordReader
 
@@ -22,7 +22,7 @@ _SIDEWAYS = {Trait.GOES_LEFT, Trait.GOES_RIGHT}
 
 
 class QueryReader:
-    def __init__(self, meanings: Meanings) -> None:
+    def __init__(self, meanings: SentenceEncoder) -> None:
         self.kinds = Kinds(meanings)
         self._concepts = Concepts(meanings)
 

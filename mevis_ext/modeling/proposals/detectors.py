@@ -9,10 +9,10 @@ import torch
 from torch import Tensor, nn
 from torchvision.ops import box_convert, nms
 
+from mevis_ext.common.cache import Cache, digest
 from mevis_ext.common.errors import InputError
 from mevis_ext.common.pretrained import load_pretrained
-from mevis_ext.modeling.encoders.frozen import Frozen
-from mevis_ext.modeling.weights import digest_weights
+from mevis_ext.modeling.encoders.runtime import PublicModel
 
 FEATURE_DIM = 64
 _SAME_OBJECT_IOU = 0.7
@@ -38,40 +38,60 @@ class Detections:
     features: Tensor
 
 
-class Detector(nn.Module):
+class Detector(PublicModel):
     """A detector with a fixed list of classes."""
 
     is_open = False
 
-    def __init__(self, model: nn.Module, processor: Any) -> None:
-        super().__init__()
-        # Convolutions run faster in this layout.
-        self.model = Frozen(model.to(memory_format=torch.channels_last))  # type: ignore[call-overload]
-        self.processor = processor
+    def __init__(self, name: str, runtime: str = "pytorch", cache: Cache | None = None) -> None:
+        super().__init__(name, self._load_model, runtime)
+        self.cache = cache
 
     @cached_property
-    def digest(self) -> str:
-        return digest_weights(self.model.module)
+    def processor(self) -> Any:
+        from transformers import AutoImageProcessor, AutoProcessor
 
-    @property
-    def device(self) -> torch.device:
-        return self.model.module.device
+        return load_pretrained(AutoProcessor if self.is_open else AutoImageProcessor, self.name)
 
-    @property
+    @cached_property
     def class_names(self) -> list[str]:
-        return [name for _, name in sorted(self.model.module.config.id2label.items())]
+        return self.facts(_class_names)
 
     def detect(self, image: Tensor, names: Sequence[str], min_score: float) -> Detections:
         """Args: image: uint8 RGB [3, H, W]. names: `class_names`, or any for an open detector."""
+        key = digest(self.digest, image.numpy(), list(names), min_score) if self.cache else ""
+        if self.cache and (stored := self.cache.get_tensors("detections", key)):
+            return Detections(**stored)
         boxes, scores, classes, features = self._propose(image, names)
-        return _sift(boxes, scores, classes, features, min_score)
+        found = _sift(boxes, scores, classes, features, min_score)
+        if self.cache:
+            self.cache.put_tensors("detections", key, vars(found))
+        return found
+
+    def _load_model(self) -> Any:
+        import transformers
+
+        kind = f"AutoModelFor{'ZeroShot' if self.is_open else ''}ObjectDetection"
+        # Convolutions run faster in this layout.
+        model = load_pretrained(getattr(transformers, kind), self.name)
+        return model.to(memory_format=torch.channels_last)
+
+    @cached_property
+    def _detr_scaling(self) -> list[list[float]] | None:
+        return self.facts(_scaling) if self.config["model_type"] == "detr" else None
 
     def _propose(self, image: Tensor, names: Sequence[str]) -> tuple[Tensor, ...]:
         """Returns: for Q proposals, the fields of `Detections` as the model gives them."""
         # The processors' post-processing keeps one class of each box, and not which query it was.
         # Linking needs all class scores, and the query's features.
-        outputs = self._run(image)
-        logits = outputs.logits[0].float()
+        if scaling := self._detr_scaling:  # Other families bake the frame's size into a trace.
+            pixels = image[None].float()
+            (states,) = self.run(_detr_states, pixels, free=[(2, 3)], scaling=scaling)
+            logits, boxes = self.run(_detr_heads, states, exact=True)
+            outputs = {"logits": logits, "pred_boxes": boxes, "last_hidden_state": states}
+        else:
+            outputs = self._run(image)
+        logits = outputs["logits"][0].float()
         if logits.shape[1] > len(names):  # The last class is "no object".
             classes = logits.softmax(-1)[:, :-1]
             # A camel's probability is split between horse and cow, but it is surely an object.
@@ -79,16 +99,15 @@ class Detector(nn.Module):
         else:
             classes = logits.sigmoid()
             scores = classes.amax(-1)
-        return outputs.pred_boxes[0], scores, classes, _features(outputs, len(logits))
+        return outputs["pred_boxes"][0], scores, classes, _features(outputs, len(logits))
 
     def _run(self, image: Tensor, **options: Any) -> Any:
-        size = getattr(self.processor, "image_processor", self.processor).size
-        if size.get("shortest_edge") and size.get("longest_edge"):
-            options["do_resize"] = False  # It takes any size, so INPUT.MIN_SIZE_TEST decides.
+        if _takes_any_size(self.processor):
+            options["do_resize"] = False  # INPUT.MIN_SIZE_TEST decides.
         inputs = self.processor(
             images=image, input_data_format="channels_first", return_tensors="pt", **options
         )
-        return self.model(**inputs.to(self.device))
+        return self.module(**inputs.to(self.device))
 
 
 class OpenDetector(Detector):
@@ -108,7 +127,7 @@ class OpenDetector(Detector):
 
     def _ask(self, image: Tensor, names: list[str]) -> tuple[Tensor, Tensor, Any]:
         """Returns: boxes [Q, 4], logits [Q, len(names)], and the model's whole output."""
-        kind = self.model.module.config.model_type
+        kind = self.config["model_type"]
         if "grounding-dino" in kind:
             # It scores each token of one text, in which a full stop ends each name.
             text = " ".join(f"{name.replace('.', ' ')}." for name in names)
@@ -128,22 +147,48 @@ class OpenDetector(Detector):
         return boxes, outputs.logits[0], outputs
 
 
-def load_detector(name: str) -> Detector:
+def load_detector(name: str, runtime: str = "pytorch", cache: Cache | None = None) -> Detector:
     """Args: name: a hub id or a folder."""
+    return (OpenDetector if Detector(name).facts(_is_open) else Detector)(name, runtime, cache)
+
+
+def _is_open(detector: Detector) -> bool:
     import transformers
 
-    config = load_pretrained(transformers.AutoConfig, name)
+    config = load_pretrained(transformers.AutoConfig, detector.name)
     if type(config) in transformers.MODEL_FOR_ZERO_SHOT_OBJECT_DETECTION_MAPPING:
-        return OpenDetector(
-            load_pretrained(transformers.AutoModelForZeroShotObjectDetection, name),
-            load_pretrained(transformers.AutoProcessor, name),
-        )
+        return True
     if type(config) in transformers.MODEL_FOR_OBJECT_DETECTION_MAPPING:
-        return Detector(
-            load_pretrained(transformers.AutoModelForObjectDetection, name),
-            load_pretrained(transformers.AutoImageProcessor, name),
-        )
-    raise InputError(f"{name!r} is a {config.model_type} model, which is not an object detector.")
+        return False
+    raise InputError(
+        f"{detector.name!r} is a {config.model_type} model, which is not an object detector."
+    )
+
+
+def _class_names(detector: Detector) -> list[str]:
+    return [name for _, name in sorted(detector.module.config.id2label.items())]
+
+
+def _takes_any_size(processor: Any) -> bool:
+    size = getattr(processor, "image_processor", processor).size
+    return bool(size.get("shortest_edge") and size.get("longest_edge"))
+
+
+def _scaling(detector: Detector) -> list[list[float]] | None:
+    """The mean and spread of each colour, if taking those out is all that the processor does."""
+    own = detector.processor
+    if not (_takes_any_size(own) and own.do_rescale and own.do_normalize):
+        return None
+    return [[x / own.rescale_factor for x in each] for each in (own.image_mean, own.image_std)]
+
+
+def _detr_states(model: Any, pixels: Tensor, *, scaling: list[list[float]]) -> list[Tensor]:
+    mean, std = torch.tensor(scaling).to(pixels)[..., None, None]
+    return [model.model((pixels - mean) / std).last_hidden_state]
+
+
+def _detr_heads(model: Any, states: Tensor) -> list[Tensor]:
+    return [model.class_labels_classifier(states), model.bbox_predictor(states).sigmoid()]
 
 
 def _features(outputs: Any, count: int) -> Tensor:

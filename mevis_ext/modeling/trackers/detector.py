@@ -9,6 +9,7 @@ import torch
 from detectron2.config import CfgNode, configurable
 from torch import Tensor
 
+from mevis_ext.common.cache import result_cache
 from mevis_ext.common.errors import InputError
 from mevis_ext.language.noun_phrases import nouns_of
 from mevis_ext.modeling.encoders.colors import color_shares
@@ -23,7 +24,7 @@ from mevis_ext.structures.labels import COLORS, COMMON_CLASSES
 logger = logging.getLogger(__name__)
 
 # Raise it when the same settings come to give other tracks, so that cached ones are not used.
-_REVISION = 3
+_REVISION = 4
 # The presence of an object between two detections, where the detector looked and missed it.
 _HIDDEN = 0.1
 
@@ -65,7 +66,7 @@ class DetectorTracker(Tracker):
     def from_config(cls, cfg: CfgNode) -> dict[str, Any]:
         options = cfg.MODEL.DETECTOR_TRACKER
         return {
-            "detector": load_detector(options.DETECTOR),
+            "detector": load_detector(options.DETECTOR, cfg.MODEL.RUNTIME, result_cache(cfg)),
             "vocabulary": options.VOCABULARY,
             "fps": options.FPS,
             "threshold": options.THRESHOLD,
@@ -77,7 +78,6 @@ class DetectorTracker(Tracker):
         return {
             "revision": _REVISION,
             "detector": self.detector.digest,
-            "preprocessing": self.detector.processor.to_json_string(),
             "vocabulary": self._class_names(sentences),
             "fps": self.fps,
             "threshold": self.threshold,
@@ -88,7 +88,7 @@ class DetectorTracker(Tracker):
     @torch.no_grad()
     def track(self, clip: Clip, sentences: Sequence[str], progress: Progress) -> Tracks:
         names = self._class_names(sentences)
-        keyframes = _keyframes(clip.times, self.fps)
+        keyframes = clip.keyframes(self.fps)
         due = set(keyframes)
         estimator = CameraEstimator()
         linker = BoxLinker(self.max_gap, aspect=clip.size[1] / clip.size[0])
@@ -179,17 +179,6 @@ class DetectorTracker(Tracker):
             class_names=names,
             fields={"class_scores": (votes / votes.sum(1, True)).float(), "observed": observed},
         )
-
-
-def _keyframes(times: Sequence[float], fps: float) -> list[int]:
-    """The first frame, the last, and between them about `fps` a second."""
-    frames = [0]
-    for frame in range(1, len(times)):
-        # It is due if the next frame, coming after as long a step, would be further from due.
-        step = times[frame] - times[frame - 1]
-        if times[frame] - times[frames[-1]] + step / 2 > 1.001 / fps or frame == len(times) - 1:
-            frames.append(frame)
-    return frames
 
 
 def _prominence(tracklet: Tracklet) -> float:

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from detectron2.config import CfgNode, configurable
 
-from mevis_ext.language.parsing.meaning import Meanings
+from mevis_ext.modeling.encoders.meaning import Meanings
 from mevis_ext.language.parsing.query import COMPARISONS, Query, Subject
 from mevis_ext.language.parsing.reading import QueryReader
 from mevis_ext.modeling.selectors.rules.judge import Judge, Verdict
@@ -33,8 +33,9 @@ class RuleSelector(Selector):
 
     @classmethod
     def from_config(cls, cfg: CfgNode, embedding_dim: int = 0) -> dict[str, Any]:
+        meanings = Meanings(cfg.MODEL.RULE_SELECTOR.TEXT_ENCODER, cfg.MODEL.RUNTIME)
         return {
-            "reader": QueryReader(Meanings(cfg.MODEL.RULE_SELECTOR.TEXT_ENCODER)),
+            "reader": QueryReader(meanings),
             "threshold": cfg.MODEL.SELECTOR.THRESHOLD,
         }
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
+import scipy  # It loads `optimize`, which is slow, when that is first used.
 
 from mevis_ext.modeling.motion.compensation import warp
 from mevis_ext.structures.boxes import centres
@@ -35,5 +35,6 @@ class Motion:
 
 def assign(gains: np.ndarray) -> dict[int, int]:
     """From columns to rows: the pairs with the greatest sum of gains, none of them 0 or less."""
-    pairs = zip(*linear_sum_assignment(gains.clip(min=0), maximize=True), strict=True)
+    best = scipy.optimize.linear_sum_assignment(gains.clip(min=0), maximize=True)
+    pairs = zip(*best, strict=True)
     return {column: row for row, column in pairs if gains[row, column] > 0}

@@ -7,8 +7,8 @@ labels, and read zeros beyond a mask's border. So only its two mask losses serve
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 import torch
-from scipy.optimize import linear_sum_assignment
 from torch import Tensor
 from torch.nn import functional as F
 
@@ -116,7 +116,7 @@ class QueryCriterion:
         matches = np.full((layers, *visible.shape), -1)
         for layer, frame in np.ndindex(layers, frames):
             rows = np.flatnonzero(visible[frame])
-            queries, chosen = linear_sum_assignment(cost[layer, frame][:, rows])
+            queries, chosen = scipy.optimize.linear_sum_assignment(cost[layer, frame][:, rows])
             matches[layer, frame, rows[chosen]] = queries
         return torch.from_numpy(matches).to(truth.device)
 

@@ -1,0 +1,57 @@
+"""Comparing short phrases by meaning."""
+
+from collections.abc import Sequence
+from functools import cached_property, partial
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from mevis_ext.common.pretrained import load_pretrained
+from mevis_ext.modeling.encoders.runtime import PublicModel, fast_tokenizer
+
+_MAX_KEPT = 20_000
+_MAX_TOKENS = 32
+_TABLE = 16  # So many phrases at once are a table of examples, and not a user's words.
+
+
+class Meanings:
+    """A sentence encoder. It is small and reads a few words at a time, so it stays on the CPU."""
+
+    def __init__(self, name: str, runtime: str = "pytorch") -> None:
+        """Args: name: a hub id or a folder."""
+        self._model = PublicModel(name, partial(_load, name), runtime)
+        self._known: dict[str, Tensor] = {}
+
+    def embed(self, phrases: Sequence[str]) -> Tensor:
+        """Returns: [len(phrases), D], unit vectors whose products are similarities."""
+        if len(self._known) > _MAX_KEPT:
+            self._known.clear()
+        if new := sorted(set(phrases) - self._known.keys()):
+            if len(phrases) >= _TABLE:
+                new, meanings = list(phrases), self._model.table(self._encode, phrases)
+            else:
+                meanings = self._encode(new)
+            self._known.update(zip(new, meanings, strict=True))
+        return torch.stack([self._known[phrase] for phrase in phrases])
+
+    def _encode(self, phrases: Sequence[str]) -> Tensor:
+        encoded = self._tokenizer.encode_batch(phrases)
+        ids, mask = torch.tensor([[each.ids, each.attention_mask] for each in encoded]).unbind(1)
+        return self._model.run(_mean_state, ids, mask, free=[(0, 1)] * 2, exact=True)[0]
+
+    @cached_property
+    def _tokenizer(self) -> Any:
+        return fast_tokenizer(self._model, _MAX_TOKENS)
+
+
+def _load(name: str) -> Any:
+    from transformers import AutoModel
+
+    # Other kinds of attention leave the mask out of a trace whose example has no padding.
+    return load_pretrained(AutoModel, name, attn_implementation="eager")
+
+
+def _mean_state(model: Any, ids: Tensor, mask: Tensor) -> list[Tensor]:
+    states = model(input_ids=ids, attention_mask=mask).last_hidden_state
+    return [nn.functional.normalize((states * mask[..., None]).sum(1))]

@@ -1,0 +1,263 @@
+"""Running frozen public models: through OpenVINO on a CPU, and in bfloat16 on a GPU."""
+
+import json
+import logging
+import os
+import sys
+import warnings
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
+from functools import cache, cached_property
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import torch
+from filelock import FileLock
+from safetensors.torch import load, save
+from torch import Tensor, nn
+
+from mevis_ext.common.cache import converted_models, digest
+from mevis_ext.common.options import check_choice
+from mevis_ext.common.pretrained import load_pretrained, loading, model_folder, quietly
+
+logger = logging.getLogger(__name__)
+
+# Takes the model, then tensors, then options. It is traced, so no value may steer its control flow.
+Graph = Callable[..., Sequence[Tensor]]
+
+
+class PublicModel(nn.Module):
+    """A frozen model that is loaded only when it is needed, and is left out of checkpoints.
+
+    Attributes:
+        config: Its config.json.
+    """
+
+    _anchor: Tensor
+
+    def __init__(
+        self, name: str, loader: Callable[[], Any], runtime: str = "pytorch", settings: Any = None
+    ) -> None:
+        """
+        Args:
+            name: A hub id or a folder.
+            runtime: As MODEL.RUNTIME.
+            settings: Whatever else changes what `loader` returns, as JSON.
+        """
+        super().__init__()
+        self.name, self._load = name, loader
+        self.runtime = check_choice("MODEL.RUNTIME", runtime, ("auto", "pytorch"))
+        self.folder = model_folder(name)
+        try:
+            self.config: dict[str, Any] = json.loads((self.folder / "config.json").read_bytes())
+        except (OSError, ValueError):
+            with loading(name):
+                raise
+        self._identity = digest(_files_of(self.folder), settings, version("transformers"))
+        self._compiled: dict[Any, Any] = {}
+        self.register_buffer("_anchor", torch.empty(0), persistent=False)
+
+    @property
+    def device(self) -> torch.device:
+        return self._anchor.device
+
+    @property
+    def is_converted(self) -> bool:
+        return self.runtime == "auto" and self.device.type == "cpu"
+
+    @property
+    def digest(self) -> str:
+        """Names the weights and the arithmetic, for the caches of results."""
+        arithmetic = _precision() if self.is_converted else self.device.type
+        return digest(self._identity, self.runtime, arithmetic)
+
+    @property
+    def module(self) -> Any:
+        """The PyTorch model."""
+        module = self._module
+        if next(module.parameters()).device != self.device:
+            module.to(self.device)
+        return module
+
+    @cached_property
+    def _module(self) -> Any:
+        return self._load().eval().requires_grad_(False)
+
+    def facts(self, find: Callable[[Any], Any]) -> Any:
+        """What `find` says of this model, as JSON. It is kept, so that knowing it loads nothing."""
+        key = digest(self._identity, _source_of(find))
+        return json.loads(_made_once(key, lambda: json.dumps(find(self)).encode()))
+
+    def table(self, embed: Callable[[Sequence[str]], Tensor], texts: Sequence[str]) -> Tensor:
+        """`embed(texts)`, on the CPU, for texts that every run needs. It is kept too."""
+        key = digest(self.digest, _source_of(getattr(embed, "__func__", embed)), list(texts))
+        return load(_made_once(key, lambda: save({"": embed(texts).cpu().contiguous()})))[""]
+
+    @torch.no_grad()
+    def run(
+        self,
+        graph: Graph,
+        *inputs: Tensor,
+        free: Sequence[Sequence[int]] = (),
+        exact: bool = False,
+        **options: Any,
+    ) -> list[Tensor]:
+        """`graph(module, *inputs, **options)`, in float32 on this model's device.
+
+        Args:
+            free: For the first inputs, the axes whose length may change from call to call. Any
+                other change of shape converts the graph again.
+            exact: Never lower the precision, as coordinates need more than bfloat16's 8 bits.
+        """
+        if self.is_converted:
+            axes = [*free, *[()] * len(inputs)]
+            shapes = [
+                [-1 if axis in own else length for axis, length in enumerate(each.shape)]
+                for each, own in zip(inputs, axes, strict=False)
+            ]
+            if request := self._request(graph, inputs, shapes, exact, options):
+                arrays = [each.contiguous().numpy() for each in inputs]
+                results = request.infer(arrays, share_inputs=True).to_tuple()
+                return [torch.from_numpy(each) for each in results]
+        lowers = self.runtime == "auto" and self.device.type == "cuda" and not exact
+        with torch.autocast(self.device.type, torch.bfloat16, lowers and _gpu_has_bfloat16()):
+            outputs = graph(self.module, *(each.to(self.device) for each in inputs), **options)
+        return [each.float() for each in outputs]
+
+    def _request(
+        self, graph: Graph, inputs: Sequence[Tensor], shapes: Any, exact: bool, options: Any
+    ) -> Any:
+        """Returns: OpenVINO's handle on the graph, or None if it cannot be converted."""
+        call = json.dumps([_source_of(graph), shapes, exact, options])
+        if call not in self._compiled:
+            settings = {
+                "INFERENCE_PRECISION_HINT": "f32" if exact else _precision(),
+                "INFERENCE_NUM_THREADS": torch.get_num_threads(),
+                "ENABLE_CPU_PINNING": False,  # Several processes would all take the first cores.
+            }
+
+            def convert() -> bytes:
+                logger.warning("converting %s (%s) for this CPU, once", self.name, graph.__name__)
+                module = _Traced(self.module, graph, options)
+                try:
+                    compiled = _core().compile_model(_convert(module, inputs, shapes), "CPU", settings)
+                except Exception as error:  # Its errors share no base class.
+                    raise _Unconvertible(str(error).strip().partition("\n")[0]) from error
+                return compiled.export_model().getvalue()
+
+            try:
+                blob = _made_once(digest(self._identity, call, _processor()), convert)
+                request = _core().import_model(blob, "CPU", settings).create_infer_request()
+            except _Unconvertible as error:
+                logger.warning("%s runs in PyTorch, as it cannot be converted: %s", self.name, error)
+                request = None
+            self._compiled[call] = request
+        return self._compiled[call]
+
+
+def fast_tokenizer(model: PublicModel, max_tokens: int) -> Any:
+    """The model's tokenizer, which pads and truncates, without importing `transformers`."""
+    from tokenizers import Tokenizer
+
+    saved, padding = model.facts(_saved_tokenizer)
+    tokenizer = Tokenizer.from_str(saved)
+    tokenizer.enable_padding(pad_id=padding)
+    tokenizer.enable_truncation(max_tokens)
+    return tokenizer
+
+
+def _saved_tokenizer(model: PublicModel) -> list[Any]:
+    from transformers import AutoTokenizer
+
+    tokenizer = load_pretrained(AutoTokenizer, model.name)
+    return [tokenizer.backend_tokenizer.to_str(), tokenizer.pad_token_id]
+
+
+class _Unconvertible(Exception):
+    pass
+
+
+class _Traced(nn.Module):
+    def __init__(self, module: nn.Module, graph: Graph, options: dict[str, Any]) -> None:
+        super().__init__()
+        self.module, self.graph, self.options = module, graph, options
+        self.eval()
+
+    def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
+        return tuple(self.graph(self.module, *inputs, **self.options))
+
+
+def _convert(module: nn.Module, inputs: Sequence[Tensor], shapes: list[list[int]]) -> Any:
+    with quietly(), warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # The tracer's, about shapes.
+        traced = torch.jit.trace(module, tuple(inputs), check_trace=False)
+    level = logging.root.level
+    try:
+        return _openvino().convert_model(traced, example_input=tuple(inputs), input=shapes)
+    finally:
+        logging.root.setLevel(level)  # A conversion that fails leaves warnings switched off.
+
+
+def _made_once(key: str, make: Callable[[], bytes]) -> bytes:
+    """Of two processes that need the same, one waits for the other. A lock dies with its holder."""
+    store = converted_models()
+    if (content := store.get("models", key)) is not None:
+        return content
+    with ExitStack() as stack:
+        with suppress(OSError, NotImplementedError):  # A read-only folder, or a disk without locks.
+            stack.enter_context(FileLock(store.folders["models"] / f"{key}.lock"))
+        if (content := store.get("models", key)) is None:
+            store.put("models", key, content := make())
+    return content
+
+
+def _files_of(folder: Path) -> Any:
+    if folder.parent.name == "snapshots":  # The hub's cache names the folder by its commit.
+        return folder.name
+    files = {path.name: path.stat() for path in folder.iterdir() if path.is_file()}
+    return [str(folder.resolve()), {n: (s.st_size, s.st_mtime_ns) for n, s in files.items()}]
+
+
+@cache
+def _source_of(function: Any) -> str:
+    """Changes with the function's file, which holds its helpers too."""
+    return digest(function.__qualname__, Path(function.__code__.co_filename).read_text("utf-8"))
+
+
+@cache
+def _openvino() -> Any:
+    # It reports every import and conversion to its makers, unless this package seems absent.
+    previous = sys.modules.get("openvino_telemetry")
+    sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
+    try:
+        import openvino
+    finally:
+        del sys.modules["openvino_telemetry"]
+        if previous:
+            sys.modules["openvino_telemetry"] = previous
+    return openvino
+
+
+@cache
+def _core() -> Any:
+    return _openvino().Core()
+
+
+@cache
+def _precision() -> str:
+    """Without instructions for it, bfloat16 is slower than float32."""
+    return "bf16" if "BF16" in _core().get_property("CPU", "OPTIMIZATION_CAPABILITIES") else "f32"
+
+
+@cache
+def _processor() -> list[Any]:
+    """What a compiled graph depends on. Machines of a cluster may share their home folder."""
+    names = ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")
+    limits = [os.environ.get("ONEDNN_MAX_CPU_ISA"), torch.backends.cpu.get_cpu_capability()]
+    return [*(_core().get_property("CPU", name) for name in names), *limits, version("openvino")]
+
+
+@cache
+def _gpu_has_bfloat16() -> bool:
+    return torch.cuda.is_bf16_supported(including_emulation=False)
