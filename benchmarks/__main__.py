@@ -8,8 +8,8 @@ from benchmarks.figures import Skipped
 from mevis_ext.common.errors import exit_on_user_error
 
 SPEED = ("mapper", "scoring", "sentences", "annotations", "long_video")
-# These train or run large models, for ten minutes or more each.
-ACCURACY = ("quickstart", "zero_shot", "describer")
+# These train or run large models, for minutes each.
+ACCURACY = ("quickstart", "zero_shot", "speed", "rendering", "runtimes", "describer")
 
 
 def main() -> int:
@@ -26,16 +26,11 @@ def main() -> int:
     missed = False
     for name in names:
         try:
-            figures = import_module(f"benchmarks.{name}").measure()
+            for figure in import_module(f"benchmarks.{name}").measure():
+                missed |= not figure.is_met
+                print(figure, flush=True)
         except Skipped as reason:
             print(f"skip  {name}: {reason}")
-            continue
-        for figure in figures:
-            missed |= not figure.is_met
-            bound = f"{'at most' if figure.at_most else 'at least'} {figure.target:g}{figure.unit}"
-            mark = "ok  " if figure.is_met else "MISS"
-            line = f"{mark}  {figure.name}: {figure.value:.2f}{figure.unit} ({bound})"
-            print(f"{line}  {figure.detail}".rstrip(), flush=True)
     return int(missed)
 
 

@@ -26,12 +26,24 @@ class Figure:
     def is_met(self) -> bool:
         return self.value <= self.target if self.at_most else self.value >= self.target
 
+    def __str__(self) -> str:
+        bound = f"{'at most' if self.at_most else 'at least'} {self.target:.4g}{self.unit}"
+        line = f"{self.name}: {self.value:.{2 if self.value >= 1 else 3}f}{self.unit} ({bound})"
+        return f"{'ok  ' if self.is_met else 'MISS'}  {line}  {self.detail}".rstrip()
+
 
 def real_data() -> Path:
     folder = os.environ.get("MEVIS_REAL_DATA")
     if not folder:
         raise Skipped("set MEVIS_REAL_DATA to a folder of real clips (see docs/results.md)")
     return Path(folder)
+
+
+def processor() -> str:
+    from mevis_ext.modeling.encoders import runtime
+
+    name, *_, instructions, _ = runtime._processor()
+    return f"{name}, {instructions}, {runtime._precision()}, {os.cpu_count()} cores"
 
 
 def cpu_seconds(work: Callable[[], object]) -> float:

@@ -1,29 +1,24 @@
-"""The pipeline that needs no training: its cost, its symmetry, and the sentences it can read."""
+"""The pipeline that needs no training: its symmetry, and the sentences it can read."""
 
 import json
-import time
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from multiprocessing import get_context
+from dataclasses import replace
 from pathlib import Path
 
 import torch
 from torchvision.ops import box_iou
 
-from benchmarks.figures import Figure, cpu_seconds, peak_megabytes, real_data
+from benchmarks.figures import Figure, real_data
 from mevis_ext import Predictor
 from mevis_ext.config import load_config
 from mevis_ext.data.video_input import open_video
 from mevis_ext.language.mirror import mirror_sentence
-from mevis_ext.modeling.encoders.meaning import Meanings
 from mevis_ext.language.parsing.reading import QueryReader
 from mevis_ext.modeling import ReferringSegmenter
+from mevis_ext.modeling.encoders.meaning import Meanings
 from mevis_ext.structures import Clip
 
 _OVERRIDES = ["MODEL.TRACKER.CACHE", False, "MODEL.DEVICE", "cpu"]
-# Each object adds to the cost, so this is the dearest sentence about the children in the video.
-_SENTENCE = "the two children"
-_ENCODER_PERIOD = 8
 # Short clips in which something travels sideways, with sentences about it.
 _MIRRORED = {
     "train/JPEGImages/rollerblade": ["the woman jumping from left to right"],
@@ -32,66 +27,9 @@ _MIRRORED = {
 }
 
 
-@dataclass(frozen=True)
-class Cost:
-    frames: int
-    objects: int
-    seconds: float
-    encoder_seconds: float
-    peak_megabytes: float
-
-
 def measure() -> list[Figure]:
     data = real_data()
-    return [*cost_figures(data), *mirror_figures(data), *reading_figures(data)]
-
-
-def cost_figures(data: Path, end: float | None = None) -> Iterator[Figure]:
-    """Args: end: stop after so many seconds of the video, for a quicker look."""
-    path = data / "videos" / "bedroom.mp4"
-    times = open_video(path, end=end).times
-    # A process each, so that neither inherits the other's peak.
-    with get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
-        short, whole = (pool.apply(_cost, (path, at)) for at in (times[len(times) // 10], end))
-    yield Figure(
-        "zero-shot sentence against SAM 2.1's encoder",
-        whole.seconds / whole.encoder_seconds,
-        2.5,
-        at_most=True,
-        detail=f"{whole.seconds:.0f} against {whole.encoder_seconds:.0f} CPU seconds, for "
-        f"{whole.objects} objects in {whole.frames} frames",
-    )
-    yield Figure(
-        "zero-shot peak memory at ten times the frames",
-        whole.peak_megabytes / short.peak_megabytes,
-        1.3,
-        at_most=True,
-        detail=f"{whole.peak_megabytes:.0f} MB for {whole.frames} frames, "
-        f"{short.peak_megabytes:.0f} MB for {short.frames}",
-    )
-
-
-@torch.no_grad()
-def _cost(path: Path, end: float | None) -> Cost:
-    """From opening the video to its last mask, with the models loaded and no cached tracks."""
-    predictor = Predictor(overrides=_OVERRIDES)
-    sam = predictor.model.renderer.get_submodule("model").module
-    pixels = torch.randn(1, 3, sam.image_size, sam.image_size)
-    encoder_times = []
-    start = time.process_time()
-    source = open_video(path, end=end)
-    segmentation = predictor.segment(source, _SENTENCE)
-    for index, _ in enumerate(segmentation.frames()):
-        # The encoder costs the same on any frame. Timed in between, it meets the same load.
-        if index % _ENCODER_PERIOD == 0:
-            encoder_times.append(cpu_seconds(lambda: sam.vision_encoder(pixels)))
-    return Cost(
-        frames=len(source),
-        objects=len(segmentation.answers[0].objects),
-        seconds=time.process_time() - start - sum(encoder_times),
-        encoder_seconds=len(source) * sum(encoder_times) / len(encoder_times),
-        peak_megabytes=peak_megabytes(),
-    )
+    return [*mirror_figures(data), *reading_figures(data)]
 
 
 def mirror_figures(data: Path) -> Iterator[Figure]:

@@ -10,7 +10,7 @@ MODEL:
   RENDERER:
     NAME: Sam2Renderer
   SAM2_RENDERER:
-    FPS: 5.0
+    FPS: 3.0
 DATASETS:
   TEST: [mevis_val]
 INPUT:

@@ -31,7 +31,10 @@ _MOVES = {
     "box_stitching:stitching query_linker:queries",
     ("modeling.trackers", "modeling.trackers.mask2former"): "query:tracker query_features:features "
     "query_losses:losses query_network:network query_tracks:tracks",
-    ("modeling.renderers", "modeling.renderers.sam2"): "sam2_follower:masklet sam2_renderer:renderer",
+    (
+        "modeling.renderers",
+        "modeling.renderers.sam2",
+    ): "sam2_follower:masklet sam2_renderer:renderer",
     ("evaluation", "describer"): "descriptions:evaluation",
     ("evaluation", "evaluation.diagnosis"): "dataset_check video_result",
     ("evaluation", "evaluation.io"): "file_tree inference_folder predictions saved",
@@ -63,8 +66,7 @@ NAMES = {
     "overlap:structures.boxes.iou",
     "modeling.trackers.query_linker": "Trail:Tracklet",
     "modeling.trackers.query_features": "LookEncoder:AppearanceEncoder",
-    "modeling.renderers.sam2_follower": "Follower:Masklet "
-    "Encoding:modeling.encoders.sam2.Encoding",
+    "modeling.renderers.sam2_follower": "Follower:Masklet Encoding:modeling.encoders.sam2.Encoding",
 }
 
 

@@ -3,7 +3,7 @@
 
 import sys
 
-from mevis_ext.cli import main
+from mevis_ext.cli import command_line
 
 if __name__ == "__main__":
-    sys.exit(main(["train", *sys.argv[1:]]))
+    sys.exit(command_line(["train", *sys.argv[1:]]))

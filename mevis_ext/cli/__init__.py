@@ -21,12 +21,12 @@ _NO_DETECTRON2 = (
 )
 
 
-def command_line() -> int:
+def command_line(arguments: Sequence[str] | None = None) -> int:
     """`main`, in a process of its own."""
     # Imports make a million objects, which the collector would go through again and again, and
     # once more at the end. That takes seconds.
-    gc.set_threshold(500_000)
-    status = main()
+    gc.set_threshold(200_000)
+    status = main(arguments)
     gc.freeze()
     return status
 

@@ -4,6 +4,7 @@ import hashlib
 import json
 import logging
 import math
+import mmap
 import os
 import time
 import zlib
@@ -56,14 +57,19 @@ class Cache:
 
     def get(self, kind: str, key: str) -> bytes | None:
         """Returns: None if the entry is missing or damaged."""
+        content = self.map(kind, key)
+        return None if content is None else bytes(content)
+
+    def map(self, kind: str, key: str) -> memoryview | None:
+        """As `get`, without a copy."""
         path = self.folders[kind] / f"{key}.entry"
         try:
-            with open(path, "rb", buffering=0) as file:
-                checksum, content = file.read(4), file.read()
-        except OSError:
+            with open(path, "rb") as file:
+                whole = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY))
+        except (OSError, ValueError):
             return None
         mark_used(path)
-        return content if checksum == _checksum(content) else None
+        return whole[:-4] if whole[-4:] == _checksum(whole[:-4]) else None
 
     def put(self, kind: str, key: str, content: bytes) -> None:
         """A cache that cannot be written costs time, and no more."""
@@ -73,7 +79,7 @@ class Cache:
                 atomic_path(self.folders[kind] / f"{key}.entry", sync=False) as partial,
                 open(partial, "wb") as file,
             ):
-                file.writelines([_checksum(content), content])
+                file.writelines([content, _checksum(content)])
         except OSError as error:
             if not self._has_warned:
                 logger.warning("nothing can be cached in %s: %s", self.folders[kind], error)
@@ -145,5 +151,5 @@ def mark_used(path: Path) -> None:
         os.utime(path)
 
 
-def _checksum(content: bytes) -> bytes:
+def _checksum(content: bytes | memoryview) -> bytes:
     return zlib.crc32(content).to_bytes(4, "big")

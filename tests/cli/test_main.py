@@ -7,10 +7,11 @@ from mevis_ext import cli
 from tests.support.runs import CHECKOUT
 
 
-def test_help_imports_neither_torch_nor_any_other_package():
-    command = [sys.executable, "-S", "-X", "importtime", "-m", "mevis_ext", "--help"]
+@pytest.mark.parametrize("name", ["", *cli.COMMANDS])
+def test_help_imports_neither_torch_nor_any_other_package(name):
+    command = [sys.executable, "-S", "-X", "importtime", "-m", "mevis_ext", *name.split(), "--help"]
     done = subprocess.run(command, capture_output=True, text=True, check=True, cwd=CHECKOUT)
-    assert all(name in done.stdout for name in cli.COMMANDS)
+    assert all(each in done.stdout for each in name.split() or cli.COMMANDS)
     assert "mevis_ext.cli" in done.stderr and "torch" not in done.stderr
 
 

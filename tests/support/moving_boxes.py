@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 import torch
 
+from mevis_ext.common.cache import digest
 from mevis_ext.structures import Clip, Tracks
 from mevis_ext.structures.labels import COLORS
 
@@ -68,4 +69,4 @@ def texture(height, width):
 def clip_from(pictures, fps=FPS):
     images = [torch.from_numpy(each.copy()).permute(2, 0, 1) for each in pictures]
     times = [index / fps for index in range(len(images))]
-    return Clip(images, times, pictures[0].shape[:2], digest=lambda: "made in a test")
+    return Clip(images, times, pictures[0].shape[:2], digest=lambda: digest(*pictures))

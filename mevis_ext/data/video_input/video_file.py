@@ -91,7 +91,8 @@ def open_video_file(path: Path, name: str, excerpt: Excerpt) -> VideoSource:
         files=[path],
         reader=reader,
         pixel_aspect=1 / survey.pixel_aspect if turned else survey.pixel_aspect,
-        earlier_times=[(each - skipped[0]) * timeline.tick for each in skipped] + times[: chosen[0]],
+        earlier_times=[(each - skipped[0]) * timeline.tick for each in skipped]
+        + times[: chosen[0]],
     )
 
 

@@ -12,6 +12,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from filelock import FileLock
 from safetensors.torch import load, save
@@ -87,12 +88,13 @@ class PublicModel(nn.Module):
     def facts(self, find: Callable[[Any], Any]) -> Any:
         """What `find` says of this model, as JSON. It is kept, so that knowing it loads nothing."""
         key = digest(self._identity, _source_of(find))
-        return json.loads(_made_once(key, lambda: json.dumps(find(self)).encode()))
+        return json.loads(bytes(_made_once(key, lambda: json.dumps(find(self)).encode())))
 
     def table(self, embed: Callable[[Sequence[str]], Tensor], texts: Sequence[str]) -> Tensor:
         """`embed(texts)`, on the CPU, for texts that every run needs. It is kept too."""
         key = digest(self.digest, _source_of(getattr(embed, "__func__", embed)), list(texts))
-        return load(_made_once(key, lambda: save({"": embed(texts).cpu().contiguous()})))[""]
+        saved = _made_once(key, lambda: save({"": embed(texts).cpu().contiguous()}))
+        return load(bytes(saved))[""]
 
     @torch.no_grad()
     def run(
@@ -141,19 +143,24 @@ class PublicModel(nn.Module):
                 logger.warning("converting %s (%s) for this CPU, once", self.name, graph.__name__)
                 module = _Traced(self.module, graph, options)
                 try:
-                    compiled = _core().compile_model(_convert(module, inputs, shapes), "CPU", settings)
+                    compiled = _core().compile_model(
+                        _convert(module, inputs, shapes), "CPU", settings
+                    )
                 except Exception as error:  # Its errors share no base class.
                     raise _Unconvertible(str(error).strip().partition("\n")[0]) from error
                 return compiled.export_model().getvalue()
 
             try:
                 blob = _made_once(digest(self._identity, call, _processor()), convert)
-                request = _core().import_model(blob, "CPU", settings).create_infer_request()
+                shared = _openvino().Tensor(np.frombuffer(blob, np.uint8), shared_memory=True)
+                request = _core().import_model(shared, "CPU", settings).create_infer_request()
             except _Unconvertible as error:
-                logger.warning("%s runs in PyTorch, as it cannot be converted: %s", self.name, error)
-                request = None
-            self._compiled[call] = request
-        return self._compiled[call]
+                logger.warning(
+                    "%s runs in PyTorch, as it cannot be converted: %s", self.name, error
+                )
+                request = shared = None
+            self._compiled[call] = request, shared  # The request reads its weights from there.
+        return self._compiled[call][0]
 
 
 def fast_tokenizer(model: PublicModel, max_tokens: int) -> Any:
@@ -199,16 +206,17 @@ def _convert(module: nn.Module, inputs: Sequence[Tensor], shapes: list[list[int]
         logging.root.setLevel(level)  # A conversion that fails leaves warnings switched off.
 
 
-def _made_once(key: str, make: Callable[[], bytes]) -> bytes:
+def _made_once(key: str, make: Callable[[], bytes]) -> memoryview:
     """Of two processes that need the same, one waits for the other. A lock dies with its holder."""
     store = converted_models()
-    if (content := store.get("models", key)) is not None:
+    if (content := store.map("models", key)) is not None:
         return content
     with ExitStack() as stack:
         with suppress(OSError, NotImplementedError):  # A read-only folder, or a disk without locks.
             stack.enter_context(FileLock(store.folders["models"] / f"{key}.lock"))
-        if (content := store.get("models", key)) is None:
-            store.put("models", key, content := make())
+        if (content := store.map("models", key)) is None:
+            store.put("models", key, made := make())
+            content = store.map("models", key) or memoryview(bytearray(made))
     return content
 
 

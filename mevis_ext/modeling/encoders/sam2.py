@@ -90,7 +90,7 @@ class Segment:
     @property
     def stability(self) -> float:
         """From 0 to 1, how little of the mask is in doubt. Low for a box around two objects."""
-        return float((self.logits > 1).sum() / max((self.logits > -1).sum(), 1))
+        return int((self.logits > 1).sum()) / max(int((self.logits > -1).sum()), 1)
 
 
 @dataclass(frozen=True)
@@ -244,7 +244,10 @@ class Sam2(PublicModel):
 
     def _memorize(self, segments: Sequence[Segment]) -> None:
         """Only when a memory is needed, as most prompts are trials that lead nowhere."""
-        if new := [each for each in dict.fromkeys(segments) if each.memory is None]:
+        waiting = [each for each in dict.fromkeys(segments) if each.memory is None]
+        # EdgeTAM's resampler fails on a batch.
+        size = 1 if self.config["model_type"] == "edgetam_video" else _MAX_BATCH
+        for new in (waiting[first : first + size] for first in range(0, len(waiting), size)):
             logits = torch.from_numpy(np.stack([each.logits for each in new]))[:, None]
             flags = [[each.is_prompted, each.logits[0, 0] == _ABSENT] for each in new]
             memories, positions = self.run(

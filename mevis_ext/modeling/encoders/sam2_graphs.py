@@ -52,9 +52,16 @@ def decode(
         None if mask is None else model.mask_downsample(mask),
     )
     logits, ious, tokens, scores = model.mask_decoder(
-        coarse, model.get_image_wide_positional_embeddings(), sparse, dense, multimask, [fine, middle]
+        coarse,
+        model.get_image_wide_positional_embeddings(),
+        sparse,
+        dense,
+        multimask,
+        [fine, middle],
     )
-    pointers = torch.where(scores[..., None] > 0, model.object_pointer_proj(tokens), model.no_object_pointer)
+    pointers = torch.where(
+        scores[..., None] > 0, model.object_pointer_proj(tokens), model.no_object_pointer
+    )
     return [logits[:, 0], ious[:, 0], pointers[:, 0], scores[:, 0]]
 
 

@@ -8,8 +8,9 @@ import torch
 from mevis_ext.common.errors import InputError
 from mevis_ext.config import load_config
 from mevis_ext.evaluation import region_similarity
+from mevis_ext.modeling.encoders.runtime import PublicModel
+from mevis_ext.modeling.encoders.sam2 import Frame, History, Prompt
 from mevis_ext.modeling.renderers import Sam2Renderer
-from mevis_ext.modeling.renderers.sam2.propagation import Prompt, Propagator, encode
 from mevis_ext.structures import MaskStore
 from tests.support.moving_boxes import FRAMES, Thing, clip_from, texture, tracks_of
 
@@ -17,12 +18,30 @@ SIDE = 160
 
 
 def build(*overrides):
-    return Sam2Renderer(load_config("zero_shot", overrides))
+    small = ["MODEL.SAM2_RENDERER.IMAGE_SIZE", 192, "MODEL.TRACKER.CACHE", False]
+    return Sam2Renderer(load_config("zero_shot", [*small, *overrides]))
 
 
 @pytest.fixture(scope="module")
 def renderer():
-    return build("MODEL.SAM2_RENDERER.IMAGE_SIZE", 192)
+    return build()
+
+
+@pytest.fixture
+def calls(monkeypatch):
+    """The name and batch size of each graph that runs."""
+    seen, run = [], PublicModel.run
+
+    def counted(model, graph, *inputs, **options):
+        seen.append((graph.__name__, len(inputs[0])))
+        return run(model, graph, *inputs, **options)
+
+    monkeypatch.setattr(PublicModel, "run", counted)
+    return seen
+
+
+def draw(renderer, clip, tracks):
+    return torch.stack(list(renderer.render(clip, tracks))).numpy()
 
 
 def film(tracks):
@@ -36,7 +55,7 @@ def film(tracks):
     return clip_from(pictures), masks > 0
 
 
-def test_draws_objects_that_come_and_go_from_one_encoding_a_frame(renderer):
+def test_draws_objects_that_come_and_go_from_one_encoding_a_frame(renderer, calls):
     tracks = tracks_of(
         Thing("", ((0.2, 0.25), (0.5, 0.25)), (0.3,), frames=range(9)),
         Thing("", ((0.7, 0.7), (0.5, 0.7)), (0.3,), frames=range(5, 12)),
@@ -44,13 +63,11 @@ def test_draws_objects_that_come_and_go_from_one_encoding_a_frame(renderer):
     clip, truth = film(tracks)
     presence = tracks.presence.clone()
     presence[0, [3, 4, 8]] = presence[1, 5] = 0  # The tracker misses them here; SAM 2 does not.
-    encodings = []
-    with renderer.model.module.vision_encoder.register_forward_hook(lambda *_: encodings.append(1)):
-        masks = list(renderer.render(clip, replace(tracks, presence=presence, labels=None)))
+    masks = list(renderer.render(clip, replace(tracks, presence=presence, labels=None)))
     assert len(masks) == FRAMES
     for frame, (drawn, true) in enumerate(zip(masks, truth, strict=True)):
         assert min(map(region_similarity, drawn.numpy(), true)) > 0.8, frame
-    assert len(encodings) == 13  # The twelve frames with an object, and one to see it gone.
+    assert calls.count(("encode", 1)) == 13  # Twelve with an object, and one to see it gone.
 
 
 def test_the_track_brings_back_a_mask_that_is_on_another_object(renderer):
@@ -64,16 +81,107 @@ def test_the_track_brings_back_a_mask_that_is_on_another_object(renderer):
     assert region_similarity(drawn[4], truth[4, 1]) > 0.8
 
 
-@torch.no_grad()
-def test_a_propagator_does_not_grow_with_the_video(renderer):
-    model = renderer.model.module
-    encoding = encode(model, clip_from([texture(SIDE, SIDE)]).images[0])
-    propagator = Propagator(model, encoding, Prompt.of_box(torch.tensor([0.2, 0.2, 0.6, 0.6])))
+def test_a_history_does_not_grow_with_the_video(renderer):
+    model = renderer.model
+    frame = Frame(model, clip_from([texture(SIDE, SIDE)]).images[0])
+    history = History(model.prompt(frame, Prompt.of_box(np.array([0.2, 0.2, 0.6, 0.6]))))
     for _ in range(18):
-        propagator.step(encoding)
-    kept = propagator._session.output_dict_per_obj[0]["non_cond_frame_outputs"].values()
-    assert len(kept) == 16
-    assert sum("maskmem_features" in each for each in kept) == model.num_maskmem - 1
+        history = history.then(*model.propagate(frame, [history]))
+    assert (history.steps, len(history.recent)) == (18, 15)
+
+
+@torch.no_grad()
+def test_our_loop_gives_the_masks_of_a_transformers_session(two_discs):
+    from transformers import Sam2VideoInferenceSession
+
+    clip, discs, _ = two_discs
+    model, box = build("MODEL.RUNTIME", "pytorch").model, discs.boxes[0, 0].numpy()
+    model.module.num_maskmem = model.memory_frames + 1
+    session, prompt = Sam2VideoInferenceSession(dtype=torch.float32), Prompt.of_box(box)
+    points = prompt.points[None, None]
+    inputs = {"point_coords": points[..., :2] * 192, "point_labels": points[..., 2].int()}
+    session.add_point_inputs(session.obj_id_to_idx(0), 0, inputs)
+    session.obj_with_new_inputs = [0]
+    mean, std = torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])[..., None, None]
+    history = None
+    for image in clip.images:
+        frame = Frame(model, image)
+        if history:
+            history = history.then(*model.propagate(frame, [history]))
+        else:
+            history = History(model.prompt(frame, prompt))
+        pixels = torch.nn.functional.interpolate(image[None] / 255, 192, mode="bilinear")
+        theirs = model.module(session, frame=(pixels[0] - mean) / std).pred_masks[0, 0]
+        assert region_similarity(history.latest.logits > 0, theirs.numpy() > 0) > 0.995
+
+
+def test_the_runtime_draws_what_pytorch_draws(renderer, two_discs):
+    clip, discs, _ = two_discs
+    plain = draw(build("MODEL.RUNTIME", "pytorch"), clip, discs)
+    assert (
+        region_similarity(*(x.reshape(-1, SIDE) for x in (draw(renderer, clip, discs), plain)))
+        > 0.97
+    )
+
+
+def test_objects_go_in_one_batch_and_do_not_affect_each_other(renderer, two_discs, calls):
+    clip, discs, _ = two_discs
+    together = draw(renderer, clip, discs)
+    assert ("attend", 2) in calls
+    assert np.array_equal(together[:, 1:], draw(renderer, clip, discs[1]))
+
+
+def dense(*things):
+    tracks = tracks_of(*things)
+    clip, truth = film(tracks)
+    return replace(clip, times=[frame / 24 for frame in range(FRAMES)]), tracks, truth
+
+
+def test_flow_fills_the_frames_between_keyframes(renderer, calls):
+    clip, tracks, truth = dense(Thing("", ((0.2, 0.3), (0.8, 0.6)), (0.3,)))
+    assert min(map(region_similarity, draw(renderer, clip, tracks)[:, 0], truth[:, 0])) > 0.85
+    assert calls.count(("encode", 1)) == len(clip.keyframes(3)) < FRAMES / 3
+
+
+@pytest.mark.parametrize(
+    "thing",
+    [
+        Thing("", ((0.2, 0.5), (0.8, 0.2), (0.2, 0.8), (0.7, 0.7)), (0.25,)),
+        Thing("", ((0.4, 0.5),), (0.3,), frames=range(3, 11)),
+        Thing("", ((0.4, 0.5),), (0.3,), frames=range(2, 5)),
+    ],
+    ids=["darts about", "comes and goes", "is only between keyframes"],
+)
+def test_more_keyframes_are_taken_where_flow_cannot_know(renderer, thing):
+    clip, tracks, truth = dense(thing)
+    assert min(map(region_similarity, draw(renderer, clip, tracks)[:, 0], truth[:, 0])) > 0.75
+
+
+def test_cached_masks_are_the_fresh_ones_and_need_no_model(renderer, tmp_path, calls):
+    clip, discs, _ = dense(*(Thing("", ((x, x), (0.5, x)), (0.3,)) for x in (0.25, 0.7)))
+    fresh = draw(renderer, clip, discs)
+    options = ["MODEL.TRACKER.CACHE", True, "MODEL.TRACKER.CACHE_DIR", tmp_path]
+    assert np.array_equal(draw(build(*options), clip, discs[0]), fresh[:, :1])
+    calls.clear()
+    assert np.array_equal(draw(build(*options), clip, discs), fresh)
+    assert calls and ("encode", 1) not in calls
+    calls.clear()
+    assert np.array_equal(draw(build(*options), clip, discs[[1, 0]]), fresh[:, ::-1])
+    assert not calls
+    for entry in tmp_path.glob("*/*.entry"):
+        entry.write_bytes(b"damage" + entry.read_bytes()[6:])
+    assert np.array_equal(draw(build(*options), clip, discs), fresh)
+
+
+def test_an_excerpt_reuses_the_steps_of_its_video(tmp_path, calls):
+    tracks = tracks_of(Thing("", ((0.25, 0.25), (0.5, 0.25)), (0.3,)))
+    clip, _ = film(tracks)
+    cached = build("MODEL.TRACKER.CACHE", True, "MODEL.TRACKER.CACHE_DIR", tmp_path)
+    whole = draw(cached, clip, tracks)
+    calls.clear()
+    excerpt = replace(clip, images=clip.images[:10], times=clip.times[:10])
+    assert np.array_equal(draw(cached, excerpt, tracks), whole[:10])
+    assert not calls
 
 
 def test_its_weights_stay_out_of_checkpoints(renderer):
@@ -86,7 +194,9 @@ def test_the_device_sets_the_image_size(device, size):
     assert Sam2Renderer.from_config(cfg)["image_size"] == size
 
 
-@pytest.mark.parametrize(("key", "value"), [("IMAGE_SIZE", 500), ("MEMORY_FRAMES", 7)])
+@pytest.mark.parametrize(
+    ("key", "value"), [("IMAGE_SIZE", 500), ("MEMORY_FRAMES", 7), ("FPS", -1.0)]
+)
 def test_an_impossible_setting_is_named(key, value):
     with pytest.raises(InputError, match=key):
         build(f"MODEL.SAM2_RENDERER.{key}", value)
@@ -117,8 +227,7 @@ def test_a_mask_prompts_what_a_box_cannot_tell_apart(two_discs):
     presence = torch.eye(1, FRAMES)
     both = discs[0].with_fields(masks=store, boxes=discs.boxes[:1] * 0 + 0.9, presence=presence)
     both.boxes[..., :2] = 0.1
-    options = ["MODEL.SAM2_RENDERER.IMAGE_SIZE", 192, "MODEL.SAM2_RENDERER.PROMPT", "mask"]
-    *_, last = build(*options).render(clip, both)
+    *_, last = build("MODEL.SAM2_RENDERER.PROMPT", "mask").render(clip, both)
     assert region_similarity(last[0].numpy(), truth[3, 1]) > 0.8
 
 

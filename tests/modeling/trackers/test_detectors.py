@@ -81,6 +81,8 @@ def saved_tracker(make, folder, seed=0):
         folder,
         "MODEL.DETECTOR_TRACKER.THRESHOLD",
         1e-4,
+        "MODEL.RUNTIME",
+        "pytorch",
     ]
     return DetectorTracker(load_config("zero_shot_grounding_dino", overrides))
 

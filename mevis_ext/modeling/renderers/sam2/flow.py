@@ -13,7 +13,9 @@ _SIDE = 160
 _MARGIN = 0.2
 _MIN_MARGIN = 0.02
 _MAX_LOGIT = 6.0  # Or a keyframe's sure background would outvote the other's thin limb.
+# Mean differences of colour, in levels from 0 to 255.
 _COLOR_NOISE = 8.0
+_OTHER_COLOR = 30.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +49,7 @@ class Patch:
 
 
 def carry(before: Anchor, after: Anchor, image: Tensor, time: float) -> tuple[Patch, float]:
-    """Returns: the mask in `image`, and from 0 to 1 how much the two keyframes differ over it."""
+    """Returns: the mask in `image`, and from 0 to 1 how much of it is in doubt."""
     share = (time - before.time) / max(after.time - before.time, 1e-9)
     # Windows that go with the object leave the flow little to find, however fast it is.
     extent = np.maximum(*(each.box[2:] - each.box[:2] for each in (before, after)))
@@ -61,9 +63,16 @@ def carry(before: Anchor, after: Anchor, image: Tensor, time: float) -> tuple[Pa
         _warp(anchor, own, target) for anchor, own in ((before, start), (after, end))
     )
     # Each pixel trusts the nearer keyframe, and the one that looks more like it.
-    trust = (1 - share) / first_error, share / second_error
+    trust = (
+        (1 - share) / (first_error + _COLOR_NOISE) ** 2,
+        share / (second_error + _COLOR_NOISE) ** 2,
+    )
     logits = (first * trust[0] + second * trust[1]) / (trust[0] + trust[1])
-    return Patch(logits.astype(np.float32), window), _doubt(first > 0, second > 0, window, before)
+    # Both may agree on a place that the object has darted from, which then looks like neither.
+    is_unlike = (logits > 0) & (np.minimum(first_error, second_error) > _OTHER_COLOR)
+    unlike = is_unlike.sum() / max((logits > 0).sum(), 1)
+    doubt = max(_disagreement(first > 0, second > 0, window, before), float(unlike))
+    return Patch(logits.astype(np.float32), window), doubt
 
 
 def _warp(anchor: Anchor, window: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -79,10 +88,12 @@ def _warp(anchor: Anchor, window: np.ndarray, target: np.ndarray) -> tuple[np.nd
         for each in (_crop(anchor.logits, window, size), source)
     )
     error = cv2.blur(cv2.absdiff(colors, target), (5, 5)).mean(2, dtype=np.float32)
-    return logits.clip(-_MAX_LOGIT, _MAX_LOGIT), (error + _COLOR_NOISE) ** 2
+    return logits.clip(-_MAX_LOGIT, _MAX_LOGIT), error
 
 
-def _doubt(first: np.ndarray, second: np.ndarray, window: np.ndarray, anchor: Anchor) -> float:
+def _disagreement(
+    first: np.ndarray, second: np.ndarray, window: np.ndarray, anchor: Anchor
+) -> float:
     """The share of two masks that lies more than half a cell of SAM 2's logits from the other."""
     cell = np.sqrt(first.size / anchor.logits.size) / sizes(window)
     kernel = np.ones((2 * round(cell / 2) + 1,) * 2, np.uint8)

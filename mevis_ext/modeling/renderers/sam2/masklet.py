@@ -26,9 +26,10 @@ _RETRY_SECONDS = 0.15
 _CLEARLY_BETTER = 0.15
 # Where the masks that flow carries from two keyframes differ by more than this share, SAM 2 looks
 # halfway. Over a short time it takes more, as much of the difference is then SAM 2's own flicker.
-_DOUBT = 0.15
+_DOUBT = 0.2
 _SHORT_SECONDS = 0.13
-_DOUBT_IF_SHORT = 0.4
+_DOUBT_IF_SHORT = 0.45
+_SPARSE_SECONDS = 0.12  # Frames this far apart are all keyframes.
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,8 @@ class FrameWindow:
 
     def __init__(self, model: Sam2, clip: Clip, fps: float) -> None:
         self.model, self.clip = model, clip
-        self.keyframes = clip.keyframes(fps)
+        sparse = 1 + np.flatnonzero(np.diff(clip.times) > _SPARSE_SECONDS)
+        self.keyframes = sorted({*clip.keyframes(fps), *sparse.tolist()})
         self._current = 0
         self._held: dict[int, Frame] = {}
 
@@ -165,8 +167,8 @@ class Masklet:
 
     def _begin(self, first: int, earliest: int) -> Steps[None]:
         """Prompts soon after `first`, and draws backwards to where the object came into view."""
-        frames = np.array(self._keyframes[first : first + _TRIAL_FRAMES])
-        frames = frames[self._presence[frames] >= self._presence[frames].max() / 2].tolist()
+        soon = np.array(self._keyframes[first : first + _TRIAL_FRAMES])
+        frames = soon[self._presence[soon] >= self._presence[soon].max() / 2].tolist()
         frames = [frame for frame in frames if frame in self._points][:1] or frames
         trials = ((frame, self._prompt(frame)) for frame in frames)
         frame, history = max(trials, key=lambda trial: self._quality(*trial))

@@ -8,9 +8,9 @@ import numpy as np
 import torch
 from detectron2.config import CfgNode, configurable
 
-from mevis_ext.modeling.encoders.meaning import Meanings
 from mevis_ext.language.parsing.query import COMPARISONS, Query, Subject
 from mevis_ext.language.parsing.reading import QueryReader
+from mevis_ext.modeling.encoders.meaning import Meanings
 from mevis_ext.modeling.selectors.rules.judge import Judge, Verdict
 from mevis_ext.modeling.stages import SELECTOR_REGISTRY, Selection, Selector
 from mevis_ext.structures import Tracks

@@ -1,0 +1,96 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+from torch import nn
+
+from mevis_ext.common.cache import Cache
+from mevis_ext.modeling.encoders.meaning import Meanings
+from mevis_ext.modeling.encoders.runtime import PublicModel
+from mevis_ext.modeling.proposals.detectors import load_detector
+from tests.support.runs import CHECKOUT
+
+DETR = "facebook/detr-resnet-50"
+# Converts a small model, and dies just before the result is whole if it is told to.
+CONVERT = """
+import os, sys, torch
+from mevis_ext.modeling.encoders.runtime import PublicModel
+def graph(model, x): return [model(x) * 0 + 2 * x]
+if sys.argv[2:]: os.replace = lambda *_: os.kill(os.getpid(), 9)
+model = PublicModel(sys.argv[1], lambda: torch.nn.Linear(2, 2), "auto")
+print(model.run(graph, torch.ones(1, 2))[0].tolist(), "openvino_telemetry" in sys.modules)
+"""
+
+
+@pytest.fixture(scope="module")
+def photograph():
+    from matplotlib.cbook import get_sample_data
+
+    picture = Image.open(get_sample_data("grace_hopper.jpg")).reduce(2)
+    return torch.from_numpy(np.array(picture)).permute(2, 0, 1)
+
+
+@pytest.fixture
+def folder(tmp_path):
+    (tmp_path / "model").mkdir()
+    (tmp_path / "model/config.json").write_text("{}")
+    return tmp_path / "model"
+
+
+def test_the_detector_finds_what_it_finds_in_pytorch_at_any_size(photograph):
+    plain, tuned = (load_detector(DETR, runtime) for runtime in ("pytorch", "auto"))
+    for image in (photograph, photograph[:, :250]):
+        theirs, ours = (each.detect(image, each.class_names, 0.9) for each in (plain, tuned))
+        assert plain.class_names[theirs.classes[0].argmax()] == "person"
+        assert torch.allclose(ours.boxes[0], theirs.boxes[0], atol=0.02)
+        assert torch.allclose(ours.classes[0], theirs.classes[0], atol=0.02)
+    own = plain._run(image).pred_boxes[0]  # Through its processor.
+    assert torch.allclose(plain._propose(image, plain.class_names)[0], own, atol=1e-3)
+
+
+def test_cached_detections_need_no_model(photograph, tmp_path):
+    first, second = (load_detector(DETR, "auto", Cache(tmp_path)) for _ in range(2))
+    second.run = None
+    fresh, cached = (each.detect(photograph, each.class_names, 0.3) for each in (first, second))
+    assert all(map(torch.equal, vars(fresh).values(), vars(cached).values()))
+    assert "_module" not in vars(second)
+
+
+def test_phrases_mean_what_they_mean_in_pytorch_however_they_are_padded():
+    name = "sentence-transformers/all-MiniLM-L6-v2"
+    plain, tuned = Meanings(name), Meanings(name, "auto")
+    for phrases in (["swan"], ["dog", "a very long way to say that something walks"]):
+        alone = torch.cat([plain.embed([each]) for each in phrases])
+        assert torch.allclose(tuned.embed(phrases), alone, atol=1e-4)
+
+
+def test_a_graph_that_cannot_be_converted_runs_in_pytorch(folder, caplog):
+    def graph(model, x):
+        return [torch.special.airy_ai(x)]
+
+    model, x = PublicModel(str(folder), lambda: nn.Linear(2, 2), "auto"), torch.ones(2)
+    assert torch.equal(model.run(graph, x)[0], torch.special.airy_ai(x))
+    assert "runs in PyTorch" in caplog.text
+
+
+def test_a_conversion_survives_a_kill_and_is_shared_without_telemetry(folder, tmp_path):
+    script = tmp_path / "convert.py"
+    script.write_text(CONVERT)
+    variables = os.environ | {"HF_ASSETS_CACHE": str(tmp_path), "PYTHONPATH": str(CHECKOUT)}
+
+    def start(*arguments):
+        command = [sys.executable, script, folder, *arguments]
+        return subprocess.Popen(command, env=variables, stdout=-1, stderr=-1, text=True)
+
+    killed = start("die")
+    killed.communicate()
+    assert killed.returncode == -signal.SIGKILL
+    outputs, logs = zip(*[each.communicate() for each in [start(), start()]], strict=True)
+    assert set(outputs) == {f"{json.dumps([[2.0, 2.0]])} False\n"}
+    assert "".join(logs).count("converting") == 1
