@@ -59,8 +59,8 @@ def _against_a_plain_loop(folder: Path) -> Iterator[Figure]:
         sentence = video.sentences[0]
         prediction = model.segment(clip, [sentence.text], has_target=True)
         track = prediction.tracks[prediction.selections[0].chosen[0]]
-        (target,) = (each for each in video.objects if each.id in sentence.object_ids)
-        truth = [rle.decode(each) for each in target.masks]
+        (target,) = (each for each in video.objects if each.id in (sentence.object_ids or ()))
+        truth = [rle.decode(rle.to_rle(each or [], clip.size)) for each in target.masks]
         ways = model.renderer.render, lambda *given: _plain_loop(model.renderer.model, *given)
         for way, render in enumerate(ways):
             if index == 0:

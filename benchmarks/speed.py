@@ -15,7 +15,7 @@ from pathlib import Path
 from benchmarks.figures import Figure, Skipped, processor, real_data
 
 CHECKOUT = Path(__file__).parent.parent
-RULES = "zero_shot"
+RULES = "zero_shot_rules"
 _RELEASE = "c0e68de"
 _FIRST, _SECOND = "the girl on the swing", "the person who is swinging"
 

@@ -65,7 +65,7 @@ def _agree(boxes: torch.Tensor, others: torch.Tensor) -> bool:
 
 def reading_figures(data: Path) -> Iterator[Figure]:
     videos = json.loads((data / "text" / "mevis_valid.json").read_bytes())["videos"]
-    reader = QueryReader(Meanings(load_config("zero_shot").MODEL.RULE_SELECTOR.TEXT_ENCODER))
+    reader = QueryReader(Meanings(load_config("zero_shot_rules").MODEL.RULE_SELECTOR.TEXT_ENCODER))
     queries = [
         reader.read(expression["exp"])
         for video in videos.values()

@@ -1,18 +1,10 @@
-# The pipeline that needs no training: a detector, rules and SAM 2.1.
-_BASE_: base.yaml
+# The default pipeline. It needs no training, and finds things that the detector has no name for.
+_BASE_: zero_shot_rules.yaml
 MODEL:
-  RUNTIME: auto
   TRACKER:
-    NAME: DetectorTracker
-    CACHE: true
+    NAME: OpenWorldTracker
   SELECTOR:
-    NAME: RuleSelector
-  RENDERER:
-    NAME: Sam2Renderer
+    NAME: EvidenceSelector
   SAM2_RENDERER:
-    FPS: 3.0
-DATASETS:
-  TEST: [mevis_val]
-INPUT:
-  MIN_SIZE_TEST: 480
+    PROMPT: mask
 OUTPUT_DIR: output/zero_shot

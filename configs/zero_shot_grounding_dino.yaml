@@ -1,5 +1,5 @@
 # Looks for the sentences' own nouns, so it finds things outside COCO's 80 classes.
-_BASE_: zero_shot.yaml
+_BASE_: zero_shot_rules.yaml
 MODEL:
   DETECTOR_TRACKER:
     DETECTOR: IDEA-Research/grounding-dino-tiny

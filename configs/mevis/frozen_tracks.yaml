@@ -1,5 +1,5 @@
 # The cheap way to train: each video is tracked once, and only the selector learns.
-_BASE_: ../zero_shot.yaml
+_BASE_: ../zero_shot_rules.yaml
 OUTPUT_DIR: output/mevis_frozen_tracks
 MODEL:
   TRACKER:

@@ -19,7 +19,7 @@ from mevis_ext.common.files import PARTIAL_SUFFIX, atomic_path, cache_folder
 logger = logging.getLogger(__name__)
 
 # In the order in which they give way: those that save the least time for their size go first.
-KINDS = ("features", "masks", "detections", "tracks")
+KINDS = ("features", "masks", "appearance", "detections", "tracks")
 _DEFAULT_GIGABYTES = "10"
 _DAY = 86400
 _SUFFIXES = (".entry", ".safetensors", PARTIAL_SUFFIX)
@@ -54,6 +54,9 @@ class Cache:
         self.folders = {kind: root / kind for kind in KINDS} | ({"tracks": root} if folder else {})
         self._unchecked_bytes = math.inf
         self._has_warned = False
+
+    def __repr__(self) -> str:
+        return f"Cache({self.folders})"
 
     def get(self, kind: str, key: str) -> bytes | None:
         """Returns: None if the entry is missing or damaged."""

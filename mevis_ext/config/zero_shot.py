@@ -18,6 +18,15 @@ def add_zero_shot_config(cfg: CfgNode) -> None:
     # The most tracks kept for a video: the most prominent.
     tracker.MAX_TRACKS = 200
 
+    searching = cfg.MODEL.OPEN_WORLD_TRACKER = CfgNode()
+    # The most frames that are searched for a thing which the detector has not found.
+    searching.SEARCH_FRAMES = 12
+    # The most of the things found there that are followed through the video, for one phrase.
+    searching.FOLLOWED = 8
+
+    # The SigLIP or SigLIP 2 model that looks at tracks, by hub id or folder.
+    cfg.MODEL.IMAGE_TEXT = CfgNode({"MODEL": "google/siglip2-base-patch16-224"})
+
     selector = cfg.MODEL.RULE_SELECTOR = CfgNode()
     # The sentence encoder that matches words by meaning, by hub id or folder.
     selector.TEXT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"

@@ -73,7 +73,7 @@ def track_video(
 def _load_tracker(weights: str | Path | None, overrides: Sequence[Any]) -> tuple[CfgNode, Tracker]:
     """Without its selector and renderer, whose models would be downloaded for nothing."""
     checkpoint = None if weights is None else Checkpoint.load(weights)
-    cfg = load_config("zero_shot") if checkpoint is None else checkpoint.config.clone()
+    cfg = load_config("zero_shot_rules") if checkpoint is None else checkpoint.config.clone()
     if cfg.MODEL.META_ARCHITECTURE == "Describer":
         raise InputError(f"{weights} holds a Describer, which has no tracker.")
     cfg.MODEL.DEVICE, cfg.MODEL.TRACKER.CACHE, cfg.MODEL.TRACKER.CACHE_DIR = "auto", True, ""

@@ -146,12 +146,32 @@ class ReferringSegmenter(nn.Module):
             stages: Follows the tracker and the selector, in place of `progress`.
         """
         tracks = self.track(clip, sentences, begin_stage(stages, len(clip)) if stages else progress)
-        offered = {"clip": clip, "progress": stages or no_progress}
+        stages = stages or no_progress
+        keeps_best = self.keep_best == "always" or (self.keep_best == "auto" and has_target)
+        answers = []
+        for sentence, selection in zip(
+            sentences, self._select(tracks, sentences, clip, stages), strict=True
+        ):
+            # Each sentence sees only what was found for it, so that no answer depends on another.
+            own = tracks
+            for wanted in selection.wanted:
+                if found := self.tracker.search(clip, tracks, wanted, stages):
+                    own = _joined(own, found.to(self.device))
+            if own is not tracks:
+                (selection,) = self._select(own, [sentence], clip, stages)
+            answers.append((own, _with_best_track(selection) if keeps_best else selection))
+        every = tracks
+        for own, selection in answers:
+            every = _joined(every, own[list(selection.chosen)]) if own is not tracks else every
+        selections = [each if every is own else _on(every, own, each) for own, each in answers]
+        return VideoPrediction(clip, every, selections, self.renderer)
+
+    def _select(
+        self, tracks: Tracks, sentences: Sequence[str], clip: Clip, progress: StageProgress
+    ) -> list[Selection]:
+        offered = {"clip": clip, "progress": progress}
         named = offered.keys() & signature(self.selector.select).parameters
-        selections = self.selector.select(tracks, sentences, **{n: offered[n] for n in named})
-        if self.keep_best == "always" or (self.keep_best == "auto" and has_target):
-            selections = [_with_best_track(selection) for selection in selections]
-        return VideoPrediction(clip, tracks, selections, self.renderer)
+        return self.selector.select(tracks, sentences, **{n: offered[n] for n in named})
 
     def _predict(self, record: dict[str, Any]) -> VideoPrediction:
         sentences = record.get("sentences") or [record["sentence"]]
@@ -166,6 +186,18 @@ def _training_clip(images: Tensor, times: Tensor) -> Clip:
         size=(images.shape[2], images.shape[3]),
         digest=lambda: hashlib.sha256(images[order].numpy().data).hexdigest(),
     )
+
+
+def _joined(tracks: Tracks, more: Tracks) -> Tracks:
+    new = more[~torch.isin(more.ids, tracks.ids)]
+    return Tracks.cat([tracks, new]) if len(new) else tracks
+
+
+def _on(tracks: Tracks, own: Tracks, selection: Selection) -> Selection:
+    """A selection among the tracks `own`, as one among `tracks`, which hold all that it chose."""
+    same = tracks.ids[:, None] == own.ids
+    chosen = same[:, list(selection.chosen)].any(1).nonzero()[:, 0].tolist()
+    return replace(selection, scores=same.float() @ selection.scores.float(), chosen=tuple(chosen))
 
 
 def _with_best_track(selection: Selection) -> Selection:

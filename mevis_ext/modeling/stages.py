@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 from detectron2.utils.registry import Registry
 from torch import Tensor, nn
 
-from mevis_ext.common.progress import Progress
+from mevis_ext.common.progress import Progress, StageProgress
 from mevis_ext.data.scene import Scene
 from mevis_ext.structures import Clip, Tracks
 
@@ -19,6 +19,21 @@ RENDERER_REGISTRY = Registry("RENDERER")
 
 
 @dataclass(frozen=True)
+class Wanted:
+    """What a selector asks a tracker to search for.
+
+    Attributes:
+        nouns: The noun in the singular, and as it was typed.
+        phrase: The noun, with the words that say how it looks.
+        is_one: The first good one will do.
+    """
+
+    nouns: tuple[str, ...]
+    phrase: str
+    is_one: bool = True
+
+
+@dataclass(frozen=True)
 class Selection:
     """A selector's answer to one sentence.
 
@@ -27,12 +42,14 @@ class Selection:
         chosen: The rows of the tracks that are meant: none, one or many.
         reasons: Why, in words for the user.
         unused_words: The words that the selector could make nothing of.
+        wanted: What no track fits well. If the tracker finds more, the selector is asked again.
     """
 
     scores: Tensor
     chosen: tuple[int, ...]
     reasons: tuple[str, ...] = ()
     unused_words: tuple[str, ...] = ()
+    wanted: tuple[Wanted, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -60,6 +77,12 @@ class Tracker(nn.Module):
     def track(self, clip: Clip, sentences: Sequence[str], progress: Progress) -> Tracks:
         """The sentences may only serve as a vocabulary, which `settings` must then report."""
         raise NotImplementedError
+
+    def search(
+        self, clip: Clip, tracks: Tracks, wanted: Wanted, progress: StageProgress
+    ) -> Tracks | None:
+        """More tracks than `track` gave, if it can search. An object's id is always the same."""
+        return None
 
     def settings(self, sentences: Sequence[str]) -> dict[str, Any]:
         """Everything besides the video and `state_dict()` that the tracks depend on, as JSON."""

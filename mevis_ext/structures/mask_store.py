@@ -1,5 +1,6 @@
 """The low-resolution masks of a video's tracks."""
 
+import hashlib
 import tempfile
 import zlib
 from collections.abc import Mapping, Sequence
@@ -52,6 +53,15 @@ class MaskStore:
                 self.put(
                     frame, [new_ids[track_id]], interpolate(logits, self.size, mode="bilinear")[0]
                 )
+
+    def digest(self, track_id: int) -> str:
+        """Names one track's masks. Empty if it has none."""
+        hashed, frames = hashlib.sha256(), sorted(t for i, t in self._places if i == track_id)
+        for frame in frames:
+            start, length = self._places[track_id, frame]
+            self._file.seek(start)
+            hashed.update(frame.to_bytes(8, "big") + self._file.read(length))
+        return hashed.hexdigest() if frames else ""
 
     def to_tensors(self) -> dict[str, Tensor]:
         self._file.seek(0)

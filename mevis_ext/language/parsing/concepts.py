@@ -1,6 +1,7 @@
 """Which trait a phrase speaks of, judged by meaning against a few examples of each."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from mevis_ext.language.parsing.meaning import SentenceEncoder
@@ -39,8 +40,8 @@ _EXAMPLES: dict[Concept | None, str] = {
     "crouching, perched",
     Concept(Trait.MOVING): "moving, in motion, movement, walking, running, driving, travelling, "
     "swimming, flying, rolling, going, changing position, shifting, crossing, racing, sailing, "
-    "crawling, heading, mobile, budging, galloping, on the move, being pulled",
-    Concept(Trait.MOVING, is_hint=True): "riding, dancing, active, playing, fighting, skating, "
+    "crawling, heading, mobile, on the move",
+    Concept(Trait.MOVING, is_hint=True): "riding, dancing, active, playing, "
     "cycling, climbing, passing, moving forward, coming",
     Concept(Trait.GOES_UP): "rising, going up, ascending, upward",
     Concept(Trait.GOES_UP, is_hint=True): "taking off, getting up",
@@ -66,7 +67,13 @@ _EXAMPLES: dict[Concept | None, str] = {
     "making, using, showing, getting, taking, positioned, located, position, place, side, "
     "direction, together, slightly, other, currently, on the ground, on the road, in the water, "
     "initially, later, finally, briefly, starting, doing, male, individual, sized, less, "
-    "in line, lowering, raising, landing, colored, long, old, new, beautiful, backward, around",
+    "in line, colored, long, old, new, beautiful, backward, around",
+}
+# Only the rules have these.
+RULES_EXAMPLES: dict[Concept | None, str] = {
+    Concept(Trait.MOVING): "budging, galloping, being pulled",
+    Concept(Trait.MOVING, is_hint=True): "fighting, skating",
+    None: "lowering, raising, landing",
 }
 # How a verb places its subject against its object. Any other verb puts it beside.
 _RELATIONS = {
@@ -96,9 +103,11 @@ _DENIAL = re.compile(r"(?:un|non|im|in)(\w{4,})|(\w{4,})less")
 
 
 class Concepts:
-    def __init__(self, meanings: SentenceEncoder) -> None:
+    def __init__(self, meanings: SentenceEncoder, more: Mapping[Concept | None, str] = {}) -> None:
+        """Args: more: further examples, with commas between them."""
         self._meanings = meanings
-        self._concepts = {text: key for key, all_ in _EXAMPLES.items() for text in all_.split(", ")}
+        examples = (*_EXAMPLES.items(), *more.items())
+        self._concepts = {text: key for key, all_ in examples for text in all_.split(", ")}
         self._relations = {
             text: key for key, all_ in _RELATIONS.items() for text in all_.split(", ")
         }

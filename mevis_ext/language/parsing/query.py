@@ -97,12 +97,32 @@ class Subject:
         noun: In the singular, perhaps a compound. Empty for anything, as in "the one in front".
         count: How many are meant. None for all that fit.
         skip: How many come before it in the order that its conditions give: 1 for "second".
+        word: The noun as it was typed.
+        phrase: That word with the words before it that say how it looks.
+        text: All that is said of it.
+        unread: The words of that from which no condition was read.
+        is_all: Every one is asked for, however small.
+        owner: Whose part or belonging it is.
     """
 
     noun: str
     count: int | None = 1
     conditions: tuple[Condition, ...] = ()
     skip: int = 0
+    word: str = ""
+    phrase: str = ""
+    text: str = ""
+    unread: tuple[str, ...] = ()
+    is_all: bool = False
+    owner: "Subject | None" = None
+
+    @property
+    def is_one(self) -> bool:
+        """Whether any one that looks right will do."""
+        singles_out = (
+            self.owner or self.skip or any(c.trait in COMPARISONS for c in self.conditions)
+        )
+        return self.count == 1 and not singles_out
 
 
 @dataclass(frozen=True)
@@ -110,7 +130,11 @@ class Query:
     """
     Attributes:
         subjects: At least one. "The rider and the bike" has two.
+        excluded: What "except" takes out of them.
+        is_parsed: False for another language than English.
     """
 
     subjects: tuple[Subject, ...]
     unused_words: tuple[str, ...] = ()
+    excluded: tuple[Subject, ...] = ()
+    is_parsed: bool = True

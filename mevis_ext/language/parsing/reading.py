@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from mevis_ext.language.noun_phrases import UNCOUNTED, NounPhrase, Word, find_subjects
 from mevis_ext.language.parsing.clauses import ClauseReader
-from mevis_ext.language.parsing.concepts import Concepts
+from mevis_ext.language.parsing.concepts import RULES_EXAMPLES, Concepts
 from mevis_ext.language.parsing.kinds import Kinds
 from mevis_ext.language.parsing.meaning import SentenceEncoder
 from mevis_ext.language.parsing.query import COMPARISONS, Condition, Phase, Query, Subject, Trait
@@ -24,7 +24,7 @@ _SIDEWAYS = {Trait.GOES_LEFT, Trait.GOES_RIGHT}
 class QueryReader:
     def __init__(self, meanings: SentenceEncoder) -> None:
         self.kinds = Kinds(meanings)
-        self._concepts = Concepts(meanings)
+        self._concepts = Concepts(meanings, RULES_EXAMPLES)
 
     def read(self, sentence: str) -> Query:
         """Any text gives a query. What cannot be understood ends up in its unused words."""

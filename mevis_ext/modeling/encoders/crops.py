@@ -53,6 +53,35 @@ def crop_window(box: np.ndarray, shape: Sequence[int], margin: float) -> tuple[s
     return slice(y0, y1), slice(x0, x1)
 
 
+def cut_out(pixels: np.ndarray, mask: np.ndarray, grey: int = 128) -> np.ndarray:
+    """The pixels [h, w, 3] in a mask [h, w], in the middle of a grey square."""
+    x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
+    side = round(1.1 * max(width, height, 1))
+    square = np.full((side, side, 3), grey, np.uint8)
+    top, left, box = (side - height) // 2, (side - width) // 2, np.s_[y : y + height, x : x + width]
+    inside, own = mask[box], square[top : top + height, left : left + width]
+    if inside.any():
+        # A grey hole in the shape of a bird would make a pond look like one.
+        outlines = cv2.findContours(
+            inside.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
+        )[0]
+        if width * height > mask.size / 4:
+            own[cv2.fillPoly(np.zeros_like(inside, np.uint8), outlines, 1) > 0] = pixels[box][
+                inside
+            ].mean(0)
+        own[inside] = pixels[box][inside]
+    return square
+
+
+def close_up(pixels: np.ndarray, box: np.ndarray, margin: float, grey: int = 128) -> np.ndarray:
+    """A square around a box, with its surroundings."""
+    size = np.array(pixels.shape[1::-1])
+    side = max(round((1 + 2 * margin) * ((box[2:] - box[:2]) * size).max()), 32)
+    left, top = np.round((box[:2] + box[2:]) / 2 * size - side / 2)
+    shift = np.array([[1, 0, -left], [0, 1, -top]])
+    return cv2.warpAffine(pixels, shift, (side, side), borderValue=(grey,) * 3)
+
+
 def marked_frames(clip: Clip, tracks: Tracks, frames: Sequence[int]) -> Iterator[np.ndarray]:
     """Yields those frames in rising order, as uint8 RGB [h, w, 3], with each track's box and id."""
     for frame in sorted(frames):

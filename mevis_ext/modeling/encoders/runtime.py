@@ -10,7 +10,8 @@ from contextlib import ExitStack, suppress
 from functools import cache, cached_property
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
+from weakref import WeakValueDictionary
 
 import numpy as np
 import torch
@@ -26,6 +27,9 @@ logger = logging.getLogger(__name__)
 
 # Takes the model, then tensors, then options. It is traced, so no value may steer its control flow.
 Graph = Callable[..., Sequence[Tensor]]
+_MANY_TEXTS = 500
+Model = TypeVar("Model")
+_SHARED: WeakValueDictionary[Any, Any] = WeakValueDictionary()
 
 
 class PublicModel(nn.Module):
@@ -58,6 +62,12 @@ class PublicModel(nn.Module):
         self._identity = digest(_files_of(self.folder), settings, version("transformers"))
         self._compiled: dict[Any, Any] = {}
         self.register_buffer("_anchor", torch.empty(0), persistent=False)
+
+    @classmethod
+    def shared(cls: Callable[..., Model], **arguments: Any) -> Model:
+        """Stages that ask for the same model get one, which is loaded once."""
+        key = cls, repr(sorted(arguments.items()))
+        return _SHARED.get(key) or _SHARED.setdefault(key, cls(**arguments))
 
     @property
     def device(self) -> torch.device:
@@ -93,8 +103,13 @@ class PublicModel(nn.Module):
     def table(self, embed: Callable[[Sequence[str]], Tensor], texts: Sequence[str]) -> Tensor:
         """`embed(texts)`, on the CPU, for texts that every run needs. It is kept too."""
         key = digest(self.digest, _source_of(getattr(embed, "__func__", embed)), list(texts))
-        saved = _made_once(key, lambda: save({"": embed(texts).cpu().contiguous()}))
-        return load(bytes(saved))[""]
+
+        def make() -> bytes:
+            if len(texts) > _MANY_TEXTS:
+                logger.warning("%s reads %d names, once", self.name, len(texts))
+            return save({"": embed(texts).cpu().contiguous()})
+
+        return load(bytes(_made_once(key, make)))[""]
 
     @torch.no_grad()
     def run(
@@ -148,6 +163,7 @@ class PublicModel(nn.Module):
                     )
                 except Exception as error:  # Its errors share no base class.
                     raise _Unconvertible(str(error).strip().partition("\n")[0]) from error
+                vars(self).pop("_module", None)  # From now on it only takes up memory.
                 return compiled.export_model().getvalue()
 
             try:

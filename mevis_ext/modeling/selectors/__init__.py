@@ -1,6 +1,7 @@
 """Selectors: they choose the tracks that a sentence means."""
 
+from mevis_ext.modeling.selectors.evidence import EvidenceSelector
 from mevis_ext.modeling.selectors.motion import MotionSelector
 from mevis_ext.modeling.selectors.rules import RuleSelector
 
-__all__ = ["MotionSelector", "RuleSelector"]
+__all__ = ["EvidenceSelector", "MotionSelector", "RuleSelector"]

@@ -2,5 +2,6 @@
 
 from mevis_ext.modeling.trackers.detector import DetectorTracker
 from mevis_ext.modeling.trackers.mask2former.tracker import QueryTracker
+from mevis_ext.modeling.trackers.open_world import OpenWorldTracker
 
-__all__ = ["DetectorTracker", "QueryTracker"]
+__all__ = ["DetectorTracker", "OpenWorldTracker", "QueryTracker"]

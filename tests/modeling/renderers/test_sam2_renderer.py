@@ -19,7 +19,7 @@ SIDE = 160
 
 def build(*overrides):
     small = ["MODEL.SAM2_RENDERER.IMAGE_SIZE", 192, "MODEL.TRACKER.CACHE", False]
-    return Sam2Renderer(load_config("zero_shot", [*small, *overrides]))
+    return Sam2Renderer(load_config("zero_shot_rules", [*small, *overrides]))
 
 
 @pytest.fixture(scope="module")

@@ -21,6 +21,7 @@ from mevis_ext.structures import Clip, Tracks, rle
 
 # Raise it when the same tracks come to give other masks, so that cached ones are not used.
 _REVISION = 1
+_PROMPTS = ("boxes", "presence", "points")
 
 
 @RENDERER_REGISTRY.register()
@@ -45,7 +46,13 @@ class Sam2Renderer(Renderer):
             raise InputError(f"MODEL.SAM2_RENDERER.FPS is {fps}; it must be at least 0.")
         self.prompt = check_choice("MODEL.SAM2_RENDERER.PROMPT", prompt, ("box", "mask"))
         self.fps, self.cache = fps, cache
-        self.model = Sam2(name, image_size, memory_frames, runtime, cache)
+        self.model = Sam2.shared(
+            name=name,
+            image_size=image_size,
+            memory_frames=memory_frames,
+            runtime=runtime,
+            cache=cache,
+        )
 
     @classmethod
     def from_config(cls, cfg: CfgNode) -> dict[str, Any]:
@@ -92,9 +99,9 @@ class Sam2Renderer(Renderer):
             [_REVISION, self.model.digest, self.model.memory_frames, clip.keyframes(self.fps)],
             [clip.digest(), list(clip.times), clip.size, clip.images[0].shape],
         )
-        own = [tracks.boxes, tracks.presence, *([tracks.points] if tracks.has("points") else [])]
-        if tracks.masks:
-            shared = digest(shared, *(each.numpy() for each in tracks.masks.to_tensors().values()))
-            own.append(tracks.ids)
-        rows = range(len(tracks))
-        return [digest(shared, *(each[row].float().numpy() for each in own)) for row in rows]
+        keys = []
+        for row, track_id in enumerate(tracks.ids.tolist()):
+            own = (getattr(tracks, name) for name in _PROMPTS if tracks.has(name))
+            masks = tracks.masks.digest(track_id) if tracks.masks else ""
+            keys.append(digest(shared, masks, *(each[row].float().numpy() for each in own)))
+        return keys

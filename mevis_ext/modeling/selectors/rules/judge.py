@@ -67,7 +67,7 @@ class Judge:
         self._is_photograph = len(tracks.times) == 1
         self._colors = None if tracks.colors is None else tracks.colors.cpu().numpy()[self.rows]
         frame_seconds = float(tracks.times[-1] - tracks.times[0]) / len(tracks.times) or 1.0
-        self._salience = np.array([_salience(each, frame_seconds) for each in self.trajectories])
+        self._salience = np.array([salience(each, frame_seconds) for each in self.trajectories])
         # How much each draws the eye, which a speaker takes for granted and leaves unsaid.
         centrality = [1 - np.abs(each.centres[:, 0] - 0.5).mean() for each in self.trajectories]
         self._prominence = self._salience * centrality
@@ -209,7 +209,7 @@ def _ranked(values: np.ndarray, pool: np.ndarray) -> list[int]:
     return [int(index) for index in np.argsort(-values, kind="stable") if pool[index]]
 
 
-def _salience(trajectory: Trajectory, frame_seconds: float) -> float:
+def salience(trajectory: Trajectory, frame_seconds: float) -> float:
     """How large, long in view, surely seen and lively it is."""
     # Past a point, more size or time adds nothing: it may be a passer-by's back, or parked.
     size = min(trajectory.size, _LARGE)

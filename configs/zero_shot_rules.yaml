@@ -1,0 +1,18 @@
+# The smallest pipeline that needs no training: a detector, rules and SAM 2.1.
+_BASE_: base.yaml
+MODEL:
+  RUNTIME: auto
+  TRACKER:
+    NAME: DetectorTracker
+    CACHE: true
+  SELECTOR:
+    NAME: RuleSelector
+  RENDERER:
+    NAME: Sam2Renderer
+  SAM2_RENDERER:
+    FPS: 2.5
+DATASETS:
+  TEST: [mevis_val]
+INPUT:
+  MIN_SIZE_TEST: 480
+OUTPUT_DIR: output/zero_shot_rules

@@ -1,0 +1,47 @@
+"""From the evidence to none, one or several tracks."""
+
+import numpy as np
+
+from mevis_ext.modeling.selectors.evidence.geometry import BACKGROUND, INSIDE, Geometry
+from mevis_ext.modeling.selectors.evidence.naming import Classes
+from mevis_ext.modeling.selectors.evidence.verdict import ALIKE, Verdict
+
+_SPECK = 0.04  # A share of the prominence of the greatest of its kind.
+
+
+def choose(verdict: Verdict, geometry: Geometry, classes: Classes) -> list[int]:
+    subject, fit, merit = verdict.subject, verdict.fit, verdict.merit
+    if verdict.looks and subject.count:  # A track is not chosen for having escaped a look.
+        merit = merit - 20 * ~np.isin(range(len(fit)), list(verdict.looks))
+    ranked = np.argsort(-merit, kind="stable")
+    if _is_absent(verdict, ranked[merit[ranked] >= merit.max() - 1], geometry, classes):
+        return []
+    distinct: list[int] = []
+    for row in ranked[fit[ranked] >= 0].tolist():
+        # A search finds an object's pieces too.
+        others = (each for each in distinct if not classes.is_detected[[row, each]].all())
+        if all(geometry.overlap(row, each) < INSIDE for each in others):
+            distinct.append(row)
+    is_ordered = subject.skip or any(each.is_extreme for each in subject.conditions)
+    if subject.count == 1 and not is_ordered:
+        return distinct[:1]
+    least = 0 if subject.is_all else BACKGROUND * geometry.prominence[distinct[0]]
+    peers = [each for each in distinct if geometry.prominence[each] >= least]
+    if subject.count is None:
+        worth = merit - verdict.preferences["prominence"]
+        if subject.is_all:  # A poorer likeness is still one of them.
+            worth = worth - verdict.preferences.get("its looks", 0)
+        return [each for each in peers if worth[each] >= worth[peers].max() - ALIKE]
+    wanted = subject.skip + subject.count
+    peers = [each for each in peers if fit[each] >= fit[distinct[0]] - ALIKE]
+    order = geometry.order(subject, peers if len(peers) >= wanted else distinct)
+    return order[subject.skip : wanted]
+
+
+def _is_absent(verdict: Verdict, best: np.ndarray, geometry: Geometry, classes: Classes) -> bool:
+    # A speck in the background is not meant just because nothing can be seen against it.
+    is_alike = verdict.kind >= verdict.kind[best[0]] - 0.5
+    is_alike |= classes.shares @ classes.shares[best[0]] > 0.5
+    is_alike &= ~verdict.is_excluded
+    share = geometry.prominence / geometry.prominence[is_alike].max(initial=1e-9)
+    return bool((verdict.fit + np.log(share / _SPECK).clip(max=0))[best].max() < 0)

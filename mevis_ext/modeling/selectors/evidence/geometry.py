@@ -1,0 +1,126 @@
+"""What boxes show: motion, place, relations and prominence. Truths run from 0 to 1."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from mevis_ext.language.parsing.query import COMPARISONS, Condition, Phase, Subject, Trait
+from mevis_ext.modeling.motion.trajectory import Trajectory, trajectories_of
+from mevis_ext.modeling.selectors.rules.comparisons import preference, standing
+from mevis_ext.modeling.selectors.rules.judge import salience
+from mevis_ext.modeling.selectors.rules.relations import relation
+from mevis_ext.modeling.selectors.rules.traits import MOTIONS
+from mevis_ext.structures import Tracks
+
+BACKGROUND = 0.15  # Beside the most prominent that fits, one with less than this share.
+INSIDE = 0.7  # With this share of its box in another's, a track is a piece of that.
+_PEER = 0.48  # One with this share of the greatest prominence.
+_HUMBLE = (Trait.SMALL, Trait.FAR, Trait.BACK)  # These ask for what is not prominent.
+_PLACES = (Trait.LEFT, Trait.RIGHT, Trait.TOP, Trait.BOTTOM, Trait.MIDDLE)
+_ORDERS = (Trait.FIRST, Trait.LAST)
+
+
+class Geometry:
+    """Attributes: rows: those of the N tracks that are ever present, which all arrays follow."""
+
+    def __init__(self, tracks: Tracks) -> None:
+        found = trajectories_of(tracks)
+        self.rows = [row for row, each in enumerate(found) if each is not None]
+        self.trajectories = [each for each in found if each is not None]
+        self._is_photograph = len(tracks.times) == 1
+        step = float(tracks.times[-1] - tracks.times[0]) / len(tracks.times) or 1.0
+        self._salience = np.array([salience(each, step) for each in self.trajectories])
+        centrality = [1 - np.abs(each.centres[:, 0] - 0.5).mean() for each in self.trajectories]
+        self.prominence = self._salience * centrality
+        edges = [(np.abs(each.boxes - 0.5) > 0.48).sum(1).mean() for each in self.trajectories]
+        self.is_backdrop = np.array(edges) > 1.5
+        # What a search found along the frame's edges is large, and draws no eye.
+        if tracks.has("class_scores"):
+            is_found = ~tracks.class_scores[self.rows].any(1).numpy()
+            self.prominence *= np.where(is_found & self.is_backdrop, 0.4, 1)
+        self.sizes = np.array([each.size for each in self.trajectories])
+
+    def motion(self, condition: Condition) -> np.ndarray | None:
+        if self._is_photograph:
+            return None
+        measure = MOTIONS[condition.trait]
+        truth = np.array([max(map(measure, t.parts(condition.phase))) for t in self.trajectories])
+        return 1 - truth if condition.is_negated else truth
+
+    def relation(self, condition: Condition, others: Sequence[int]) -> np.ndarray | None:
+        if self._is_photograph and condition.trait in (Trait.GOES_TO, Trait.GOES_FROM):
+            return None
+        truth = np.zeros(len(self.rows))
+        for index, trajectory in enumerate(self.trajectories):
+            theirs = [self.trajectories[each] for each in others if each != index]
+            parts = trajectory.parts(condition.phase)
+            truth[index] = max(relation(condition.trait, part, theirs) for part in parts)
+        return 1 - truth if condition.is_negated else truth
+
+    def belonging(self, owners: Sequence[int]) -> np.ndarray:
+        """Whether each lies on or at one of the owners."""
+        theirs = [self.trajectories[each] for each in owners]
+        beside = np.array([relation(Trait.BESIDE, each, theirs) for each in self.trajectories])
+        inside = [
+            max(self.inside(each, owner) for owner in owners) for each in range(len(self.rows))
+        ]
+        return (0.5 * beside**4 + 0.5 * np.array(inside)) * np.where(
+            np.isin(range(len(self.rows)), owners), 0.3, 1
+        )
+
+    def overlap(self, first: int, second: int) -> float:
+        """How much of the smaller lies in the other."""
+        return max(self.inside(first, second), self.inside(second, first))
+
+    def comparisons(self, subject: Subject, rivals: np.ndarray) -> dict[str, np.ndarray]:
+        """By their words, how well each track suits them beside its rivals, bool [N]."""
+        peers = rivals & (self._salience >= _PEER * self._salience[rivals].max())
+        suits = {}
+        for each in self._comparisons(subject):
+            among = rivals if each.trait in _HUMBLE or peers.sum() < 2 else peers
+            found = preference(self._standings(each, rivals), among)
+            suits[each.words] = 0.5 + 0.5 * found if each.is_hint else found
+        return suits
+
+    def weight_of_prominence(self, subject: Subject) -> float:
+        return 0.2 if any(each.trait in _HUMBLE for each in subject.conditions) else 1.0
+
+    def order(self, subject: Subject, ranked: list[int]) -> list[int]:
+        """As "leftmost" or "second" put them. As they are, if the words give no strict order."""
+        strict = [
+            each
+            for each in self._comparisons(subject)
+            if each.is_extreme or (each.trait in _ORDERS and not each.is_hint)
+        ]
+        if not (strict or subject.skip):
+            return ranked
+        condition = strict[-1] if strict else Condition(Trait.FIRST, "")
+        standings = self._standings(condition, np.isin(range(len(self.rows)), ranked))
+        return sorted(ranked, key=lambda each: -standings[each])
+
+    def _comparisons(self, subject: Subject) -> list[Condition]:
+        unseen = (Trait.FAST, Trait.SLOW) if self._is_photograph else ()
+        return [c for c in subject.conditions if c.trait in COMPARISONS and c.trait not in unseen]
+
+    def _standings(self, condition: Condition, rivals: np.ndarray) -> np.ndarray:
+        weights = rivals * self.prominence / (rivals * self.prominence).sum()
+        parts = [_stretch(each, condition.phase) for each in self.trajectories]
+        found = standing(condition.trait, parts, weights)
+        if condition.phase is Phase.THROUGHOUT and condition.trait in _PLACES:
+            # People say where a thing is by where they first saw it, too.
+            early = [_stretch(each, Phase.EARLY) for each in self.trajectories]
+            found = (found + standing(condition.trait, early, weights)) / 2
+        return -found if condition.is_negated else found
+
+    def inside(self, first: int, second: int) -> float:
+        own, theirs = self.trajectories[first], self.trajectories[second]
+        _, at, there = np.intersect1d(own.frames, theirs.frames, return_indices=True)
+        if len(at) == 0:
+            return 0.0
+        a, b = own.boxes[at], theirs.boxes[there]
+        shared = (np.minimum(a, b)[:, 2:] - np.maximum(a, b)[:, :2]).clip(min=0).prod(1)
+        return float(np.mean(shared / (a[:, 2:] - a[:, :2]).prod(1).clip(min=1e-9)))
+
+
+def _stretch(trajectory: Trajectory, phase: Phase) -> Trajectory:
+    return list(trajectory.parts(phase))[-1 if phase is Phase.LATE else 0]

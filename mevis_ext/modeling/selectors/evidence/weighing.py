@@ -1,0 +1,134 @@
+"""Adding up the evidence, and looking at no more tracks than it takes."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from mevis_ext.language.parsing.nouns import Nouns
+from mevis_ext.language.parsing.query import COMPARISONS, Condition, Subject, Trait
+from mevis_ext.modeling.encoders.naming import Namer
+from mevis_ext.modeling.selectors.evidence.appearance import Appearance
+from mevis_ext.modeling.selectors.evidence.choice import choose
+from mevis_ext.modeling.selectors.evidence.geometry import BACKGROUND, INSIDE, Geometry
+from mevis_ext.modeling.selectors.evidence.looks import Looks, looks_of
+from mevis_ext.modeling.selectors.evidence.naming import Classes, Naming
+from mevis_ext.modeling.selectors.evidence.verdict import ALIKE, Verdict, Weights, log_truth
+from mevis_ext.structures import Tracks
+
+_LOOK_SLACK = 2.0  # How far behind the best a track may be, and still be worth a look.
+_MAX_LOOKED = 12
+_MAX_LOOKED_FOR_ALL = 40
+# Log-probabilities that a noun names a track.
+_SURELY = -0.3
+_PROBABLY = -1.0
+_HARDLY = -4.0
+
+
+class Weigher:
+    """Attributes: rows: the row in the tracks of each of a verdict's entries."""
+
+    def __init__(
+        self,
+        tracks: Tracks,
+        appearance: Appearance | None,
+        namer: Namer,
+        nouns: Nouns,
+        weights: Weights,
+    ) -> None:
+        self._appearance, self._namer, self._nouns = appearance, namer, nouns
+        self._geometry, self._weights = Geometry(tracks), weights
+        self.rows = self._geometry.rows
+        self._classes = Classes(tracks[self.rows])
+
+    def weigh(self, subject: Subject, excluded: Sequence[int] = (), looks: bool = True) -> Verdict:
+        """Args: looks: whether it is worth looking at tracks, which takes time."""
+        appearance = self._appearance if looks else None
+        naming = Naming(subject.noun, self._nouns, self._classes, self._geometry, self._weights)
+        blind, seen = self._from_boxes(subject, excluded), dict[int, Looks]()
+        while True:
+            verdict = replace(blind, demands={**blind.demands}, preferences={**blind.preferences})
+            verdict.looks = seen
+            verdict.kind = naming.kind(verdict, will_look=appearance is not None)
+            naming.describe(verdict)
+            self._rank(verdict)
+            if not (appearance and (rows := self._worth_a_look(verdict, naming))):
+                break
+            for row, views in zip(rows, appearance.of([self.rows[r] for r in rows]), strict=True):
+                label = self._classes.label(row)
+                seen[row] = looks_of(self._namer, views, label, subject, naming.person_word)
+        verdict.chosen = choose(verdict, self._geometry, self._classes)
+        # Of a kind that it does not know, a detector may find one, but seldom all.
+        is_sure = (verdict.kind >= _SURELY) & (subject.is_one | (naming.affinity > 0.5))
+        verdict.is_doubtful = is_sure.sum() < subject.skip + (subject.count or 1)
+        return verdict
+
+    def _from_boxes(self, subject: Subject, excluded: Sequence[int]) -> Verdict:
+        rows = np.arange(len(self.rows))
+        verdict = Verdict(subject, self._weights.prior, 0.0 * rows, np.isin(rows, excluded))
+        for each in subject.conditions:
+            if each.trait in (*COMPARISONS, Trait.COLORED):
+                continue
+            weight = self._weights.relation if each.other else self._weights.motion
+            truth = self._relation(each, each.other) if each.other else self._geometry.motion(each)
+            if truth is None:
+                verdict.unchecked.append(each.words)
+            elif each.is_hint:
+                verdict.preferences[each.words] = log_truth(truth, 0.25 * weight)
+            else:
+                verdict.demand(each.words, log_truth(truth, weight))
+        if subject.owner:
+            words = f"of the {subject.owner.phrase}"
+            if owners := self.weigh(subject.owner).chosen:
+                evidence = log_truth(self._geometry.belonging(owners), self._weights.relation)
+                verdict.demands[words] = verdict.preferences[words] = evidence
+            else:
+                verdict.unchecked.append(words)
+        return verdict
+
+    def _relation(self, condition: Condition, other: Subject) -> np.ndarray | None:
+        verdict = self.weigh(other, looks=bool(other.conditions))
+        others = np.flatnonzero(verdict.kind > _PROBABLY).tolist()
+        others = verdict.chosen if other.conditions else others
+        return self._geometry.relation(condition, others) if others else None
+
+    def _rank(self, verdict: Verdict) -> None:
+        geometry, subject, is_detected = self._geometry, verdict.subject, self._classes.is_detected
+        # A piece of a thing looks like the thing. It is meant only if the whole does not fit.
+        wholes = [r for r in verdict.looks if is_detected[r] and verdict.kind[r] > _PROBABLY]
+        is_piece = [
+            not detected and any(geometry.inside(row, each) > INSIDE for each in wholes)
+            for row, detected in enumerate(is_detected)
+        ]
+        verdict.preferences["being whole"] = -ALIKE * np.array(is_piece)
+        pool = verdict.fit >= verdict.fit.max() - ALIKE
+        prominence = geometry.prominence / geometry.prominence[pool].max()
+        rivals = pool & (prominence >= BACKGROUND)
+        if max(subject.count or 0, subject.skip + 1) > rivals.sum():
+            rivals = pool
+        for words, suits in geometry.comparisons(subject, rivals).items():
+            verdict.preferences[words] = self._weights.place * np.log(suits)
+        weight = self._weights.prominence * geometry.weight_of_prominence(subject)
+        verdict.preferences["prominence"] = weight * np.log(prominence.clip(1e-3, 1))
+
+    def _worth_a_look(self, verdict: Verdict, naming: Naming) -> list[int]:
+        subject, seen = verdict.subject, list(verdict.looks)
+        has_color = any(each.color for each in subject.conditions)
+        if (
+            subject.text in ("", "person", "people")
+            and not has_color
+            and max(naming.affinity) > 0.5
+        ):
+            return []
+        limit = _MAX_LOOKED if subject.count else _MAX_LOOKED_FOR_ALL
+        if len(seen) >= limit + (~self._classes.is_detected).sum():
+            return []
+        merit = verdict.fit if subject.is_all else verdict.merit
+        order = [int(each) for each in np.argsort(-merit, kind="stable") if each not in seen]
+        wanted = subject.skip + (subject.count or 1)
+        if len(seen) < wanted:
+            return order[: wanted - len(seen)]
+        if verdict.kind[seen].max() < _SURELY:  # Then even a small one is better than these.
+            return [each for each in order if verdict.kind[each] > _HARDLY][:2]
+        bar = np.sort(merit[seen])[-wanted] - _LOOK_SLACK - (0 if subject.count else 1)
+        return [each for each in order[:2] if merit[each] > bar]

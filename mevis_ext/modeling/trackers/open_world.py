@@ -1,0 +1,183 @@
+"""The detector's tracks, and on request whatever else a phrase may name."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from detectron2.config import CfgNode, configurable
+from pycocotools import mask as coco_mask
+from torch import Tensor
+
+from mevis_ext.common.cache import digest
+from mevis_ext.common.progress import StageProgress, begin_stage
+from mevis_ext.modeling.encoders.crops import cut_out
+from mevis_ext.modeling.encoders.image_text import ImageText
+from mevis_ext.modeling.encoders.naming import Namer
+from mevis_ext.modeling.encoders.sam2 import Sam2
+from mevis_ext.modeling.proposals.class_free import mask_iou, propose
+from mevis_ext.modeling.stages import TRACKER_REGISTRY, Wanted
+from mevis_ext.modeling.trackers.detector import DetectorTracker
+from mevis_ext.modeling.trackers.following import Followed, follow
+from mevis_ext.structures import Clip, Tracks, rle
+from mevis_ext.structures.boxes import box_of, iou, sizes
+
+_REVISION = 2  # Raise it when a frame comes to give other proposals.
+_IDS_PER_FRAME = 1000
+_FOLLOW_FPS = 2.5
+_MIN_SEARCH_GAP = 0.6  # Seconds.
+_KNOWN = 12  # The selector has looked at about so many of the most prominent tracks.
+_CLOSE_UPS = 2
+_MAX_CLOSE_UP = 0.6  # A larger object is clear enough in the whole frame.
+_SCREENING_SCALE = 0.72  # At half the cost. The selector takes a closer look at the best.
+_SAME_BOX_IOU = 0.8
+_SAME_MASK_IOU = 0.5
+# Margins over rival names: one that ends the search, one not worth following, and how far behind
+# the best another may be.
+_SURE = 4.0
+_HOPELESS = -1.5
+_BEHIND = 3.0
+
+
+@dataclass(frozen=True, eq=False)
+class _Candidate:
+    id: int
+    frame: int
+    mask: dict[str, Any]
+    quality: float
+    embedding: Tensor
+
+
+@TRACKER_REGISTRY.register()
+class OpenWorldTracker(DetectorTracker):
+    """Searches a few frames with SAM 2, and follows the masks that SigLIP likes best."""
+
+    @configurable
+    def __init__(
+        self,
+        *,
+        sam: Sam2,
+        image_text: ImageText,
+        search_frames: int = 12,
+        followed: int = 8,
+        **detecting: Any,
+    ) -> None:
+        """The arguments are the keys of MODEL.OPEN_WORLD_TRACKER, and `DetectorTracker`'s."""
+        super().__init__(**detecting)
+        self.sam, self.image_text, self._namer = sam, image_text, Namer(image_text)
+        self.search_frames, self.followed = search_frames, followed
+        self._surveys: tuple[str, dict[int, list[_Candidate]]] = ("", {})
+
+    @classmethod
+    def from_config(cls, cfg: CfgNode) -> dict[str, Any]:
+        options = cfg.MODEL.OPEN_WORLD_TRACKER
+        return super().from_config(cfg) | {
+            "sam": Sam2.shared(**Sam2.arguments(cfg)),
+            "image_text": ImageText.shared(**ImageText.arguments(cfg)),
+            "search_frames": options.SEARCH_FRAMES,
+            "followed": options.FOLLOWED,
+        }
+
+    @torch.no_grad()
+    def search(
+        self, clip: Clip, tracks: Tracks, wanted: Wanted, progress: StageProgress
+    ) -> Tracks | None:
+        tracks, keyframes = tracks.to("cpu"), clip.keyframes(_FOLLOW_FPS)
+        frames = _spread(keyframes, clip.times, self.search_frames)
+        advance = begin_stage(progress, len(frames), f"Searching for '{wanted.phrase}'")
+        scores: dict[_Candidate, float] = {}
+        for candidates in self._survey(clip, tracks, frames):
+            if candidates:
+                embeddings = torch.stack([each.embedding for each in candidates])
+                margins = self._namer.margins(embeddings, wanted.nouns, wanted.phrase)
+                scores.update(zip(candidates, margins.tolist(), strict=True))
+            advance(1)
+            if wanted.is_one and max(scores.values(), default=0) >= _SURE:
+                break
+        floor = max(max(scores.values(), default=0) - _BEHIND, _HOPELESS)
+        waiting = sorted((c for c in scores if scores[c] >= floor), key=lambda c: -scores[c])
+        limit = min(4, self.followed) if wanted.is_one else self.followed
+        found: dict[_Candidate, Followed] = {}
+        while waiting := [c for c in waiting if not _is_among(c, list(found.values()))][
+            : 2 * limit
+        ]:
+            anchor = waiting[0].frame
+            batch = [each for each in waiting[: limit - len(found)] if each.frame == anchor]
+            if not batch:
+                break
+            masks = {each.id: rle.decode(each.mask) for each in batch}
+            advance = begin_stage(progress, len(keyframes) - 1, "Following")
+            followed = follow(self.sam, clip, keyframes, anchor, masks, self.max_gap, advance)
+            found.update(zip(batch, followed, strict=True))
+            waiting = [each for each in waiting if each not in found]
+        parts = [
+            each.to_track(tracks, keyframes).with_fields(labels=wanted.nouns[:1])
+            for each in found.values()
+        ]
+        return Tracks.cat(parts) if parts else None
+
+    def _survey(self, clip: Clip, tracks: Tracks, frames: list[int]) -> Iterator[list[_Candidate]]:
+        """Each frame's candidates, which depend on no sentence."""
+        video = digest(clip.digest(), list(clip.times), tracks.boxes.numpy())
+        if self._surveys[0] != video:
+            self._surveys = video, {}
+        known = self._surveys[1]
+        for order, frame in enumerate(frames):
+            if frame not in known:
+                earlier = [each for other in frames[:order] for each in known[other]]
+                known[frame] = self._candidates(clip, tracks, frame, order, earlier)
+            yield known[frame]
+
+    def _candidates(
+        self, clip: Clip, tracks: Tracks, frame: int, order: int, earlier: list[_Candidate]
+    ) -> list[_Candidate]:
+        boxes = tracks.boxes[:_KNOWN][tracks.presence[:_KNOWN, frame] >= 0.3, frame].numpy()
+        close_ups = boxes[sizes(boxes) < _MAX_CLOSE_UP][:_CLOSE_UPS]  # The most prominent.
+        pixels, cache = clip.pixels(frame), self.sam.cache
+        key = digest(_REVISION, self.sam.digest, pixels, close_ups, len(clip) > 1)
+        if cache and (stored := cache.get("masks", key)):
+            proposals = json.loads(stored)
+        else:
+            found = propose(self.sam, clip, frame, close_ups)
+            proposals = [(rle.encode(each.mask), each.quality) for each in found]
+            if cache:
+                cache.put("masks", key, json.dumps(proposals).encode())
+        candidates = []
+        for number, (encoded, quality) in enumerate(proposals):
+            mask = rle.decode(encoded)
+            if (iou(box_of(mask), boxes) < _SAME_BOX_IOU).all() and not _is_unmoved(
+                encoded, earlier
+            ):
+                embedding = self.image_text.embed_image(cut_out(pixels, mask), _SCREENING_SCALE)
+                track_id = (order + 1) * _IDS_PER_FRAME + number
+                candidates.append(_Candidate(track_id, frame, encoded, quality, embedding))
+        return candidates
+
+
+def _spread(keyframes: Sequence[int], times: Sequence[float], count: int) -> list[int]:
+    """The middle one first, and then always the furthest in time from those so far."""
+    at = np.array(times)[keyframes]
+    chosen = [len(at) // 2]
+    while len(chosen) < count:
+        gaps = np.abs(at[:, None] - at[chosen]).min(1)
+        # The ends come first, as things appear late. Between them, wider gaps will do.
+        if gaps.max() < _MIN_SEARCH_GAP * (1 if len(chosen) < 3 else 2.5):
+            break
+        chosen.append(int(gaps.argmax()))
+    return [keyframes[each] for each in chosen]
+
+
+def _is_unmoved(mask: dict[str, Any], earlier: list[_Candidate]) -> bool:
+    """Whether an earlier frame had the same outline in the same place."""
+    others = [each.mask for each in earlier]
+    return bool(others) and coco_mask.iou([mask], others, [0] * len(others)).max() > 0.85
+
+
+def _is_among(candidate: _Candidate, followed: list[Followed]) -> bool:
+    mask = rle.decode(candidate.mask)
+    others = (each for each in followed if each.anchor != candidate.frame)
+    return any(
+        mask_iou(mask, each.mask(candidate.frame, mask.shape)) > _SAME_MASK_IOU for each in others
+    )
