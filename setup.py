@@ -13,6 +13,7 @@ INSTALL_REQUIRES = [
     "pillow>=10.1",
     "pycocotools",
     "safetensors",
+    "scenedetect-headless>=0.7",
     "scipy",
     "simplejpeg>=1.8",
     "spacy>=3.7",
