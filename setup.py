@@ -40,7 +40,7 @@ CONFIG_PACKAGES = ["mevis_ext.configs"] + [
 setup(
     packages=find_packages(include=["mevis_ext", "mevis_ext.*"]) + CONFIG_PACKAGES,
     package_dir={"mevis_ext.configs": "configs"},
-    package_data={"": ["py.typed", "*.yaml", "*.html", "*.css", "*.js"]},
+    package_data={"": ["py.typed", "*.yaml", "*.html", "*.css", "*.js", "*.safetensors"]},
     install_requires=INSTALL_REQUIRES,
     extras_require=EXTRAS_REQUIRE,
 )

@@ -9,7 +9,10 @@ from mevis_ext.common.errors import exit_on_user_error
 
 SPEED = ("mapper", "scoring", "sentences", "annotations", "long_video")
 # These train or run large models, for minutes each.
-ACCURACY = ("quickstart", "zero_shot", "speed", "rendering", "runtimes", "describer")
+ACCURACY = (
+    *("quickstart", "zero_shot", "speed", "rendering", "runtimes", "describer"),
+    *("trajectories", "camera", "look_alikes", "identities"),
+)
 
 
 def main() -> int:

@@ -1,4 +1,4 @@
-"""The rule pipeline beside the release at c0e68de: whole commands, by the clock."""
+"""The untrained pipelines beside the release at c0e68de: whole commands, by the clock."""
 
 import json
 import os
@@ -8,7 +8,7 @@ import tarfile
 import tempfile
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from io import BytesIO
 from pathlib import Path
 
@@ -18,6 +18,7 @@ CHECKOUT = Path(__file__).parent.parent
 RULES = "zero_shot_rules"
 _RELEASE = "c0e68de"
 _FIRST, _SECOND = "the girl on the swing", "the person who is swinging"
+_UNKNOWN = "the shoes"  # Not a class of the detector. A plural is searched for to the end.
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Tree:
     root: Path
     config: str
     scratch: Path
+    peaks: list[float] = field(default_factory=list)  # Of each command's memory, in GB.
 
     def run(self, *arguments: object, cache: Path | None = None) -> float:
         variables = os.environ | {
@@ -36,9 +38,14 @@ class Tree:
         }
         command = [sys.executable, "-m", "mevis_ext", *map(str, arguments)]
         start = time.perf_counter()
-        done = subprocess.run(command, cwd=self.root, env=variables, capture_output=True, text=True)
-        if done.returncode:
-            raise RuntimeError(done.stderr)
+        with subprocess.Popen(
+            command, cwd=self.root, env=variables, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+        ) as process:
+            output = process.stdout.read() if process.stdout else b""
+            _, status, usage = os.wait4(process.pid, 0)
+        if status:
+            raise RuntimeError(output.decode())
+        self.peaks.append(usage.ru_maxrss / 2**20)
         return time.perf_counter() - start
 
     def evaluate(self, name: str) -> tuple[float, float]:
@@ -49,8 +56,10 @@ class Tree:
         seconds = self.run("train", "--config-file", self.config, "--eval-only", *options)
         return seconds, 100 * json.loads(next(output.rglob("results.json")).read_text())["J&F"]
 
-    def segment(self, sentence: str, *options: object, cache: Path | None = None) -> float:
-        clip = real_data().resolve() / "mevis/dense/JPEGImages/swing"
+    def segment(
+        self, sentence: str, *options: object, video: str = "swing", cache: Path | None = None
+    ) -> float:
+        clip = real_data().resolve() / "mevis/dense/JPEGImages" / video
         options += ("--folder-fps", 24, "--output", self.scratch, "--config-file", self.config)
         options += ("--opts", "MODEL.DEVICE", "cpu")
         return self.run("segment", clip, sentence, *options, cache=cache)
@@ -76,6 +85,8 @@ def measure() -> Iterator[Figure]:
             detail = f"{now:.0f} s against {before:.0f} s, on {processor()}"
             yield Figure(f"{name}, against the release", before / now, floor, detail=detail)
             yield Figure(f"{name}, J&F", score, least, unit="", detail=f"was {old_score:.1f}")
+            if name == "dense":
+                yield from _default_figures(Tree(CHECKOUT, "zero_shot", scratch), before)
         before = old.segment(_FIRST)
         first, second = (new.segment(each, cache=scratch / "kept") for each in (_FIRST, _SECOND))
         yield Figure(
@@ -86,3 +97,17 @@ def measure() -> Iterator[Figure]:
             at_most=True,
             detail=f"{second:.1f} s against {before:.1f} s; our own first took {first:.1f} s",
         )
+
+
+def _default_figures(tree: Tree, before: float) -> Iterator[Figure]:
+    """Args: before: the release's seconds on the dense clips."""
+    tree.segment(_UNKNOWN, "--end", 0.05)  # Downloads and converts the models.
+    tree.peaks.clear()
+    now, score = tree.evaluate("dense")
+    detail = f"{now:.0f} s, J&F {score:.1f}"
+    yield Figure("the default on dense, against the release", before / now, 3, detail=detail)
+    videos = os.listdir(real_data() / "mevis/dense/JPEGImages")
+    wide = sum(tree.segment(_UNKNOWN, video=each) for each in videos)
+    name = "the wide search, as a multiple of the release's time"
+    yield Figure(name, wide / before, 2, at_most=True, detail=f"{wide:.0f} s")
+    yield Figure("the default's peak memory", max(tree.peaks), 5, unit=" GB", at_most=True)

@@ -1,21 +1,16 @@
-"""The pipeline that needs no training: its symmetry, and the sentences it can read."""
+"""The pipeline that needs no training: its symmetry."""
 
-import json
 from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
 
 import torch
 from torchvision.ops import box_iou
 
 from benchmarks.figures import Figure, real_data
 from mevis_ext import Predictor
-from mevis_ext.config import load_config
 from mevis_ext.data.video_input import open_video
 from mevis_ext.language.mirror import mirror_sentence
-from mevis_ext.language.parsing.reading import QueryReader
 from mevis_ext.modeling import ReferringSegmenter
-from mevis_ext.modeling.encoders.meaning import Meanings
 from mevis_ext.structures import Clip
 
 _OVERRIDES = ["MODEL.TRACKER.CACHE", False, "MODEL.DEVICE", "cpu"]
@@ -27,12 +22,8 @@ _MIRRORED = {
 }
 
 
-def measure() -> list[Figure]:
+def measure() -> Iterator[Figure]:
     data = real_data()
-    return [*mirror_figures(data), *reading_figures(data)]
-
-
-def mirror_figures(data: Path) -> Iterator[Figure]:
     model = Predictor(overrides=_OVERRIDES).model
     same, changed = [], []
     for folder, sentences in _MIRRORED.items():
@@ -61,26 +52,6 @@ def _chosen_boxes(
 
 def _agree(boxes: torch.Tensor, others: torch.Tensor) -> bool:
     return len(boxes) == len(others) and bool((box_iou(boxes, others) > 0.5).any(1).all())
-
-
-def reading_figures(data: Path) -> Iterator[Figure]:
-    videos = json.loads((data / "text" / "mevis_valid.json").read_bytes())["videos"]
-    reader = QueryReader(Meanings(load_config("zero_shot_rules").MODEL.RULE_SELECTOR.TEXT_ENCODER))
-    queries = [
-        reader.read(expression["exp"])
-        for video in videos.values()
-        for expression in video["expressions"].values()
-    ]
-    subjects = [query.subjects[0] for query in queries if query.subjects]
-    yield Figure(
-        "MeViS sentences that parse",
-        100 * len(subjects) / len(queries),
-        100,
-        unit="%",
-        detail=f"of {len(queries)}: {sum(bool(each.noun) for each in subjects)} with a noun, "
-        f"{sum(bool(each.conditions or each.skip) for each in subjects)} with a condition, "
-        f"{sum(not query.unused_words for query in queries)} with every word used",
-    )
 
 
 def _share(name: str, outcomes: list[bool]) -> Figure:

@@ -3,6 +3,8 @@ _BASE_: zero_shot_rules.yaml
 MODEL:
   TRACKER:
     NAME: OpenWorldTracker
+  DETECTOR_TRACKER:
+    REIDENTIFY: true
   SELECTOR:
     NAME: EvidenceSelector
   SAM2_RENDERER:

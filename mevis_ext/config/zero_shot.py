@@ -17,6 +17,8 @@ def add_zero_shot_config(cfg: CfgNode) -> None:
     tracker.MAX_GAP = 2.0
     # The most tracks kept for a video: the most prominent.
     tracker.MAX_TRACKS = 200
+    # Undo swaps at crossings, and know an object again after a longer gap, an absence or a cut.
+    tracker.REIDENTIFY = False
 
     searching = cfg.MODEL.OPEN_WORLD_TRACKER = CfgNode()
     # The most frames that are searched for a thing which the detector has not found.
@@ -26,6 +28,16 @@ def add_zero_shot_config(cfg: CfgNode) -> None:
 
     # The SigLIP or SigLIP 2 model that looks at tracks, by hub id or folder.
     cfg.MODEL.IMAGE_TEXT = CfgNode({"MODEL": "google/siglip2-base-patch16-224"})
+
+    motion = cfg.MODEL.MOTION_MODEL = CfgNode()
+    # What finds events in a trajectory: "learned", "geometric", or "both" for turns.
+    motion.EVENTS = "both"
+    # The file that configs/motion.yaml writes. Empty: the one that comes with this package.
+    motion.WEIGHTS = ""
+    # The sentence encoder that those weights were trained on, by hub id or folder.
+    motion.TEXT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+    # How many sentences are generated to train on, with twice as many trajectories.
+    motion.SENTENCES = 24000
 
     selector = cfg.MODEL.RULE_SELECTOR = CfgNode()
     # The sentence encoder that matches words by meaning, by hub id or folder.

@@ -1,4 +1,4 @@
-"""What differs between training a segmenter and a describer."""
+"""What differs between training a segmenter, a describer and the motion model."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -9,6 +9,7 @@ from detectron2.config import CfgNode
 from mevis_ext.data import build_train_loader
 from mevis_ext.data.datasets.catalog import load_records
 from mevis_ext.engine import referring
+from mevis_ext.simulation import task as simulation
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,14 @@ def task_for(cfg: CfgNode) -> Task:
             describing.evaluate,
             describing.BEST_METRIC,
             lambda batch: batch.names,
+        )
+    if cfg.MODEL.META_ARCHITECTURE == "MotionModel":
+        return Task(
+            simulation.build_train_loader,
+            simulation.check_set,
+            simulation.evaluate,
+            simulation.BEST_METRIC,
+            lambda _: ["simulated scenes"],
         )
     return Task(
         build_train_loader,

@@ -17,7 +17,7 @@ from mevis_ext.structures.mask_store import MaskStore
 
 FORMAT_VERSION = 2  # Format 1 has no named fields.
 _PER_TRACK = ("ids", "boxes", "presence", "embeddings", "labels", "colors")
-_PER_VIDEO = ("times", "camera", "class_names")
+_PER_VIDEO = ("times", "camera", "class_names", "camera_is_sound", "cuts")
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +39,9 @@ class Tracks:
         class_names: The columns of the field `class_scores`.
         fields: Any further facts, each a tensor [N, ...] or [N, T, ...], or a list of N values
             that JSON can hold. They read as attributes. docs/architecture.md lists ours.
+        camera_is_sound: bool [T], where `camera` was measured. Elsewhere, and everywhere without
+            this, an identity may be a still camera or an unknown one.
+        cuts: bool [T], the frames that begin another shot.
     """
 
     image_size: tuple[int, int]
@@ -53,6 +56,8 @@ class Tracks:
     masks: MaskStore | None = None
     class_names: Sequence[str] = ()
     fields: Mapping[str, Any] = field(default_factory=dict)
+    camera_is_sound: Tensor | None = None
+    cuts: Tensor | None = None
 
     def __post_init__(self) -> None:
         n, t = len(self.ids), len(self.times)

@@ -34,6 +34,23 @@ def test_a_blank_video_has_a_still_camera(size):
     assert torch.equal(camera[1], torch.eye(2, 3))
 
 
+def test_holds_where_frames_are_too_far_apart_for_flow():
+    scene = texture(180, 520)
+    estimator = CameraEstimator()
+    *_, motion = map(estimator.step, clip_from([scene[:, :320], scene[:, 190:510]]).images)
+    assert torch.allclose(motion, torch.tensor([[1, 0, -190 / 320], [0, 1, 0]]), atol=0.01)
+    assert (estimator.is_sound, estimator.cuts) == ([True, True], [False, False])
+
+
+def test_says_where_it_knows_nothing_and_where_a_shot_begins():
+    blank = np.zeros((180, 320, 3), np.uint8)
+    estimator = CameraEstimator()
+    for image in clip_from([blank, blank, texture(180, 320), texture(180, 320)]).images:
+        estimator.step(image)
+    assert estimator.is_sound == [True, False, False, True]
+    assert estimator.cuts == [False, False, True, False]
+
+
 def test_a_followed_runner_moves_though_it_stays_put_in_the_frame():
     centres, sizes = steady_path(tracks_of(Thing("person", ((0.5, 0.5),)), pan=0.01))
     assert torch.allclose(centres[0, -1] - centres[0, 0], torch.tensor([-0.18, 0]), atol=1e-5)

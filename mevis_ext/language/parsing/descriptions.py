@@ -4,7 +4,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from mevis_ext.language.actions import Action, Tagger
 from mevis_ext.language.noun_phrases import NounPhrase, Word, find_subjects, noun_phrase
+from mevis_ext.language.parsing.claims import read_claims, with_claims
 from mevis_ext.language.parsing.concepts import Concepts
 from mevis_ext.language.parsing.meaning import SentenceEncoder
 from mevis_ext.language.parsing.nouns import Nouns
@@ -18,14 +20,15 @@ _OWNED = re.compile(
     r"(?:(?:that|which) is |being )?(?:of|(?:worn|held|carried) by|belonging to) "
     r"(?=the |an? |h[ei][rs] )"
 )
+_ONE = Word("one", "one", "NN")
 _IN_HAND = re.compile(r"(?:in|on|around) (his|her|their) \w+$")
 
 
 class DescriptionReader(QueryReader):
     kinds: Nouns
 
-    def __init__(self, meanings: SentenceEncoder) -> None:
-        self.kinds, self._concepts = Nouns(meanings), Concepts(meanings)
+    def __init__(self, meanings: SentenceEncoder, tagger: Tagger) -> None:
+        self.kinds, self._concepts, self._tagger = Nouns(meanings), Concepts(meanings), tagger
 
     def read(self, sentence: str) -> Query:
         request = read_request(sentence)
@@ -69,11 +72,22 @@ class DescriptionReader(QueryReader):
                 replace(phrase, nouns=(*phrase.nouns, *rest[: stuff.end])),
                 rest[stuff.end :],
             )
+        own = [*phrase.modifiers, *phrase.nouns] + ([] if phrase.nouns else [_ONE])
+        every = [*own, *rest]
+        tags = self._tagger.tag(["the", *(each.text for each in every)])[1:]
+        for at in range(1, len(phrase.nouns)):  # "The van turns left" was tagged as a compound.
+            if isinstance(tags[len(phrase.modifiers) + at].role, Action):
+                rest = [replace(phrase.nouns[at], tag="VBZ"), *phrase.nouns[at + 1 :], *rest]
+                count = (phrase.count or 1) if phrase.nouns[at - 1].tag == "NN" else phrase.count
+                phrase = replace(phrase, nouns=phrase.nouns[:at], count=count)
+                break
         reader = WordReader(self._concepts, self.kinds)
         subject = replace(self._subject(reader, phrase, rest), unread=tuple(reader.unused))
+        claims = read_claims(every, tags, lambda text: self._subjects(text)[0])
         conditions = self._reattached(subject)
         # A cut-out shows neither place nor motion, and a picture model overlooks "not".
         unseen = [c.words for c in conditions if c.is_negated or not (c.color or c.other)]
+        unseen += [each.words for each in claims]
         skipped = {word for words in unseen for word in words.split()} | {"not", "non"}
         skipped |= set(subject.noun.split())
         looks = [w.text for w in (*phrase.modifiers, *phrase.nouns[:-1]) if w.text not in skipped]
@@ -83,9 +97,10 @@ class DescriptionReader(QueryReader):
         for each in conditions:
             text = text.replace(each.words, "") if each.is_negated else text
         text = " ".join(text.split())
-        return replace(
+        subject = replace(
             subject, conditions=conditions, word=word, phrase=words, text=text, owner=owner
         )
+        return with_claims(subject, every, claims)
 
     def _reattached(self, subject: Subject) -> tuple[Condition, ...]:
         """In "the dog beside the man in red", the red is the man's."""

@@ -74,6 +74,12 @@ class Nouns(Kinds):
         similarity, row = self._similarities(noun, words).max(0)
         return words[row] if similarity >= 0.8 and words[row] != "person" else ""
 
+    def kinship(self, noun: str, classes: Sequence[str]) -> np.ndarray:
+        """For each class, from 0 to 1: whether the noun may be a kind of it, as a van is of car."""
+        if noun in vocabulary.GROUPS["animal"]:  # A detector tells those apart.
+            return np.zeros(len(classes))
+        return np.interp(self._similarities(noun, classes).numpy(), [0.25, 0.45], [0, 1])
+
     def affinity(self, noun: str, classes: Sequence[str]) -> np.ndarray:
         """For each class, from 0 to 1: how surely the noun is true of all that it holds."""
         head = noun.rpartition(" ")[2]

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from enum import Enum, auto
 
+from mevis_ext.language.actions import Action
 from mevis_ext.structures.labels import COLORS as COLORS
 
 
@@ -91,6 +92,18 @@ class Condition:
 
 
 @dataclass(frozen=True)
+class Claim:
+    """What the motion model read. `step` is as in `Tag`, and the rest as in `Condition`."""
+
+    action: Action
+    words: str
+    is_negated: bool = False
+    is_hint: bool = False
+    step: int = 0
+    other: "Subject | None" = None
+
+
+@dataclass(frozen=True)
 class Subject:
     """
     Attributes:
@@ -103,6 +116,7 @@ class Subject:
         unread: The words of that from which no condition was read.
         is_all: Every one is asked for, however small.
         owner: Whose part or belonging it is.
+        claims: About its motion. They take the place of the conditions that their words gave.
     """
 
     noun: str
@@ -115,14 +129,13 @@ class Subject:
     unread: tuple[str, ...] = ()
     is_all: bool = False
     owner: "Subject | None" = None
+    claims: tuple[Claim, ...] = ()
 
     @property
     def is_one(self) -> bool:
         """Whether any one that looks right will do."""
-        singles_out = (
-            self.owner or self.skip or any(c.trait in COMPARISONS for c in self.conditions)
-        )
-        return self.count == 1 and not singles_out
+        compares = any(each.trait in COMPARISONS for each in self.conditions)
+        return self.count == 1 and not (self.owner or self.skip or self.claims or compares)
 
 
 @dataclass(frozen=True)

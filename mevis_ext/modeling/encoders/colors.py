@@ -1,9 +1,10 @@
-"""Naming the colours of objects, from their boxes alone."""
+"""The colours of objects, from their boxes alone: by name, and finely enough to know one again."""
 
 import cv2
 import numpy as np
 from torch import Tensor
 
+from mevis_ext.modeling.encoders.crops import crop_window
 from mevis_ext.structures.labels import COLORS
 
 _LONG_SIDE = 400
@@ -37,6 +38,22 @@ def color_shares(image: Tensor, boxes: np.ndarray) -> np.ndarray:
         share[:] = own * own / (own + around + 1e-6)
         share /= share.sum()
     return shares
+
+
+def color_layout(pixels: np.ndarray, box: np.ndarray) -> np.ndarray:
+    """Soft Lab histograms of a box's upper and lower half, as a unit vector.
+
+    Args:
+        pixels: uint8 RGB [H, W, 3].
+    """
+    patch = cv2.resize(pixels[crop_window(box, pixels.shape, 0)], (_PATCH, _PATCH))
+    lab = cv2.cvtColor(patch, cv2.COLOR_RGB2Lab) - np.array([0, 98, 98])
+    places = (lab / [42.5, 10, 10]).clip(0, 6)
+    bins = (1 - np.abs(places[..., None] - np.arange(7))).clip(min=0)
+    bell = np.exp(-((np.linspace(-1, 1, _PATCH) / [[0.9], [0.55]]) ** 2))
+    rows = np.einsum("y,x,yxl,yxa,yxb->ylab", *bell, *bins.transpose(2, 0, 1, 3), optimize=True)
+    halves = rows.reshape(2, _PATCH // 2, -1).sum(1).ravel()
+    return np.sqrt(halves / halves.sum()).astype(np.float32)
 
 
 def _pixels(positions: np.ndarray, length: int) -> np.ndarray:

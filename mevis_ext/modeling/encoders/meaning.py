@@ -1,4 +1,4 @@
-"""Comparing short phrases by meaning."""
+"""A sentence encoder's view of short phrases, and of the words in a sentence."""
 
 from collections.abc import Sequence
 from functools import cached_property, partial
@@ -45,11 +45,38 @@ class Meanings:
         return fast_tokenizer(self._model, _MAX_TOKENS)
 
 
+class WordStates:
+    """Each word in its context: the encoder's middle layer, which knows grammar, and its last."""
+
+    def __init__(self, name: str, runtime: str = "pytorch") -> None:
+        self._model = PublicModel(name, partial(_load, name), runtime)
+        self.width = 2 * self._model.config["hidden_size"]
+
+    def embed(self, sentences: Sequence[Sequence[str]]) -> Tensor:
+        """Returns: [len(sentences), the most words, width], with zeros for padding."""
+        encoded = self._tokenizer.encode_batch(sentences, is_pretokenized=True)
+        ids, mask = torch.tensor([[each.ids, each.attention_mask] for each in encoded]).unbind(1)
+        (states,) = self._model.run(_token_states, ids, mask, free=[(0, 1)] * 2, exact=True)
+        words = torch.tensor([[-1 if at is None else at for at in e.word_ids] for e in encoded])
+        pieces = (words[:, None] == torch.arange(max(map(len, sentences)))[:, None]).float()
+        return pieces @ states / pieces.sum(2, keepdim=True).clamp(min=1)
+
+    @cached_property
+    def _tokenizer(self) -> Any:
+        return fast_tokenizer(self._model, 4 * _MAX_TOKENS)
+
+
 def _load(name: str) -> Any:
     from transformers import AutoModel
 
     # Other kinds of attention leave the mask out of a trace whose example has no padding.
     return load_pretrained(AutoModel, name, attn_implementation="eager")
+
+
+def _token_states(model: Any, ids: Tensor, mask: Tensor) -> list[Tensor]:
+    layers = model(input_ids=ids, attention_mask=mask, output_hidden_states=True).hidden_states
+    chosen = layers[len(layers) // 2], layers[-1]
+    return [torch.cat([nn.functional.layer_norm(x, x.shape[-1:]) for x in chosen], dim=2)]
 
 
 def _mean_state(model: Any, ids: Tensor, mask: Tensor) -> list[Tensor]:

@@ -13,7 +13,7 @@ from mevis_ext.structures.boxes import EDGE, centres
 
 # Motion is counted in the object's own size, so that near and far objects compare. The limits,
 # in frame heights, keep a speck's jitter small and a close-up's steps large.
-_SIZE_LIMITS = (0.06, 0.35)
+SIZE_LIMITS = (0.06, 0.35)
 _PARTS: dict[Phase, list[tuple[float, float]]] = {
     Phase.THROUGHOUT: [(0, 1)],
     Phase.EARLY: [(0, 1 / 3), (0, 1 / 2), (0, 2 / 3)],
@@ -32,6 +32,7 @@ class Trajectory:
         aspect: The frame's width over its height.
         path: [F, 2], how far it has gone against the background, in its own sizes.
         growth: [F, 2], the log of how its width and height have grown against the background.
+        soundness: The share of its steps in which the camera's motion is known.
     """
 
     frames: np.ndarray
@@ -41,6 +42,7 @@ class Trajectory:
     aspect: float
     path: np.ndarray
     growth: np.ndarray
+    soundness: float = 0.0
 
     def parts(self, phase: Phase) -> Iterator["Trajectory"]:
         """The stretches of which one must hold for something to be said of that phase."""
@@ -55,6 +57,7 @@ class Trajectory:
                 self.aspect,
                 self.path[part],
                 self.growth[part],
+                self.soundness,
             )
 
     @property
@@ -119,23 +122,40 @@ def trajectories_of(tracks: Tracks) -> list[Trajectory | None]:
     tracks = tracks.to("cpu")
     times, camera = tracks.times.double().numpy(), tracks.camera.double().numpy()
     aspect = tracks.image_size[1] / tracks.image_size[0]
-    trajectories: list[Trajectory | None] = []
-    for boxes, presence in zip(tracks.boxes, tracks.presence, strict=True):
-        frames = presence.nonzero()[:, 0].numpy()
-        if len(frames) == 0:
-            trajectories.append(None)
-            continue
-        seen = boxes.double().numpy()[frames]
-        path, growth = _own_motion(seen, frames, camera, aspect)
-        sureness = presence.double().numpy()[frames]
-        trajectories.append(Trajectory(frames, times[frames], sureness, seen, aspect, path, growth))
-    return trajectories
+    is_sound, cuts = (
+        np.zeros(len(times), bool) if each is None else each.numpy()
+        for each in (tracks.camera_is_sound, tracks.cuts)
+    )
+    view = View(times, camera, is_sound, cuts, aspect)
+    rows = zip(tracks.boxes.double().numpy(), tracks.presence.double().numpy(), strict=True)
+    return [view.trajectory(boxes, presence) if presence.any() else None for boxes, presence in rows]
 
 
-def _own_motion(
+@dataclass(frozen=True, eq=False)
+class View:
+    """What the tracks of a video share, as in `Tracks`."""
+
+    times: np.ndarray
+    camera: np.ndarray
+    is_sound: np.ndarray
+    cuts: np.ndarray
+    aspect: float
+
+    def trajectory(self, boxes: np.ndarray, presence: np.ndarray) -> Trajectory:
+        """Args: boxes: [T, 4]. presence: [T]."""
+        frames = presence.nonzero()[0]
+        in_one_shot = np.diff(self.cuts.cumsum()[frames]) == 0
+        steps = _own_steps(boxes[frames], frames, self.camera, self.aspect)
+        path, growth = (np.vstack([[0, 0], (x * in_one_shot[:, None]).cumsum(0)]) for x in steps)
+        soundness = self.is_sound[frames[1:]].sum() / max(len(frames) - 1, 1)
+        own = self.times[frames], presence[frames], boxes[frames]
+        return Trajectory(frames, *own, self.aspect, path, growth, float(soundness))
+
+
+def _own_steps(
     boxes: np.ndarray, frames: np.ndarray, camera: np.ndarray, aspect: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Adds up, step by step, how each box differs from the last one carried by the camera."""
+    """How each box differs from the last one carried by the camera, in place and in size."""
     steps = camera[frames[1:]]
     for index in np.flatnonzero(np.diff(frames) > 1):
         steps[index] = accumulate(camera[frames[index] + 1 : frames[index + 1] + 1])[-1, :2]
@@ -146,11 +166,9 @@ def _own_motion(
     is_free = ((before > EDGE) & (before < 1 - EDGE)) & ((after > EDGE) & (after < 1 - EDGE))
     weights = is_free + 1e-6
     moves = ((after - carried) * weights).sum(1) / weights.sum(1) * [aspect, 1]
-    moves /= np.clip(np.median(_sizes(boxes, aspect)), *_SIZE_LIMITS)
+    moves /= np.clip(np.median(_sizes(boxes, aspect)), *SIZE_LIMITS)
     sides = [np.diff(corners, axis=1)[:, 0].clip(min=1e-4) for corners in (after, carried)]
-    grown = np.log(sides[0] / sides[1]) * is_free.all(1)
-    path, growth = (np.vstack([[0, 0], each.cumsum(0)]) for each in (moves, grown))
-    return path, growth
+    return moves, np.log(sides[0] / sides[1]) * is_free.all(1)
 
 
 def _sizes(boxes: np.ndarray, aspect: float) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -12,11 +13,13 @@ from torch import Tensor
 from mevis_ext.common.cache import result_cache
 from mevis_ext.common.errors import InputError
 from mevis_ext.language.noun_phrases import nouns_of
-from mevis_ext.modeling.encoders.colors import color_shares
+from mevis_ext.modeling.encoders.colors import color_layout, color_shares
 from mevis_ext.modeling.motion.camera import CameraEstimator
+from mevis_ext.modeling.motion.trajectory import View
 from mevis_ext.modeling.proposals.detectors import FEATURE_DIM, Detections, Detector, load_detector
 from mevis_ext.modeling.stages import TRACKER_REGISTRY, Progress, Tracker
 from mevis_ext.modeling.trackers.association.boxes import BoxLinker, Detection, Tracklet
+from mevis_ext.modeling.trackers.association.identities import Identities
 from mevis_ext.modeling.trackers.association.stitching import stitch
 from mevis_ext.structures import Clip, Tracks
 from mevis_ext.structures.labels import COLORS, COMMON_CLASSES
@@ -24,7 +27,7 @@ from mevis_ext.structures.labels import COLORS, COMMON_CLASSES
 logger = logging.getLogger(__name__)
 
 # Raise it when the same settings come to give other tracks, so that cached ones are not used.
-_REVISION = 4
+_REVISION = 5
 # The presence of an object between two detections, where the detector looked and missed it.
 _HIDDEN = 0.1
 
@@ -33,7 +36,7 @@ _HIDDEN = 0.1
 class DetectorTracker(Tracker):
     """Detects at a few frames a second, and fills in the frames between."""
 
-    provides = frozenset({"labels", "colors", "class_scores", "observed"})
+    provides = frozenset({"labels", "colors", "class_scores", "observed", "camera_is_sound", "cuts"})
     embedding_dim = FEATURE_DIM + len(COLORS)
 
     @configurable
@@ -46,6 +49,7 @@ class DetectorTracker(Tracker):
         threshold: float = 0.7,
         max_gap: float = 2.0,
         max_tracks: int = 200,
+        reidentify: bool = False,
     ) -> None:
         """The arguments are the keys of MODEL.DETECTOR_TRACKER."""
         super().__init__()
@@ -60,7 +64,7 @@ class DetectorTracker(Tracker):
         self.detector = detector
         self.vocabulary = {str(name).strip(" .").lower() for name in vocabulary} - {""}
         self.fps, self.threshold, self.max_gap = fps, threshold, max_gap
-        self.max_tracks = max_tracks
+        self.max_tracks, self.reidentify = max_tracks, reidentify
 
     @classmethod
     def from_config(cls, cfg: CfgNode) -> dict[str, Any]:
@@ -72,6 +76,7 @@ class DetectorTracker(Tracker):
             "threshold": options.THRESHOLD,
             "max_gap": options.MAX_GAP,
             "max_tracks": options.MAX_TRACKS,
+            "reidentify": options.REIDENTIFY,
         }
 
     def settings(self, sentences: Sequence[str]) -> dict[str, Any]:
@@ -83,6 +88,7 @@ class DetectorTracker(Tracker):
             "threshold": self.threshold,
             "max_gap": self.max_gap,
             "max_tracks": self.max_tracks,
+            "reidentify": self.reidentify,
         }
 
     @torch.no_grad()
@@ -91,20 +97,32 @@ class DetectorTracker(Tracker):
         keyframes = clip.keyframes(self.fps)
         due = set(keyframes)
         estimator = CameraEstimator()
-        linker = BoxLinker(self.max_gap, aspect=clip.size[1] / clip.size[0])
+        aspect = clip.size[1] / clip.size[0]
+        linker = BoxLinker(self.max_gap, aspect)
         camera = torch.empty(len(clip), 2, 3)
         for frame, (image, time) in enumerate(zip(clip.images, clip.times, strict=True)):
             if frame in due:
                 found = self.detector.detect(image, names, self.threshold / 2)
             camera[frame] = estimator.step(image, found.boxes)
             linker.move_camera(camera[frame].numpy())
+            if estimator.cuts[-1]:
+                linker.cut()
             if frame in due:
                 linker.link(
                     time, self._detections(found, image, frame, time), found.classes.numpy()
                 )
             progress(1)
-        tracklets = self._worth_keeping(stitch(linker.tracklets, linker.relinks), len(keyframes))
-        return self._to_tracks(tracklets, names, keyframes, clip, camera).to(self.detector.device)
+        tracklets = stitch(linker.tracklets, linker.relinks)
+        marks = np.array(estimator.is_sound), np.array(estimator.cuts)
+        identities = Identities(View(np.array(clip.times), camera.double().numpy(), *marks, aspect))
+        if self.reidentify:
+            tracklets = identities.mend(tracklets)
+        visits = {
+            each: identities.visits(each, self.max_gap) if self.reidentify else [each.detections]
+            for each in self._worth_keeping(tracklets, len(keyframes))
+        }
+        tracks = self._to_tracks(visits, names, keyframes, clip, camera)
+        return tracks.with_fields(**estimator.marks()).to(self.detector.device)
 
     def _class_names(self, sentences: Sequence[str]) -> list[str]:
         if not self.detector.is_open:
@@ -121,9 +139,11 @@ class DetectorTracker(Tracker):
         embeddings = np.concatenate([found.features.numpy(), 4 * np.sqrt(colors)], axis=1)
         # Detectors score on scales of their own; the threshold is what makes them compare.
         presence = np.interp(found.scores.numpy(), [0, self.threshold, 1], [0, 0.5, 1])
+        pixels = image.permute(1, 2, 0).numpy()
+        layouts = [color_layout(pixels, box) if self.reidentify else np.empty(0) for box in boxes]
         return [
             Detection(frame, time, *fields)
-            for fields in zip(boxes, presence, colors, embeddings, strict=True)
+            for fields in zip(boxes, presence, colors, embeddings, layouts, strict=True)
         ]
 
     def _worth_keeping(self, tracklets: list[Tracklet], keyframes: int) -> list[Tracklet]:
@@ -141,12 +161,13 @@ class DetectorTracker(Tracker):
 
     def _to_tracks(
         self,
-        tracklets: list[Tracklet],
+        tracklets: dict[Tracklet, list[list[Detection]]],
         names: list[str],
         keyframes: list[int],
         clip: Clip,
         camera: Tensor,
     ) -> Tracks:
+        """Args: tracklets: each with the detections of each of its stays in the picture."""
         times = np.asarray(clip.times, np.float64)
         boxes = torch.zeros(len(tracklets), len(times), 4)
         presence = torch.zeros(len(tracklets), len(times))
@@ -154,7 +175,7 @@ class DetectorTracker(Tracker):
         colors = torch.zeros(len(tracklets), len(COLORS))
         observed = torch.zeros(len(tracklets), len(times), dtype=torch.bool)
         votes = torch.tensor(np.array([each.votes for each in tracklets])).reshape(-1, len(names))
-        for row, tracklet in enumerate(tracklets):
+        for row, (tracklet, visits) in enumerate(tracklets.items()):
             seen = {each.frame: each for each in tracklet.detections}
             frames = list(seen)
             observed[row, frames] = True
@@ -165,6 +186,8 @@ class DetectorTracker(Tracker):
             )[span]
             sureness = [[seen[frame].presence if frame in seen else _HIDDEN] for frame in keyframes]
             presence[row, span] = _interpolate(times, keyframes, sureness)[span, 0]
+            for before, after in pairwise(visits):
+                presence[row, before[-1].frame + 1 : after[0].frame] = 0
             colors[row] = torch.from_numpy(np.mean([each.colors for each in seen.values()], axis=0))
         return Tracks(
             image_size=clip.size,

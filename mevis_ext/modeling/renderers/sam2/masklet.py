@@ -90,6 +90,7 @@ class Masklet:
         self._window, self._track, self._times = window, track, window.clip.times
         self._boxes = track.boxes[0].float().numpy()
         self._presence = track.presence[0].float().numpy().copy()
+        self._cuts = torch.zeros(0) if track.cuts is None else track.cuts
         self._points: dict[int, torch.Tensor] = {}
         for frame, points in enumerate(track.points[0].float() if track.has("points") else ()):
             if (given := points[:, 2] != 0).any():
@@ -117,6 +118,9 @@ class Masklet:
 
     def _follow(self, position: int) -> Steps[History | None]:
         frame = self._keyframes[position]
+        since = self._keyframes[position - 1] + 1
+        if self._history and position > self._start and self._cuts[since : frame + 1].any():
+            self._history, self._due = None, self._next_presence(position)
         if self._due is not None and self._due - position <= _LEAD:
             yield from self._begin(self._due, position)
         if self._history is None or position <= self._start:

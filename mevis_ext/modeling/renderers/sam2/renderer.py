@@ -98,6 +98,7 @@ class Sam2Renderer(Renderer):
         shared = digest(
             [_REVISION, self.model.digest, self.model.memory_frames, clip.keyframes(self.fps)],
             [clip.digest(), list(clip.times), clip.size, clip.images[0].shape],
+            [] if tracks.cuts is None else tracks.cuts.nonzero().tolist(),
         )
         keys = []
         for row, track_id in enumerate(tracks.ids.tolist()):

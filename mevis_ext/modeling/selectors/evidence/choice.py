@@ -35,6 +35,8 @@ def choose(verdict: Verdict, geometry: Geometry, classes: Classes) -> list[int]:
     wanted = subject.skip + subject.count
     peers = [each for each in peers if fit[each] >= fit[distinct[0]] - ALIKE]
     order = geometry.order(subject, peers if len(peers) >= wanted else distinct)
+    for standings in verdict.standings.values():  # "The second fastest".
+        order = sorted(order, key=(-standings).__getitem__)
     return order[subject.skip : wanted]
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from mevis_ext.language.actions import Action
 from mevis_ext.language.parsing.query import COMPARISONS, Condition, Phase, Subject, Trait
 from mevis_ext.modeling.motion.trajectory import Trajectory, trajectories_of
 from mevis_ext.modeling.selectors.rules.comparisons import preference, standing
@@ -17,6 +18,7 @@ INSIDE = 0.7  # With this share of its box in another's, a track is a piece of t
 _PEER = 0.48  # One with this share of the greatest prominence.
 _HUMBLE = (Trait.SMALL, Trait.FAR, Trait.BACK)  # These ask for what is not prominent.
 _PLACES = (Trait.LEFT, Trait.RIGHT, Trait.TOP, Trait.BOTTOM, Trait.MIDDLE)
+_SIZES = (Trait.BIG, Trait.SMALL)
 _ORDERS = (Trait.FIRST, Trait.LAST)
 
 
@@ -27,7 +29,7 @@ class Geometry:
         found = trajectories_of(tracks)
         self.rows = [row for row, each in enumerate(found) if each is not None]
         self.trajectories = [each for each in found if each is not None]
-        self._is_photograph = len(tracks.times) == 1
+        self.is_photograph = len(tracks.times) == 1
         step = float(tracks.times[-1] - tracks.times[0]) / len(tracks.times) or 1.0
         self._salience = np.array([salience(each, step) for each in self.trajectories])
         centrality = [1 - np.abs(each.centres[:, 0] - 0.5).mean() for each in self.trajectories]
@@ -41,14 +43,14 @@ class Geometry:
         self.sizes = np.array([each.size for each in self.trajectories])
 
     def motion(self, condition: Condition) -> np.ndarray | None:
-        if self._is_photograph:
+        if self.is_photograph:
             return None
         measure = MOTIONS[condition.trait]
         truth = np.array([max(map(measure, t.parts(condition.phase))) for t in self.trajectories])
         return 1 - truth if condition.is_negated else truth
 
     def relation(self, condition: Condition, others: Sequence[int]) -> np.ndarray | None:
-        if self._is_photograph and condition.trait in (Trait.GOES_TO, Trait.GOES_FROM):
+        if self.is_photograph and condition.trait in (Trait.GOES_TO, Trait.GOES_FROM):
             return None
         truth = np.zeros(len(self.rows))
         for index, trajectory in enumerate(self.trajectories):
@@ -79,11 +81,18 @@ class Geometry:
         for each in self._comparisons(subject):
             among = rivals if each.trait in _HUMBLE or peers.sum() < 2 else peers
             found = preference(self._standings(each, rivals), among)
-            suits[each.words] = 0.5 + 0.5 * found if each.is_hint else found
+            # In "a big van turning left", size only describes, and distance hides it.
+            describes = subject.claims and each.trait in _SIZES and not each.is_extreme
+            least = 0.7 if describes else 0.5 * each.is_hint
+            suits[each.words] = least + (1 - least) * found
         return suits
 
     def weight_of_prominence(self, subject: Subject) -> float:
-        return 0.2 if any(each.trait in _HUMBLE for each in subject.conditions) else 1.0
+        if any(each.trait in _HUMBLE for each in subject.conditions):
+            return 0.2
+        # One who says just how a thing moves is not relying on its catching the eye.
+        is_told = any(c.action is not Action.MOVES and not c.is_hint for c in subject.claims)
+        return 0.2 if is_told else 1.0
 
     def order(self, subject: Subject, ranked: list[int]) -> list[int]:
         """As "leftmost" or "second" put them. As they are, if the words give no strict order."""
@@ -99,7 +108,7 @@ class Geometry:
         return sorted(ranked, key=lambda each: -standings[each])
 
     def _comparisons(self, subject: Subject) -> list[Condition]:
-        unseen = (Trait.FAST, Trait.SLOW) if self._is_photograph else ()
+        unseen = (Trait.FAST, Trait.SLOW) if self.is_photograph else ()
         return [c for c in subject.conditions if c.trait in COMPARISONS and c.trait not in unseen]
 
     def _standings(self, condition: Condition, rivals: np.ndarray) -> np.ndarray:

@@ -56,13 +56,17 @@ class Naming:
         self._is_person = classes.shares @ (np.array(classes.names) == "person")
         self._family = nouns.family(noun) if noun else Family.THING
         self.affinity = classes.shares @ self._by_name
+        self._kinship = classes.shares @ nouns.kinship(noun or "object", classes.names)
 
-    def kind(self, verdict: Verdict, will_look: bool) -> np.ndarray:
+    def kind(self, verdict: Verdict, will_look: bool, is_lenient: bool) -> np.ndarray:
+        """Args: is_lenient: what cannot be looked at passes if its class is akin: a car for a van."""
         if self._by_name.min() == 1:  # "The thing", or "the one".
             return np.zeros(len(self.affinity))
         is_detected, by_looks = self._classes.is_detected, self._by_looks(verdict)
         # Few tracks are what their class does not say. What a search found is worth a look.
-        unseen = np.where(is_detected, -2.5 * (1 - self.affinity), 2) if will_look else -1.5
+        unseen = np.where(is_detected, -2.5 * (1 - self.affinity), 2)
+        if not will_look:
+            unseen = -1.5 + 3 * is_lenient * self._kinship * (self._is_person < 0.5)
         return log_expit(self._by_class() + np.where(np.isnan(by_looks), unseen, by_looks))
 
     def describe(self, verdict: Verdict) -> None:

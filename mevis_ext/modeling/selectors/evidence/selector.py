@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import torch
 from detectron2.config import CfgNode, configurable
 from scipy.special import expit, logit
 
+from mevis_ext.common.options import check_choice
 from mevis_ext.common.progress import StageProgress, no_progress
 from mevis_ext.language.parsing.descriptions import DescriptionReader
 from mevis_ext.language.parsing.query import Query, Subject
@@ -16,7 +18,10 @@ from mevis_ext.modeling.encoders.image_text import ImageText
 from mevis_ext.modeling.encoders.meaning import Meanings
 from mevis_ext.modeling.encoders.naming import Namer
 from mevis_ext.modeling.encoders.sam2 import Sam2
+from mevis_ext.modeling.motion.events import SIDES, Steps, geometric_events, sides_of_turn
+from mevis_ext.modeling.motion.network import SHIPPED_WEIGHTS, MotionModel
 from mevis_ext.modeling.selectors.evidence.appearance import Appearance
+from mevis_ext.modeling.selectors.evidence.motion import EventReader
 from mevis_ext.modeling.selectors.evidence.reasons import explain
 from mevis_ext.modeling.selectors.evidence.verdict import Verdict, Weights
 from mevis_ext.modeling.selectors.evidence.weighing import Weigher
@@ -35,6 +40,7 @@ class EvidenceSelector(Selector):
         reader: DescriptionReader,
         sam: Sam2,
         image_text: ImageText,
+        events: EventReader,
         weights: Weights | None = None,
         views: int = 3,
         threshold: float = 0.5,
@@ -47,13 +53,18 @@ class EvidenceSelector(Selector):
         super().__init__()
         self.reader, self.sam, self.image_text = reader, sam, image_text
         self.weights, self.views, self.threshold = weights or Weights(), views, threshold
-        self._namer = Namer(image_text)
+        self.events, self._namer = events, Namer(image_text)
 
     @classmethod
     def from_config(cls, cfg: CfgNode, embedding_dim: int = 0) -> dict[str, Any]:
         meanings = Meanings(cfg.MODEL.RULE_SELECTOR.TEXT_ENCODER, cfg.MODEL.RUNTIME)
+        options = cfg.MODEL.MOTION_MODEL
+        motion = MotionModel(cfg).load(options.WEIGHTS or SHIPPED_WEIGHTS)
+        readers = {"learned": motion.events, "geometric": geometric_events}
+        readers["both"] = partial(_both, motion)
         return {
-            "reader": DescriptionReader(meanings),
+            "reader": DescriptionReader(meanings, motion),
+            "events": readers[check_choice("MODEL.MOTION_MODEL.EVENTS", options.EVENTS, readers)],
             "sam": Sam2.shared(**Sam2.arguments(cfg)),
             "image_text": ImageText.shared(**ImageText.arguments(cfg)),
             "threshold": cfg.MODEL.SELECTOR.THRESHOLD,
@@ -73,7 +84,7 @@ class EvidenceSelector(Selector):
             appearance = Appearance(self.sam, self.image_text, self.views, clip, own, progress)
         prior = self.weights.prior - logit(np.clip(self.threshold, 1e-6, 1 - 1e-6))
         weights = replace(self.weights, prior=float(prior))
-        weigher = Weigher(own, appearance, self._namer, self.reader.kinds, weights)
+        weigher = Weigher(own, appearance, self._namer, self.reader.kinds, weights, self.events)
         selections = (self._select(own, weigher, self._read(each)) for each in sentences)
         return [replace(each, scores=each.scores.to(tracks.ids.device)) for each in selections]
 
@@ -97,7 +108,8 @@ class EvidenceSelector(Selector):
             )
         excluded = [each for s in query.excluded if rows for each in weigher.weigh(s).chosen]
         for subject in query.subjects:
-            if not (subject.text or subject.conditions or subject.skip or subject.count != 1):
+            is_said = subject.text or subject.conditions or subject.claims
+            if not (is_said or subject.skip or subject.count != 1):
                 reasons.append("The sentence names nothing, and says nothing that can be seen.")
                 continue
             verdict = weigher.weigh(subject, excluded) if rows else None
@@ -126,6 +138,13 @@ class EvidenceSelector(Selector):
         fits = expit(verdict.fit[verdict.chosen] + logit(np.clip(self.threshold, 1e-6, 1 - 1e-6)))
         scores[verdict.chosen] = fits
         return scores
+
+
+def _both(motion: MotionModel, steps: Steps) -> tuple[np.ndarray, np.ndarray]:
+    """Geometry does as well as the model only in telling the side of a turn."""
+    now, ever = motion.events(steps)
+    ever[SIDES] = (ever[SIDES] + sides_of_turn(steps)) / 2
+    return now, ever
 
 
 def _wanted(subject: Subject) -> Wanted:

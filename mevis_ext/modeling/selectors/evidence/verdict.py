@@ -45,6 +45,7 @@ class Verdict:
         demands: By other words, that they are true. With `kind`, they decide whether anything is
             meant.
         preferences: The same, for what only ranks tracks.
+        standings: By words that compare motion, how far each suits them.
         unchecked: The words that nothing could be observed of.
         looks: Of the tracks that were looked at.
         is_doubtful: Too few tracks fit the noun well.
@@ -56,6 +57,7 @@ class Verdict:
     is_excluded: np.ndarray
     demands: dict[str, np.ndarray] = field(default_factory=dict)
     preferences: dict[str, np.ndarray] = field(default_factory=dict)
+    standings: dict[str, np.ndarray] = field(default_factory=dict)
     unchecked: list[str] = field(default_factory=list)
     looks: dict[int, Looks] = field(default_factory=dict)
     chosen: list[int] = field(default_factory=list)

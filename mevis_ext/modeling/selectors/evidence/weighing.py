@@ -5,15 +5,18 @@ from dataclasses import replace
 
 import numpy as np
 
+from mevis_ext.language.actions import RANKINGS
 from mevis_ext.language.parsing.nouns import Nouns
-from mevis_ext.language.parsing.query import COMPARISONS, Condition, Subject, Trait
+from mevis_ext.language.parsing.query import COMPARISONS, Claim, Subject, Trait
 from mevis_ext.modeling.encoders.naming import Namer
 from mevis_ext.modeling.selectors.evidence.appearance import Appearance
 from mevis_ext.modeling.selectors.evidence.choice import choose
 from mevis_ext.modeling.selectors.evidence.geometry import BACKGROUND, INSIDE, Geometry
 from mevis_ext.modeling.selectors.evidence.looks import Looks, looks_of
+from mevis_ext.modeling.selectors.evidence.motion import EventReader, Motion
 from mevis_ext.modeling.selectors.evidence.naming import Classes, Naming
 from mevis_ext.modeling.selectors.evidence.verdict import ALIKE, Verdict, Weights, log_truth
+from mevis_ext.modeling.selectors.rules.comparisons import preference
 from mevis_ext.structures import Tracks
 
 _LOOK_SLACK = 2.0  # How far behind the best a track may be, and still be worth a look.
@@ -23,6 +26,8 @@ _MAX_LOOKED_FOR_ALL = 40
 _SURELY = -0.3
 _PROBABLY = -1.0
 _HARDLY = -4.0
+_TRUST_UNSOUND = 0.4
+_UNSEEN_OTHER = 0.3
 
 
 class Weigher:
@@ -35,11 +40,14 @@ class Weigher:
         namer: Namer,
         nouns: Nouns,
         weights: Weights,
+        events: EventReader,
     ) -> None:
         self._appearance, self._namer, self._nouns = appearance, namer, nouns
         self._geometry, self._weights = Geometry(tracks), weights
         self.rows = self._geometry.rows
         self._classes = Classes(tracks[self.rows])
+        duration = float(tracks.times[0]), float(tracks.times[-1])
+        self._motion = Motion(self._geometry.trajectories, duration, events)
 
     def weigh(self, subject: Subject, excluded: Sequence[int] = (), looks: bool = True) -> Verdict:
         """Args: looks: whether it is worth looking at tracks, which takes time."""
@@ -49,7 +57,7 @@ class Weigher:
         while True:
             verdict = replace(blind, demands={**blind.demands}, preferences={**blind.preferences})
             verdict.looks = seen
-            verdict.kind = naming.kind(verdict, will_look=appearance is not None)
+            verdict.kind = naming.kind(verdict, appearance is not None, is_lenient=looks)
             naming.describe(verdict)
             self._rank(verdict)
             if not (appearance and (rows := self._worth_a_look(verdict, naming))):
@@ -70,13 +78,18 @@ class Weigher:
             if each.trait in (*COMPARISONS, Trait.COLORED):
                 continue
             weight = self._weights.relation if each.other else self._weights.motion
-            truth = self._relation(each, each.other) if each.other else self._geometry.motion(each)
+            if each.other is None:
+                truth = self._geometry.motion(each)
+            else:
+                others = self._others(each.other)
+                truth = self._geometry.relation(each, others) if others else None
             if truth is None:
                 verdict.unchecked.append(each.words)
             elif each.is_hint:
                 verdict.preferences[each.words] = log_truth(truth, 0.25 * weight)
             else:
                 verdict.demand(each.words, log_truth(truth, weight))
+        self._weigh_claims(verdict)
         if subject.owner:
             words = f"of the {subject.owner.phrase}"
             if owners := self.weigh(subject.owner).chosen:
@@ -86,11 +99,39 @@ class Weigher:
                 verdict.unchecked.append(words)
         return verdict
 
-    def _relation(self, condition: Condition, other: Subject) -> np.ndarray | None:
-        verdict = self.weigh(other, looks=bool(other.conditions))
-        others = np.flatnonzero(verdict.kind > _PROBABLY).tolist()
-        others = verdict.chosen if other.conditions else others
-        return self._geometry.relation(condition, others) if others else None
+    def _weigh_claims(self, verdict: Verdict) -> None:
+        claims: dict[Claim, Sequence[int]] = {}
+        for each in verdict.subject.claims:
+            others = self._others(each.other) if each.other else []
+            if self._geometry.is_photograph or (each.other and not others):
+                verdict.unchecked.append(each.words)
+            elif each.action in RANKINGS:
+                found = self._motion.standings(each.action, verdict.subject.claims)
+                verdict.standings |= {} if found is None else {each.words: found}
+            else:
+                claims[each] = others
+        if not claims:
+            return
+        # Under an unknown camera, only what is far from true rules a track out.
+        trust = _TRUST_UNSOUND / len(claims)
+        trust += (1 - trust) * self._motion.soundness
+        for each, truth in self._motion.truths(claims).items():
+            weight = self._weights.motion
+            if each.is_hint:
+                verdict.preferences[each.words] = log_truth(truth, weight)
+                continue
+            if each.other:  # The other may be one that was not found.
+                truth = truth + (1 - truth) * _UNSEEN_OTHER * (1 - self._motion.soundness)
+            demand = log_truth(truth**trust, weight)
+            verdict.demand(each.words, demand)
+            verdict.preferences[each.words] = log_truth(truth, 2 * weight) - demand
+
+    def _others(self, other: Subject) -> list[int]:
+        is_singled_out = bool(other.conditions or other.claims)
+        verdict = self.weigh(other, looks=is_singled_out)
+        if is_singled_out:
+            return verdict.chosen
+        return np.flatnonzero(verdict.kind > _PROBABLY).tolist()
 
     def _rank(self, verdict: Verdict) -> None:
         geometry, subject, is_detected = self._geometry, verdict.subject, self._classes.is_detected
@@ -108,6 +149,8 @@ class Weigher:
             rivals = pool
         for words, suits in geometry.comparisons(subject, rivals).items():
             verdict.preferences[words] = self._weights.place * np.log(suits)
+        for words, standings in verdict.standings.items():
+            verdict.preferences[words] = self._weights.place * np.log(preference(standings, rivals))
         weight = self._weights.prominence * geometry.weight_of_prominence(subject)
         verdict.preferences["prominence"] = weight * np.log(prominence.clip(1e-3, 1))
 

@@ -4,6 +4,7 @@ Trackers built for full frame rate link boxes that overlap. At a few frames a se
 cyclist often clears its own box, so distance, class and colour decide here instead.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -34,6 +35,7 @@ class Detection:
         box: [4], as in `Tracks`.
         presence: The detector's score, scaled so that 0.5 may start a tracklet.
         colors: Shares that add up to 1.
+        layout: As `color_layout` gives it.
     """
 
     frame: int
@@ -42,6 +44,7 @@ class Detection:
     presence: float
     colors: np.ndarray
     embedding: np.ndarray
+    layout: np.ndarray
 
 
 @dataclass(eq=False)
@@ -66,6 +69,19 @@ class Tracklet:
         self.detections.append(detection)
         self.votes = self.votes + classes * detection.presence
         self.colors = 0.7 * self.colors + 0.3 * detection.colors
+
+    def absorb(self, other: "Tracklet") -> None:
+        """Of two detections in one frame, the surer stays."""
+        by_presence = sorted(self.detections + other.detections, key=lambda each: each.presence)
+        surest = {each.frame: each for each in by_presence}
+        self.detections = [surest[frame] for frame in sorted(surest)]
+        self.votes = self.votes + other.votes
+
+    def boxes_at(self, frames: Sequence[int] | np.ndarray) -> np.ndarray:
+        """Returns: [len(frames), 4]."""
+        seen = [each.frame for each in self.detections]
+        edges = np.stack([each.box for each in self.detections]).T
+        return np.stack([np.interp(frames, seen, edge) for edge in edges], axis=1)
 
     def expected(self, time: float) -> np.ndarray:
         return self.motion.predict(time - self.detections[-1].time)
@@ -103,6 +119,10 @@ class BoxLinker:
         """Args: motion: [2, 3], a row of `Tracks.camera`."""
         for tracklet in self._open:
             tracklet.motion.move_camera(motion)
+
+    def cut(self) -> None:
+        """In another shot, a place says nothing of who is there."""
+        self._open = []
 
     def link(self, time: float, detections: list[Detection], classes: np.ndarray) -> None:
         """Args: classes: [len(detections), C], as in `Detections`."""

@@ -2,8 +2,6 @@
 
 from itertools import combinations
 
-import numpy as np
-
 from mevis_ext.modeling.trackers.association.boxes import Relink, Tracklet
 from mevis_ext.structures.boxes import iou
 
@@ -23,10 +21,7 @@ def stitch(tracklets: list[Tracklet], relinks: list[Relink]) -> list[Tracklet]:
         return tracklet
 
     def join(keeper: Tracklet, other: Tracklet) -> None:
-        by_presence = sorted(keeper.detections + other.detections, key=lambda each: each.presence)
-        surest = {each.frame: each for each in by_presence}
-        keeper.detections = [surest[frame] for frame in sorted(surest)]
-        keeper.votes = keeper.votes + other.votes
+        keeper.absorb(other)
         owners[other] = keeper
 
     for first, second in combinations(tracklets, 2):
@@ -50,11 +45,4 @@ def _are_doubles(first: Tracklet, second: Tracklet) -> bool:
     if len(own & theirs) > _MAX_SEEN_TOGETHER * min(len(own), len(theirs)):
         return False
     least = _DOUBLE_IOU if first.label == second.label else _RENAMED_DOUBLE_IOU
-    return bool(iou(_boxes_at(first, frames), _boxes_at(second, frames)).mean() >= least)
-
-
-def _boxes_at(tracklet: Tracklet, frames: list[int]) -> np.ndarray:
-    """Returns: [len(frames), 4]."""
-    seen = [each.frame for each in tracklet.detections]
-    edges = np.stack([each.box for each in tracklet.detections]).T
-    return np.stack([np.interp(frames, seen, edge) for edge in edges], axis=1)
+    return bool(iou(first.boxes_at(frames), second.boxes_at(frames)).mean() >= least)

@@ -94,6 +94,7 @@ class TrackBuilder:
             presence=table[..., 0],
             embeddings=table[..., 5:],
             masks=self._masks,
+            **self._estimator.marks(),
         )
 
     def _distinct(self, scores: Tensor, masks: Tensor) -> Tensor:

@@ -1,0 +1,56 @@
+"""From the motion model's tags of single words to a subject's claims."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from mevis_ext.language.actions import INTERACTIONS, OTHER, Action, Tag
+from mevis_ext.language.noun_phrases import Word
+from mevis_ext.language.parsing.query import Claim, Condition, Subject, Trait
+from mevis_ext.language.parsing.words import NEGATIONS, quote
+
+_READ = 0.6
+_SURE = 0.8
+_CONTENT_TAGS = ("NN", "VB", "JJ", "RB")
+_MOTIONS = {t for t in Trait if Trait.STILL.value <= t.value <= Trait.JUMPS.value}
+_MOTIONS |= {Trait.GOES_TO, Trait.GOES_FROM}
+
+
+def read_claims(
+    words: Sequence[Word], tags: Sequence[Tag], read_other: Callable[[str], Subject]
+) -> tuple[Claim, ...]:
+    spans: dict[tuple[Action, int], list[int]] = defaultdict(list)
+    for index, tag in enumerate(tags):
+        if isinstance(tag.role, Action) and tag.probability >= _READ:
+            spans[tag.role, tag.step].append(index)
+    claims: dict[tuple[Action, int], Claim] = {}
+    for (action, step), span in spans.items():
+        if not any(words[each].tag.startswith(_CONTENT_TAGS) for each in span) and len(span) < 2:
+            continue
+        other, end = None, span[-1] + 1
+        if action in INTERACTIONS:
+            while end < len(tags) and tags[end].role == OTHER:
+                end += 1
+            other = read_other(quote(words[span[-1] + 1 : end]) or "the one")
+        is_negated = sum(tags[each].is_negated for each in span) > len(span) / 2
+        said = quote([words[each] for each in (*span, *range(span[-1] + 1, end))])
+        is_hint = max(tags[each].probability for each in span) < _SURE
+        said = f"not {said}" if is_negated else said
+        claims[action, step] = Claim(action, said, is_negated, is_hint, step, other)
+    return tuple(claims.values())
+
+
+def with_claims(subject: Subject, words: Sequence[Word], claims: tuple[Claim, ...]) -> Subject:
+    """Motion that only the grammar saw, such as the stillness of sitting, stays as a hint."""
+    left = Counter(each.text for each in words) + Counter(NEGATIONS)
+    left -= Counter(word for each in claims for word in each.words.removeprefix("not ").split())
+
+    def kept(condition: Condition) -> bool:
+        return not Counter(condition.words.split()) - left
+
+    conditions = tuple(
+        replace(each, is_hint=True) if each.trait in _MOTIONS else each
+        for each in filter(kept, subject.conditions)
+    )
+    unread = tuple(word for word in subject.unread if left[word])
+    return replace(subject, conditions=conditions, claims=claims, unread=unread)

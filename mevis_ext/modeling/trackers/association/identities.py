@@ -1,0 +1,228 @@
+"""One id for one object, through crossings, occlusions, absences and cuts.
+
+A linker sees only the past. Here the motion and the appearance on both sides of a doubt decide.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, combinations, compress, pairwise
+
+import numpy as np
+
+from mevis_ext.modeling.motion.compensation import accumulate, warp
+from mevis_ext.modeling.motion.trajectory import View
+from mevis_ext.modeling.trackers.association.boxes import Detection, Tracklet
+from mevis_ext.modeling.trackers.association.matching import assign
+from mevis_ext.structures.boxes import centres, iou, is_cut_off, sizes
+
+# Costs are in units of the most that a link may cost.
+_APPEARANCE_COST = 2.5
+_CLASS_COST = 0.8
+_SIZE_COST = 0.4
+_COST_PER_SECOND = 0.02
+_RETURN_COST = 0.4
+_CUT_COST = 0.55
+_SWAP_GAIN = 0.15
+_DOUBLE_IOU = 0.65
+_SHARED_IOU = 0.25  # A lone box that fits two objects so well belongs to neither.
+_TOUCHING_IOU = 0.03
+_WHOLE = 0.9  # Of its usual size.
+_NEAR_EDGE = 0.5  # Of the box's own width or height.
+# In seconds.
+_LONGEST_ABSENCE = 15.0
+_LONGEST_CROSSING = 3.0
+_VELOCITY_SPAN = 0.9
+_LINGERING = 0.7
+
+
+@dataclass(frozen=True, eq=False)
+class _End:
+    """An object as it is just before a doubt, or just after.
+
+    Attributes:
+        place, velocity: [2], against the background, in frame heights at the nearest detection.
+        size: NaN if the frame cuts it off.
+    """
+
+    nearest: Detection
+    place: np.ndarray
+    velocity: np.ndarray
+    size: float
+    layout: np.ndarray
+
+
+class Identities:
+    def __init__(self, view: View) -> None:
+        self._times, self._shots = view.times, view.cuts.cumsum()
+        self._maps, self._scale = accumulate(view.camera), np.array([view.aspect, 1])
+
+    def mend(self, tracklets: list[Tracklet]) -> list[Tracklet]:
+        for first, second in combinations(tracklets, 2):
+            if self._coincide(first, second) and _are_doubles(first, second):
+                first.absorb(second)
+                second.detections = []
+        tracklets = [each for each in tracklets if each.detections]
+        for first, second in combinations(tracklets, 2):
+            if self._coincide(first, second) and first.label == second.label:
+                for start, end in list(self._crossings(first, second)):
+                    self._untangle(first, second, start, end)
+        return self._rejoin([_pieces(each) for each in tracklets if each.detections])
+
+    def visits(self, tracklet: Tracklet, max_gap: float) -> list[list[Detection]]:
+        """Its detections, split wherever it was gone, and not just missed."""
+        visits = [tracklet.detections[:1]]
+        for before, after in pairwise(tracklet.detections):
+            gap = after.time - before.time
+            went_out = gap > _LINGERING and _share_an_edge(before.box, after.box)
+            if went_out or gap > max_gap + _LINGERING or self._is_cut(before, after):
+                visits.append([])
+            visits[-1].append(after)
+        return visits
+
+    def _coincide(self, first: Tracklet, second: Tracklet) -> bool:
+        if not (first.detections and second.detections):
+            return False
+        start = max(first.detections[0], second.detections[0], key=lambda each: each.frame)
+        end = min(first.detections[-1], second.detections[-1], key=lambda each: each.frame)
+        is_soon = start.time <= end.time + _LINGERING and not self._is_cut(end, start)
+        return start.frame <= end.frame or is_soon
+
+    def _crossings(self, first: Tracklet, second: Tracklet) -> Iterator[tuple[int, int]]:
+        """The first and last frames of each short while in which their boxes touch."""
+        frames = np.unique([each.frame for each in first.detections + second.detections])
+        times = self._times[frames]
+        touch = iou(first.boxes_at(frames), second.boxes_at(frames)) > _TOUCHING_IOU
+        for own in (first.detections, second.detections):
+            touch &= (times >= own[0].time - _LINGERING) & (times <= own[-1].time + _LINGERING)
+        for run in np.split(np.arange(len(frames)), np.flatnonzero(np.diff(touch)) + 1):
+            if touch[run[0]] and np.ptp(times[run]) <= _LONGEST_CROSSING:
+                yield frames[run[0]], frames[run[-1]]
+
+    def _untangle(self, first: Tracklet, second: Tracklet, start: int, end: int) -> None:
+        heads = [[d for d in each.detections if d.frame < start] for each in (first, second)]
+        tails = [[d for d in each.detections if d.frame > end] for each in (first, second)]
+        kept, swapped = (
+            sum(
+                self._cost(self._end(head[::-1]), self._end(tail)) if head and tail else 1
+                for head, tail in zip(heads, way, strict=True)
+            )
+            for way in (tails, tails[::-1])
+        )
+        pairs = list(zip(heads, tails[::-1], strict=True))
+        if swapped > kept - _SWAP_GAIN or not any(head and tail for head, tail in pairs):
+            pairs = list(zip(heads, tails, strict=True))
+            if not all(heads + tails):
+                return
+        # One box may stand for both, so the detections in between are shared out anew.
+        between = [d for d in first.detections + second.detections if start <= d.frame <= end]
+        takers = [each for each, pair in zip((first, second), pairs, strict=True) if any(pair)]
+        for each, (head, tail) in zip((first, second), pairs, strict=True):
+            each.detections = head + tail
+        shares: dict[Tracklet, list[Detection]] = {each: [] for each in takers}
+        for frame in {each.frame for each in between}:
+            found = [each for each in between if each.frame == frame]
+            expected = np.stack([each.boxes_at([frame]) for each in takers])
+            fits = 0.01 + iou(expected, np.stack([each.box for each in found]))
+            if len(found) == 1 and len(takers) > 1 and fits.min() > _SHARED_IOU:
+                continue
+            for column, row in assign(fits).items():
+                shares[takers[row]].append(found[column])
+        for each, share in shares.items():
+            each.detections = sorted(each.detections + share, key=lambda found: found.frame)
+
+    def _rejoin(self, linked: list[list[Tracklet]]) -> list[Tracklet]:
+        """Args: linked: the pieces of each of the linker's tracklets."""
+        tracklets = sorted(chain(*linked), key=lambda each: each.detections[0].frame)
+        known = {pair for pieces in linked for pair in pairwise(pieces)}
+        lasts, firsts = ([self._end(t.detections[::way]) for t in tracklets] for way in (-1, 1))
+        votes = [np.sqrt(each.votes / each.votes.sum()) for each in tracklets]
+        gains = np.zeros((len(tracklets),) * 2)
+        for row, column in combinations(range(len(tracklets)), 2):
+            gap = firsts[column].nearest.time - lasts[row].nearest.time
+            if 0 < gap <= _LONGEST_ABSENCE and (likeness := votes[row] @ votes[column]) > 0.2:
+                cost = self._cost(lasts[row], firsts[column]) + _CLASS_COST * (1 - likeness)
+                # What was glimpsed once should not take the place of a real partner.
+                is_glimpse = min(len(tracklets[each].detections) for each in (row, column)) == 1
+                gains[row, column] = (1 - cost) * (0.3 if is_glimpse else 1)
+            if (tracklets[row], tracklets[column]) in known:  # It stands, unless another is better.
+                gains[row, column] = max(gains[row, column], 0) + _SWAP_GAIN
+        earlier = assign(gains)
+        for column in sorted(earlier, reverse=True):
+            tracklets[earlier[column]].absorb(tracklets[column])
+        return [each for column, each in enumerate(tracklets) if column not in earlier]
+
+    def _end(self, detections: Sequence[Detection]) -> _End:
+        """Args: detections: from the nearest to the furthest."""
+        nearest = detections[0]
+        some = [each for each in detections[:12] if not self._is_cut(each, nearest)]
+        seen = sizes(np.stack([each.box for each in some]) * np.tile(self._scale, 2))
+        is_uncut = ~is_cut_off(np.stack([each.box for each in some]))
+        # What hides a part of an object holds back its box's centre, and changes its colours.
+        is_whole = seen >= _WHOLE * np.quantile(seen[:8], 0.7)
+        whole = list(compress(some, is_whole))
+        times = np.array([each.time - nearest.time for each in whole])
+        recent = max(2, (np.abs(times - times[0]) <= _VELOCITY_SPAN).sum())
+        places = self._scale * np.stack(
+            [self._moved(centres(each.box), each, nearest) for each in whole[:recent]]
+        )
+        velocity, place = 0 * places[0], places[0]
+        if len(whole) > 1:
+            velocity, place = np.polyfit(times[:recent], places, 1)
+        size = float(np.median(seen[is_whole & is_uncut])) if any(is_whole & is_uncut) else np.nan
+        layout = np.sum([each.layout for each in whole], axis=0)
+        return _End(nearest, place, velocity, size, layout / np.linalg.norm(layout))
+
+    def _cost(self, before: _End, after: _End) -> float:
+        last, first = before.nearest, after.nearest
+        gap = first.time - last.time
+        cost = _APPEARANCE_COST * (1 - before.layout @ after.layout) + _COST_PER_SECOND * gap
+        if self._is_cut(last, first):
+            return cost + _CUT_COST
+        cost += _SIZE_COST * np.nan_to_num(abs(np.log(before.size / after.size)))
+        seen = sizes(np.stack([last.box, first.box]) * np.tile(self._scale, 2))
+        size = np.nanmax([before.size, after.size, *seen])
+        shift = after.place - self._moved(before.place / self._scale, last, first) * self._scale
+        velocities = np.stack([before.velocity, after.velocity])
+        misses = np.linalg.norm(shift - velocities * gap, axis=1) / size
+        direct, speeds = np.linalg.norm(shift) / size, np.linalg.norm(velocities, axis=1) / size
+        # It went on as before, or waited out of sight on its way, or went out and came back.
+        ways = [0.6 * misses.mean() / min(0.7 + gap * (0.3 + 0.3 * speeds.mean()), 3)]
+        if direct < 0.5 or ((velocities @ shift >= 0).all() and direct <= gap * speeds.max()):
+            across = np.abs(velocities @ [shift[1], -shift[0]]) / (speeds * size**2 + 1e-3)
+            change = np.linalg.norm(velocities[0] - velocities[1]) / size / (speeds.sum() + 1)
+            ways.append(0.25 + 0.08 * direct + 0.3 * across.mean() + 0.4 * change)
+        if _share_an_edge(last.box, first.box):
+            ways.append(_RETURN_COST + 0.08 * direct)
+        return cost + min(ways)
+
+    def _moved(self, point: np.ndarray, source: Detection, target: Detection) -> np.ndarray:
+        """Where a background point of one's frame lies in the other's."""
+        between = self._maps[target.frame] @ np.linalg.pinv(self._maps[source.frame])
+        return warp(between[:2], point)
+
+    def _is_cut(self, first: Detection, second: Detection) -> bool:
+        return self._shots[first.frame] != self._shots[second.frame]
+
+
+def _pieces(tracklet: Tracklet) -> list[Tracklet]:
+    """Cuts it wherever it went unseen for long."""
+    found = tracklet.detections
+    ends = [at for at in range(1, len(found)) if found[at].time - found[at - 1].time > _LINGERING]
+    return [
+        replace(tracklet, detections=found[start:end], votes=tracklet.votes * (end - start) / len(found))
+        for start, end in pairwise([0, *ends, len(found)])
+    ]
+
+
+def _share_an_edge(*boxes: np.ndarray) -> bool:
+    margins = [np.abs(each - [0, 0, 1, 1]) / np.tile(each[2:] - each[:2] + 1e-6, 2) for each in boxes]
+    return bool((np.max(margins, axis=0) < _NEAR_EDGE).any())
+
+
+def _are_doubles(first: Tracklet, second: Tracklet) -> bool:
+    """Whether they box the same thing for most of the time of the shorter one."""
+    shorter, longer = sorted((first, second), key=lambda each: len(each.detections))
+    boxes = {each.frame: each.box for each in longer.detections}
+    fits = [iou(d.box, boxes[d.frame]) for d in shorter.detections if d.frame in boxes]
+    least = _DOUBLE_IOU if first.label == second.label else (1 + _DOUBLE_IOU) / 2
+    return len(fits) > len(shorter.detections) / 2 and bool(np.quantile(fits, 0.25) >= least)

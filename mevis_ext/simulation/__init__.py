@@ -1,0 +1,1 @@
+"""Simulated trajectories and sentences, from which the motion model learns."""

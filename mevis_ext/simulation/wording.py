@@ -1,0 +1,143 @@
+"""Sentences about motion with a tag for each word, made from the patterns in wording.yaml."""
+
+import re
+from functools import cache
+from pathlib import Path
+from random import Random
+
+import yaml
+
+from mevis_ext.language import vocabulary
+from mevis_ext.language.actions import INTERACTIONS, OTHER, RANKINGS, Action, Tag
+
+Tagged = list[tuple[str, Tag]]
+_FORMS = ("ing", "ing", "s", "s", "past")
+_LINKS = {
+    "ing": ("", "", "", "is", "that is", "which is", "was", "who is", "are"),
+    "s": ("", "", "that", "that", "which", "who"),
+    "past": ("", "that", "which", "who"),
+}
+_DENIALS = {
+    "ing": (("not", "ing"), ("never", "ing")),
+    "s": (("does not", ""), ("does n't", ""), ("never", "s"), ("do not", "")),
+    "past": (("did not", ""), ("did n't", ""), ("never", "past")),
+}
+
+
+@cache
+def _patterns() -> dict[str, str]:
+    return yaml.safe_load(Path(__file__).with_name("wording.yaml").read_bytes())
+
+
+class Speaker:
+    def __init__(self, seed: int) -> None:
+        self._random = Random(seed)
+        self._irregular = dict(each.split(":") for each in _patterns()["irregular"].split())
+
+    def sentence(self) -> Tagged:
+        form = self._random.choice(_FORMS)
+        words = self._say("the $subject", form)
+        if self._chance(0.06):
+            return self._say("the $ranked", form) + self._clause(self._event(), "")
+        if self._chance(0.08):
+            return words + self._say("{|$aside}", form)
+        link = self._say(self._random.choice(_LINKS[form]), form)
+        words += link + self._predicate(form)
+        if self._chance(0.04):
+            return words + self._say("{|,} @LEADS followed by $object", form)
+        return words + self._say("{||||$aside}", form)
+
+    def _predicate(self, form: str) -> Tagged:
+        kind = self._random.choices(["one", "and", "then", "three", "around"], [9, 4, 3, 1, 2])[0]
+        if kind == "one" and self._chance(0.1):
+            return self._clause(self._event(), form) + self._say("$when", form)
+        if kind == "one":
+            return self._clause(self._any(), form, may_deny=True)
+        if kind == "and":
+            first = self._clause(self._any(), form, may_deny=True)
+            if self._chance(0.12):
+                denied = self._clause(self._event(), "ing", is_negated=True)
+                return first + self._say("without", form) + denied
+            if self._chance(0.2):
+                return first + self._say("{while|,|}", form) + self._clause(self._any(), "ing")
+            link = self._say("{and|and|but|, and|,}", form)
+            return first + link + self._clause(self._any(), form, may_deny=True)
+        if kind == "around":
+            return self._before_or_after(form)
+        words = self._say("{|||first|initially|at first}", form)
+        for step in range(1, 3 if kind == "then" else 4):
+            if step > 1:
+                words += self._say("{,|and|, and|$then}" if kind == "three" and step == 2 else "$then", form)
+            words += self._clause(self._any(), form, step)
+            words += self._say("{||||||first|at first|for a while}" if step == 1 else "", form)
+        return words
+
+    def _before_or_after(self, form: str) -> Tagged:
+        link, order = self._random.choice([("{before|prior to|until}", (1, 2)), ("after", (2, 1))])
+        first = self._clause(self._any(), form, order[0])
+        if self._chance(0.3) or "until" in (link := self._expand(link)):
+            return first + self._say(f"{link} it", form) + self._clause(self._any(), "s", order[1])
+        second = self._say(link, form) + self._clause(self._any(), "ing", order[1])
+        return second + self._say(",", form) + first if self._chance(0.15) else first + second
+
+    def _clause(
+        self,
+        action: Action | None,
+        form: str,
+        step: int = 0,
+        is_negated: bool = False,
+        may_deny: bool = False,
+    ) -> Tagged:
+        words: Tagged = []
+        if may_deny and action not in RANKINGS and self._chance(0.13):
+            denial, form = self._random.choice(_DENIALS[form])
+            words, is_negated = self._say(denial, form), True
+        tag = Tag(action, is_negated, step) if action else Tag()
+        pattern = f"${action.name}" if action else "$activity"
+        return words + self._say(f"$lead_in @ {pattern} @- $tail", form, tag)
+
+    def _any(self) -> Action | None:
+        kinds = [None, self._event(), *map(self._random.choice, (INTERACTIONS, RANKINGS[:4]))]
+        return self._random.choices(kinds, [22, 58, 14, 6])[0]
+
+    def _event(self) -> Action:
+        return self._random.choice([a for a in Action if a not in (*INTERACTIONS, *RANKINGS)])
+
+    def _say(self, pattern: str, form: str, own: Tag = Tag()) -> Tagged:  # noqa: B008
+        words, tag, is_mute = [], Tag(), False
+        for word in self._expand(pattern).split():
+            if word in ("[", "]"):
+                tag, is_mute = Tag(), word == "["
+            elif word.startswith("@"):
+                named = {"@": own, "@-": Tag(), "@other": Tag(OTHER)}
+                tag = Tag() if is_mute else named.get(word) or Tag(Action[word[1:]])
+            else:
+                verb, star, fixed = word.partition("*")
+                words.append((self._inflect(verb, fixed or form) if star else word, tag))
+        return words
+
+    def _expand(self, pattern: str) -> str:
+        while match := re.search(r"\{([^{}]*)\}", pattern) or re.search(r"\$(\w+)", pattern):
+            if match[0].startswith("{"):
+                chosen = self._random.choice(match[1].split("|")).strip()
+            elif match[1] == "name":
+                chosen = self._random.choice(vocabulary.names())
+            else:
+                chosen = f"{{{_patterns()[match[1]]}}}"
+            pattern = pattern[: match.start()] + chosen + pattern[match.end() :]
+        return pattern
+
+    def _inflect(self, verb: str, form: str) -> str:
+        if verb == "be":
+            return {"ing": "being", "s": "is", "past": "was", "": "be"}[form]
+        if form == "s":
+            stem = re.sub(r"(?<=[^aeiou])y$", "ie", verb)
+            return "has" if verb == "have" else stem + ("es" if re.search("(s|ch|sh|o)$", stem) else "s")
+        stem = re.sub(r"^([^aeiou]*[aeiou]|begi)([bdgmnpt])$", r"\1\2\2", verb)
+        if form == "ing":
+            return re.sub(r"(?<=[^e])e$", "", re.sub("ie$", "y", stem)) + "ing"
+        regular = re.sub(r"(?<=[^aeiou])y$", "i", stem).removesuffix("e") + "ed"
+        return self._irregular.get(verb, regular) if form else verb
+
+    def _chance(self, probability: float) -> bool:
+        return self._random.random() < probability
