@@ -51,7 +51,12 @@ def scene(data: Path, number: int) -> Pasted:
         ]
     else:  # One goes out and comes back, while two others cross.
         ways = [
-            [(0, near(520), near(100)), (turn - 0.15, 1020, 100), (turn + 0.15, 1020, 120), (1, near(520), near(130))],
+            [
+                (0, near(520), near(100)),
+                (turn - 0.15, 1020, 100),
+                (turn + 0.15, 1020, 120),
+                (1, near(520), near(130)),
+            ],
             [(0, near(130), near(350)), (1, near(700), near(330))],
             [(0, near(700), near(330)), (1, near(130), near(360))],
         ]
@@ -61,12 +66,15 @@ def scene(data: Path, number: int) -> Pasted:
 
 
 def measure() -> Iterator[Figure]:
-    data, kept = real_data(), defaultdict(list)
+    data = real_data()
+    kept: dict[str, list[bool]] = defaultdict(list)
     with TemporaryDirectory() as folder:
         model: Any = Predictor(overrides=["MODEL.TRACKER.CACHE_DIR", folder]).model
         for number in range(_VIDEOS):
             video = scene(data, number)
-            clip = open_video(video.save(Path(folder) / str(number)), folder_fps=_FPS).clip(480, 1333)
+            clip = open_video(video.save(Path(folder) / str(number)), folder_fps=_FPS).clip(
+                480, 1333
+            )
             for name, found in associations(model.tracker, clip, video):
                 kept[name] += keeps_one_id(video, found)
     shares = {name: 100 * float(np.mean(each)) for name, each in kept.items()}
@@ -91,7 +99,9 @@ def associations(tracker: Any, clip: Clip, video: Pasted) -> Iterator[tuple[str,
         # It counts its patience in frames at 30 a second. This is the longest absence here.
         theirs, found = getattr(trackers, name)(lost_track_buffer=120, frame_rate=_FPS), []
         for each, frame in zip(detected, video.frames, strict=True):
-            given = supervision.Detections(each.boxes.numpy() * scale, confidence=each.scores.numpy())
+            given = supervision.Detections(
+                each.boxes.numpy() * scale, confidence=each.scores.numpy()
+            )
             result = theirs.update(given, frame) if name.startswith("BoT") else theirs.update(given)
             result = result[result.tracker_id >= 0]
             found.append((result.tracker_id, result.xyxy / scale))

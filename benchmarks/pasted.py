@@ -76,7 +76,9 @@ def paste(
     for index, time in enumerate(times):
         canvas, owners = background.copy(), np.zeros(size[::-1], np.uint8)
         for owner, path in enumerate(paths, 1):
-            shift = np.column_stack([np.eye(2), path[index] + _MARGIN - np.array(shape.shape[::-1]) / 2])
+            shift = np.column_stack(
+                [np.eye(2), path[index] + _MARGIN - np.array(shape.shape[::-1]) / 2]
+            )
             is_covered = cv2.warpAffine(shape, shift, size) > 127
             is_covered[:, _MARGIN + pillar[0] : _MARGIN + pillar[1]] = False
             canvas[is_covered] = cv2.warpAffine(sprite, shift, size)[is_covered]

@@ -16,7 +16,10 @@ _FLOORS = {"cityflow": 70, "ovis": 62}
 
 
 def measure() -> Iterator[Figure]:
-    folder, shipped = real_data() / "trajectories", load_config("zero_shot").MODEL.MOTION_MODEL.EVENTS
+    folder, shipped = (
+        real_data() / "trajectories",
+        load_config("zero_shot").MODEL.MOTION_MODEL.EVENTS,
+    )
     selectors = {
         events: Predictor(overrides=["MODEL.MOTION_MODEL.EVENTS", events]).model.selector
         for events in ("learned", "geometric", "both")

@@ -7,8 +7,8 @@ DATASETS:
   TRAIN: [motion_train]
   TEST: [motion_val]
 SOLVER:
-  IMS_PER_BATCH: 48  # Sentences, with twice as many trajectories.
-  BASE_LR: 0.003
+  IMS_PER_BATCH: 80  # Sentences, and as many trajectories.
+  BASE_LR: 0.002
   LR_SCHEDULER_NAME: WarmupCosineLR
   STEPS: []
   MAX_ITER: 4000

@@ -36,8 +36,8 @@ def add_zero_shot_config(cfg: CfgNode) -> None:
     motion.WEIGHTS = ""
     # The sentence encoder that those weights were trained on, by hub id or folder.
     motion.TEXT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
-    # How many sentences are generated to train on, with twice as many trajectories.
-    motion.SENTENCES = 24000
+    # How many sentences are generated to train on, and as many trajectories.
+    motion.SENTENCES = 40000
 
     selector = cfg.MODEL.RULE_SELECTOR = CfgNode()
     # The sentence encoder that matches words by meaning, by hub id or folder.

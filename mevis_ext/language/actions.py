@@ -72,16 +72,18 @@ MAX_STEPS = 3
 
 @dataclass(frozen=True)
 class Tag:
-    """What one word says of the subject's motion.
+    """What one word says of motion.
 
     Attributes:
         role: One of ROLES.
         step: From 1, its place in an order of time. 0 if the sentence gives none.
+        is_of_another: It tells what some other object does.
     """
 
     role: Action | str | None = None
     is_negated: bool = False
     step: int = 0
+    is_of_another: bool = False
     probability: float = 1.0
 
 

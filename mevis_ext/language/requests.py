@@ -21,7 +21,8 @@ _COURTESY = re.compile(
 _COMMAND = re.compile(
     r"^(?:segment|find|select|highlight|show|blur|pixelate|remove|hide|isolate|outline|locate|"
     r"detect|identify|extract|erase|follow|focus|zoom|look(?= for| at)|point(?= to| at| out)|"
-    r"black(?= out)|(?:track|mask|mark|cut|crop|pick|get|give)(?! (?:on|in|of|with|that|at|\w+ing)\b))"
+    r"black(?= out)|(?:track|mask|mark|cut|crop|pick|get|give)"
+    r"(?! (?:on|in|of|with|that|at|\w+ing)\b))"
     r"(?: (?:me|us|out|in|on|for|at|to|around))* "
 )
 _QUESTIONS = (

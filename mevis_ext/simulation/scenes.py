@@ -36,7 +36,8 @@ _BODIES = (_VEHICLE, _VEHICLE, _VEHICLE, _ANIMAL, _ANIMAL, _PERSON, _BALL, _FLYE
 def simulate(random: Generator) -> tuple[Trajectory, Kinematics]:
     """Returns: what a tracker reports, and the truth."""
     while True:
-        body, aspect = _BODIES[random.integers(len(_BODIES))], random.choice([16 / 9, 4 / 3, 0.6])
+        body = _BODIES[random.integers(len(_BODIES))]
+        aspect = float(random.choice([16 / 9, 4 / 3, 0.6]))
         seconds = _log_uniform(random, 3 if body is _VEHICLE else 0.7, 13)
         size = _log_uniform(random, 0.04, 0.3 if body is _VEHICLE else 0.55)
         ground, headings, lift = _manoeuvre(random, seconds)
@@ -74,7 +75,7 @@ def _manoeuvre(random: Generator, seconds: float) -> tuple[np.ndarray, np.ndarra
     ends = (random.dirichlet(np.full(count, 2.5)).cumsum() * _FINE).round().astype(int)
     speeds, turning, lift = np.ones(_FINE), np.zeros(_FINE), np.zeros(_FINE)
     for part in filter(len, np.split(np.arange(_FINE), ends[:-1])):
-        kind = random.choice(list(_MANOEUVRES), p=list(_MANOEUVRES.values()))
+        kind = str(random.choice(list(_MANOEUVRES), p=list(_MANOEUVRES.values())))
         speeds[part] = _log_uniform(random, *((0.75, 1.3) if random.random() < 0.7 else (0.3, 2.5)))
         if kind == "wait":
             speeds[part] = 0
@@ -113,7 +114,9 @@ def _project(
     height = corners[:, 2:] - body.sides[2] / 2
     if not body.is_on_ground and random.random() < 0.4:  # It also comes nearer, or recedes.
         travelled = np.linalg.norm(np.gradient(ground, axis=0), axis=1).cumsum()
-        height = height + (travelled / max(travelled[-1], 1) - 0.5) * distance * random.normal(0, 0.4)
+        height = height + (travelled / max(travelled[-1], 1) - 0.5) * distance * random.normal(
+            0, 0.4
+        )
     depth = (distance - y * np.cos(pitch) - height * np.sin(pitch)).clip(min=0.05 * distance)
     points = focal * np.stack([x, y * np.sin(pitch) - height * np.cos(pitch)]) / depth
     points += random.uniform(-1, 1, (2, 1, 1)) * [[[0.45]], [[0.3]]]

@@ -31,7 +31,6 @@ logger = logging.getLogger(__name__)
 
 BEST_METRIC = ("motion/loss", "min")
 _SEEDS = {"motion_train": 1, "motion_val": 2}
-_TRAJECTORIES_PER_SENTENCE = 2
 _VALIDATION_SHARE = 0.03
 
 
@@ -58,7 +57,7 @@ class _Pool:
         while True:
             # Sentences of about one length need little padding.
             near = torch.randint(count, ()) + count // 20 * torch.randn(size)
-            trajectories = torch.randint(len(self.events), (_TRAJECTORIES_PER_SENTENCE * size,))
+            trajectories = torch.randint(len(self.events), (size,))
             yield self.examples(trajectories, near.long().clamp(0, count - 1).tolist())
 
 
@@ -97,7 +96,7 @@ def evaluate(cfg: CfgNode, model: MotionModel, dataset_name: str) -> dict[str, d
 def _generate(cfg: CfgNode, name: str, count: int) -> _Pool:
     random, speaker = np.random.default_rng(_SEEDS[name]), Speaker(_SEEDS[name])
     features, events = [], []
-    for _ in with_progress_bar(range(_TRAJECTORIES_PER_SENTENCE * count), name, "track"):
+    for _ in with_progress_bar(range(count), name, "track"):
         trajectory, truth = simulate(random)
         features.append(torch.from_numpy(step_features(Steps(trajectory))).half())
         events.append(torch.from_numpy(events_of(truth)).half())
@@ -109,8 +108,12 @@ def _generate(cfg: CfgNode, name: str, count: int) -> _Pool:
         states = encoder.embed(texts).half()
         words += [each[: len(text)] for each, text in zip(states, texts, strict=True)]
     tags = [
-        torch.tensor([[ROLES.index(tag.role), tag.is_negated, tag.step] for _, tag in each])
+        torch.tensor(
+            [[ROLES.index(t.role), t.is_negated, t.step, t.is_of_another] for _, t in each]
+        )
         for each in sentences
     ]
-    size = max(cfg.SOLVER.IMS_PER_BATCH // comm.get_world_size() // cfg.SOLVER.ACCUMULATION_STEPS, 1)
+    size = max(
+        cfg.SOLVER.IMS_PER_BATCH // comm.get_world_size() // cfg.SOLVER.ACCUMULATION_STEPS, 1
+    )
     return _Pool(torch.stack(features), torch.stack(events), words, tags, size)

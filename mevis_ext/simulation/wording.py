@@ -32,23 +32,27 @@ def _patterns() -> dict[str, str]:
 class Speaker:
     def __init__(self, seed: int) -> None:
         self._random = Random(seed)
+        self._is_terse = False
         self._irregular = dict(each.split(":") for each in _patterns()["irregular"].split())
 
     def sentence(self) -> Tagged:
         form = self._random.choice(_FORMS)
+        self._is_terse = self._chance(0.45)  # As most real sentences are.
         words = self._say("the $subject", form)
         if self._chance(0.06):
             return self._say("the $ranked", form) + self._clause(self._event(), "")
-        if self._chance(0.08):
+        if self._chance(0.05):
             return words + self._say("{|$aside}", form)
         link = self._say(self._random.choice(_LINKS[form]), form)
         words += link + self._predicate(form)
         if self._chance(0.04):
             return words + self._say("{|,} @LEADS followed by $object", form)
-        return words + self._say("{||||$aside}", form)
+        return words if self._is_terse else words + self._say("{||$aside}", form)
 
     def _predicate(self, form: str) -> Tagged:
-        kind = self._random.choices(["one", "and", "then", "three", "around"], [9, 4, 3, 1, 2])[0]
+        kind = self._random.choices(
+            ["one", "and", "then", "three", "around"], [9 + 12 * self._is_terse, 4, 3, 1, 2]
+        )[0]
         if kind == "one" and self._chance(0.1):
             return self._clause(self._event(), form) + self._say("$when", form)
         if kind == "one":
@@ -67,7 +71,9 @@ class Speaker:
         words = self._say("{|||first|initially|at first}", form)
         for step in range(1, 3 if kind == "then" else 4):
             if step > 1:
-                words += self._say("{,|and|, and|$then}" if kind == "three" and step == 2 else "$then", form)
+                words += self._say(
+                    "{,|and|, and|$then}" if kind == "three" and step == 2 else "$then", form
+                )
             words += self._clause(self._any(), form, step)
             words += self._say("{||||||first|at first|for a while}" if step == 1 else "", form)
         return words
@@ -94,7 +100,8 @@ class Speaker:
             words, is_negated = self._say(denial, form), True
         tag = Tag(action, is_negated, step) if action else Tag()
         pattern = f"${action.name}" if action else "$activity"
-        return words + self._say(f"$lead_in @ {pattern} @- $tail", form, tag)
+        pattern = f"@ {pattern}" if self._is_terse else f"$lead_in @ {pattern} @- $tail"
+        return words + self._say(pattern, form, tag)
 
     def _any(self) -> Action | None:
         kinds = [None, self._event(), *map(self._random.choice, (INTERACTIONS, RANKINGS[:4]))]
@@ -104,13 +111,13 @@ class Speaker:
         return self._random.choice([a for a in Action if a not in (*INTERACTIONS, *RANKINGS)])
 
     def _say(self, pattern: str, form: str, own: Tag = Tag()) -> Tagged:  # noqa: B008
-        words, tag, is_mute = [], Tag(), False
+        words, tag, is_of_another = [], Tag(), False
         for word in self._expand(pattern).split():
             if word in ("[", "]"):
-                tag, is_mute = Tag(), word == "["
+                tag, is_of_another = Tag(), word == "["
             elif word.startswith("@"):
                 named = {"@": own, "@-": Tag(), "@other": Tag(OTHER)}
-                tag = Tag() if is_mute else named.get(word) or Tag(Action[word[1:]])
+                tag = named.get(word) or Tag(Action[word[1:]], is_of_another=is_of_another)
             else:
                 verb, star, fixed = word.partition("*")
                 words.append((self._inflect(verb, fixed or form) if star else word, tag))
@@ -120,6 +127,8 @@ class Speaker:
         while match := re.search(r"\{([^{}]*)\}", pattern) or re.search(r"\$(\w+)", pattern):
             if match[0].startswith("{"):
                 chosen = self._random.choice(match[1].split("|")).strip()
+            elif match[1] == "plural":
+                chosen = self._inflect(self._expand("{$mover|$mover|$name}"), "s")
             elif match[1] == "name":
                 chosen = self._random.choice(vocabulary.names())
             else:
@@ -132,7 +141,11 @@ class Speaker:
             return {"ing": "being", "s": "is", "past": "was", "": "be"}[form]
         if form == "s":
             stem = re.sub(r"(?<=[^aeiou])y$", "ie", verb)
-            return "has" if verb == "have" else stem + ("es" if re.search("(s|ch|sh|o)$", stem) else "s")
+            return (
+                "has"
+                if verb == "have"
+                else stem + ("es" if re.search("(s|ch|sh|o)$", stem) else "s")
+            )
         stem = re.sub(r"^([^aeiou]*[aeiou]|begi)([bdgmnpt])$", r"\1\2\2", verb)
         if form == "ing":
             return re.sub(r"(?<=[^e])e$", "", re.sub("ie$", "y", stem)) + "ing"

@@ -1,6 +1,6 @@
 # The patterns of the motion model's training sentences. A value lists choices, with | between them.
-#   $key  one of that key's choices ($name: a public list's noun)    {a|b}  a or b
-#   verb*  in the clause's tense (verb*s, verb*ing: in that one)      [ ... ]  words without tags
+#   $key  one of that key's choices ($name: any noun; $plural)    {a|b}  a or b
+#   verb*  in the clause's tense (verb*s, verb*ing: in that one)      [ ... ]  what another object does
 #   @ACTION, @other, @-, @  tag the words that follow: so, as nothing, or as the clause's action
 irregular: >-
   go:went run:ran come:came drive:drove swim:swam fly:flew ride:rode make:made take:took do:did
@@ -11,14 +11,15 @@ irregular: >-
   lose:lost feed:fed bend:bent hide:hid grow:grew become:became cut:cut break:broke bear:bore
 
 noun: >-
-  $name | $name | $mover | $mover | $mover | $mover | one | one | $name $mover | $mover $mover | $mover $name
+  $name | $name | $mover | $mover | $mover | $mover | one | one | $name $mover | $mover $mover | $mover $name |
+  $plural | $plural | {two|three|four|2} $plural | ones
 mover: >-
   car | truck | van | bus | suv | sedan | vehicle | pickup | lorry | taxi | motorbike | bicycle |
   boat | ship | plane | train | tractor | person | man | woman | boy | girl | child | kid | player |
   runner | cyclist | rider | skater | dancer | dog | cat | horse | cow | sheep | goat | bear | panda |
   bird | duck | goose | fish | turtle | rabbit | monkey | lizard | elephant | zebra | tiger | deer |
   puppy | ball | object | animal | cars | dogs | people | birds | horses | pick up truck | race car |
-  station wagon | delivery van | stop sign | running shoe | leaves
+  station wagon | delivery van
 adjective: >-
   black | white | red | blue | green | yellow | brown | grey | silver | dark | light blue | dark red |
   big | small | large | little | tall | young | old | striped | spotted | two | three | left | right |
@@ -73,12 +74,16 @@ then: >-
   and after that | and next | , and eventually | and subsequently | but later
 aside: >-
   {after|before|while|as|when} $thing [ $motion_of_another ] | {after|while|as} $thing [ $motion_of_another ] |
-  {next to|beside|near|with|behind|watching|looking at} $thing [ {that is|} $going*ing $any_way ] |
-  {with|next to|near|past|behind} {a|the} [ {parked|moving|waiting|running|stopped} ] $mover |
-  after $thing | with its lights on
+  {next to|beside|near|with|behind|watching|looking at} {$thing|$plural} {that is||} [ $way_of_another ] |
+  {with|next to|near|past|behind} {a|the} [ $moving_adjective ] $mover | after $thing | with its lights on |
+  from a stop | at {the|a} stop sign
 motion_of_another: >-
-  $going*s $any_way | turn*s $side | stop*s | pass*s {by|} | keep*s straight | wait*s | stand*s still | jump*s | leave*s
-any_way: left | right | to the $side | away | straight | up | down | towards the camera | around | |
+  @LEFT $going*s {left|to the left} | @RIGHT $going*s {right|to the right} | @TURNS_LEFT turn*s left |
+  @TURNS_RIGHT turn*s right | @STOPS stop*s | @MOVES $going*s | @STRAIGHT {keep*s|go*s} straight |
+  @WAITS wait*s | @STILL stand*s still | @JUMPS jump*s | @LEAVES leave*s | @AWAY $going*s away
+way_of_another: >-
+  @LEFT $going*ing {left|to the left} | @RIGHT $going*ing {right|to the right} | @MOVES $going*ing |
+  @AWAY $going*ing away | @STILL {parked|standing still} | @WAITS waiting | @TURNS turning | @JUMPS jumping
 going: >-
   move | move | move | go | go | walk | walk | run | run | drive | travel | head | swim | fly | roll | ride |
   crawl | slide | step | race | sail | drift | dash | stroll | trot | march | advance | proceed | rush |

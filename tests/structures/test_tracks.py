@@ -43,6 +43,13 @@ def test_saved_tracks_come_back_whole(tracks, tmp_path, index):
     assert loaded.masks.get(1, [4, 9, 11])[:, 0, 0].tolist() == pytest.approx([16, 2, -16], abs=0.1)
 
 
+def test_what_is_known_of_the_camera_stays_with_the_video(tracks, tmp_path):
+    marks = {"camera_is_sound": torch.tensor([True, False]), "cuts": torch.tensor([False, True])}
+    Tracks.cat([tracks.with_fields(**marks)[0], tracks[1]]).save(tmp_path / "tracks")
+    loaded = Tracks.load(tmp_path / "tracks")
+    assert all(torch.equal(getattr(loaded, name), each) for name, each in marks.items())
+
+
 def test_a_damaged_file_is_named(tmp_path):
     (tmp_path / "junk").write_bytes(b"junk")
     with pytest.raises(InputError, match="junk"):

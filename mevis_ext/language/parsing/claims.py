@@ -9,7 +9,7 @@ from mevis_ext.language.noun_phrases import Word
 from mevis_ext.language.parsing.query import Claim, Condition, Subject, Trait
 from mevis_ext.language.parsing.words import NEGATIONS, quote
 
-_READ = 0.6
+_READ = 0.5
 _SURE = 0.8
 _CONTENT_TAGS = ("NN", "VB", "JJ", "RB")
 _MOTIONS = {t for t in Trait if Trait.STILL.value <= t.value <= Trait.JUMPS.value}
@@ -21,7 +21,7 @@ def read_claims(
 ) -> tuple[Claim, ...]:
     spans: dict[tuple[Action, int], list[int]] = defaultdict(list)
     for index, tag in enumerate(tags):
-        if isinstance(tag.role, Action) and tag.probability >= _READ:
+        if isinstance(tag.role, Action) and tag.probability >= _READ and not tag.is_of_another:
             spans[tag.role, tag.step].append(index)
     claims: dict[tuple[Action, int], Claim] = {}
     for (action, step), span in spans.items():
@@ -46,6 +46,8 @@ def with_claims(subject: Subject, words: Sequence[Word], claims: tuple[Claim, ..
     left -= Counter(word for each in claims for word in each.words.removeprefix("not ").split())
 
     def kept(condition: Condition) -> bool:
+        if condition.words == "first" and any(each.step for each in claims):  # "First stops".
+            return False
         return not Counter(condition.words.split()) - left
 
     conditions = tuple(

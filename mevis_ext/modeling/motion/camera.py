@@ -15,7 +15,9 @@ _GRID_SIDES = (7, 14)  # The fewest and the most points along a side.
 _POINT_SPACING = 14
 _MIN_POINTS = 10
 _MIN_MATCHES = 7
-_MIN_SPREAD = 0.03  # Of the frame's area. What is smaller may be one object, and not the background.
+_MIN_SPREAD = (
+    0.03  # Of the frame's area. What is smaller may be one object, and not the background.
+)
 _MAX_ZOOM = 1.6
 _STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 10, 0.02)
 _IDENTITY = np.eye(2, 3, dtype=np.float32)
@@ -75,13 +77,16 @@ def _estimate(previous: np.ndarray, current: np.ndarray, boxes: np.ndarray) -> n
     ticks = (np.arange(count, dtype=np.float32) + 0.5) / count
     grid = np.stack(np.meshgrid(ticks, ticks), axis=-1).reshape(-1, 2)
     grid = grid[_outside(grid, boxes)] * size
-    flow = _follow(current, previous, grid)[::-1]
-    if (motion := _fit(*flow, size, 1.0, max(_MIN_POINTS, len(grid) // 8))) is not None:
+    later, earlier = _follow(current, previous, grid)
+    if (motion := _fit(earlier, later, size, 1.0, max(_MIN_POINTS, len(grid) // 8))) is not None:
         return motion
     before, after = _match(previous, current)
     kept = _outside(after / size, boxes)
-    for pairs, least in (((before[kept], after[kept]), _MIN_MATCHES), (flow, _MIN_POINTS)):
-        if (motion := _fit(*pairs, size, 4.0, least)) is not None:
+    for first, second, least in (
+        (before[kept], after[kept], _MIN_MATCHES),
+        (earlier, later, _MIN_POINTS),
+    ):
+        if (motion := _fit(first, second, size, 4.0, least)) is not None:
             return motion
     return None
 

@@ -71,7 +71,9 @@ class Steps:
         sizes = np.sqrt((boxes[:, 2:] - boxes[:, :2]).clip(min=1e-3).prod(1))
         moves = np.gradient(smooth(self.foot, 1), axis=0) * sizes[:, None] * [1, _FORESHORTENING]
         way = np.linalg.norm(moves, axis=1).cumsum()
-        marks = [np.interp(way[-1] * np.array([0, 0.25, 0.75, 1]), way, x) for x in moves.cumsum(0).T]
+        marks = [
+            np.interp(way[-1] * np.array([0, 0.25, 0.75, 1]), way, x) for x in moves.cumsum(0).T
+        ]
         (x0, _, x1), (y0, _, y1) = np.diff(marks)
         # A heading means little until it has gone some way.
         reach = ramp(np.ptp(self.path, axis=0).max(), 0.2, 0.8)
@@ -104,7 +106,7 @@ def geometric_events(steps: Steps) -> tuple[np.ndarray, np.ndarray]:
 
 
 def sides_of_turn(steps: Steps) -> np.ndarray:
-    """That it turns left, and right. Jitter upsets single steps' headings, but not long stretches'."""
+    """That it turns left, and right. Jitter upsets a step's heading, but not a stretch's."""
     return expit((steps.bend * np.array([1, -1]) - 35) / 15)
 
 

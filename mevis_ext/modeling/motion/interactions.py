@@ -59,7 +59,9 @@ def _measure(
     return change * is_level * (draws_level > 2) * ramp(-distance, -5, -2.5)
 
 
-def crossing(own: Steps, duration: tuple[float, float], enters: bool, side: int | None) -> np.ndarray:
+def crossing(
+    own: Steps, duration: tuple[float, float], enters: bool, side: int | None
+) -> np.ndarray:
     """Entering or leaving the picture.
 
     Args:
@@ -80,7 +82,9 @@ def crossing(own: Steps, duration: tuple[float, float], enters: bool, side: int 
             near = ramp(-margins[0] / sides, -1.2, -0.4) * (0.3 + 0.7 * comes_in)
             by_side, anywhere = near, max(near.max(), 0.4)
         else:
-            by_side = (margins[0] < 2 * EDGE) * comes_in * (1 - 0.7 * ramp(inner[0] / sides, 0.6, 1))
+            by_side = (
+                (margins[0] < 2 * EDGE) * comes_in * (1 - 0.7 * ramp(inner[0] / sides, 0.6, 1))
+            )
             anywhere = by_side.max()
         at = np.abs(own.times - time).argmin()
         found[at] = max(found[at], anywhere if side is None else by_side[side])

@@ -1,7 +1,7 @@
 """A small model of trajectory and sentence, learnt from simulated scenes.
 
 One half tags each word with the action that it speaks of, and the other finds those actions in a
-trajectory. So a choice can be explained, and what a track does is worked out once for all sentences.
+trajectory. So a choice can be explained, and what a track does serves every sentence.
 """
 
 from collections.abc import Sequence
@@ -28,7 +28,7 @@ from mevis_ext.structures.boxes import EDGE
 SHIPPED_WEIGHTS = Path(__file__).with_name("motion.safetensors")
 MAX_WORDS = 48
 _FEATURES = 28
-_TAG_WIDTHS = (len(ROLES), 2, MAX_STEPS + 1)
+_TAG_WIDTHS = (len(ROLES), 2, MAX_STEPS + 1, 2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +39,7 @@ class Examples:
         features: [B, S, F], as `step_features` gives them.
         events: [B, S, len(EVENTS)], as `events_of` gives them for the true paths.
         words: [C, W, D], as `WordStates` gives them.
-        tags: int64 [C, W, 3], each word's role, negation and step. -1 for padding.
+        tags: int64 [C, W, 4], the fields of each word's `Tag`. -1 for padding.
     """
 
     features: Tensor
@@ -57,7 +57,7 @@ class MotionModel(nn.Module):
         self.embed_steps = nn.Linear(_FEATURES, trajectory_dim)
         self.step_layers = nn.Sequential(*(_Dilated(trajectory_dim, 2**i) for i in range(5)))
         self.to_events = _head(trajectory_dim, 2 * len(EVENTS))
-        self.embed_words = nn.Sequential(nn.Dropout(0.3), nn.Linear(words.width, word_dim))
+        self.embed_words = nn.Sequential(nn.Dropout(0.2), nn.Linear(words.width, word_dim))
         self.position = nn.Parameter(0.1 * torch.randn(MAX_WORDS, word_dim))
         self.neighbours = _Dilated(word_dim, 1)
         self.word_layers = nn.ModuleList(
@@ -92,7 +92,7 @@ class MotionModel(nn.Module):
         return steps, whole.amax(1)
 
     def tag_logits(self, words: Tensor, is_padding: Tensor) -> tuple[Tensor, ...]:
-        """Returns: for roles, negation and steps, each [C, W, classes]."""
+        """Returns: for each field of a `Tag`, [C, W, classes]."""
         states = self.embed_words(words.to(self.position)) + self.position[: words.shape[1]]
         # One empty place follows every sentence, as in a padded batch.
         states = self.neighbours(F.pad(states * ~is_padding[..., None], (0, 0, 0, 1)))[:, :-1]
@@ -109,11 +109,13 @@ class MotionModel(nn.Module):
     @torch.no_grad()
     def tag(self, words: Sequence[str]) -> list[Tag]:
         states = self.words.embed([words[:MAX_WORDS]])
-        roles, negations, steps = (
+        roles, negations, steps, owners = (
             each[0].softmax(1).max(1)
             for each in self.tag_logits(states, torch.zeros(states.shape[:2], dtype=torch.bool))
         )
-        columns = roles.indices, negations.indices.bool(), steps.indices, roles.values
+        # Denial and order are read in one way or the other, but a claim is dropped only if sure.
+        others = owners.indices.bool() & (owners.values > 0.8)
+        columns = roles.indices, negations.indices.bool(), steps.indices, others, roles.values
         rows = zip(*(each.tolist() for each in columns), strict=True)
         return [Tag(ROLES[role], *rest) for role, *rest in rows] + [Tag()] * len(words[MAX_WORDS:])
 

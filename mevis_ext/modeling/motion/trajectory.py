@@ -128,7 +128,9 @@ def trajectories_of(tracks: Tracks) -> list[Trajectory | None]:
     )
     view = View(times, camera, is_sound, cuts, aspect)
     rows = zip(tracks.boxes.double().numpy(), tracks.presence.double().numpy(), strict=True)
-    return [view.trajectory(boxes, presence) if presence.any() else None for boxes, presence in rows]
+    return [
+        view.trajectory(boxes, presence) if presence.any() else None for boxes, presence in rows
+    ]
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,7 +15,6 @@ from mevis_ext.common.errors import InputError
 from mevis_ext.language.noun_phrases import nouns_of
 from mevis_ext.modeling.encoders.colors import color_layout, color_shares
 from mevis_ext.modeling.motion.camera import CameraEstimator
-from mevis_ext.modeling.motion.trajectory import View
 from mevis_ext.modeling.proposals.detectors import FEATURE_DIM, Detections, Detector, load_detector
 from mevis_ext.modeling.stages import TRACKER_REGISTRY, Progress, Tracker
 from mevis_ext.modeling.trackers.association.boxes import BoxLinker, Detection, Tracklet
@@ -36,7 +35,9 @@ _HIDDEN = 0.1
 class DetectorTracker(Tracker):
     """Detects at a few frames a second, and fills in the frames between."""
 
-    provides = frozenset({"labels", "colors", "class_scores", "observed", "camera_is_sound", "cuts"})
+    provides = frozenset(
+        {"labels", "colors", "class_scores", "observed", "camera_is_sound", "cuts"}
+    )
     embedding_dim = FEATURE_DIM + len(COLORS)
 
     @configurable
@@ -113,8 +114,8 @@ class DetectorTracker(Tracker):
                 )
             progress(1)
         tracklets = stitch(linker.tracklets, linker.relinks)
-        marks = np.array(estimator.is_sound), np.array(estimator.cuts)
-        identities = Identities(View(np.array(clip.times), camera.double().numpy(), *marks, aspect))
+        cuts = np.array(estimator.cuts)
+        identities = Identities(np.array(clip.times), camera.numpy(), cuts, aspect)
         if self.reidentify:
             tracklets = identities.mend(tracklets)
         visits = {

@@ -70,6 +70,14 @@ def test_draws_objects_that_come_and_go_from_one_encoding_a_frame(renderer, call
     assert calls.count(("encode", 1)) == 13  # Twelve with an object, and one to see it gone.
 
 
+def test_after_a_cut_a_look_alike_in_the_same_place_is_not_followed(renderer):
+    disc = tracks_of(Thing("", ((0.5, 0.5),), (0.3,)))
+    clip, _ = film(disc)
+    disc.presence[0, 10:] = 0
+    masks = draw(renderer, clip, disc.with_fields(cuts=torch.arange(FRAMES) == 10))
+    assert masks.any((1, 2, 3)).tolist() == [frame < 10 for frame in range(FRAMES)]
+
+
 def test_the_track_brings_back_a_mask_that_is_on_another_object(renderer):
     discs = tracks_of(Thing("", ((0.25, 0.25),), (0.3,)), Thing("", ((0.7, 0.7),), (0.3,)))
     clip, truth = film(discs)

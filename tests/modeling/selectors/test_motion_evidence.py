@@ -45,9 +45,8 @@ def selector():
     return Predictor().model.selector
 
 
-def chosen(selector, tracks, sentence, is_sound=True):
-    if is_sound:
-        tracks = tracks.with_fields(camera_is_sound=torch.ones(FRAMES, dtype=torch.bool))
+def chosen(selector, tracks, sentence):
+    tracks = tracks.with_fields(camera_is_sound=torch.ones(FRAMES, dtype=torch.bool))
     return selector.select(tracks, [sentence])[0].chosen
 
 
@@ -66,6 +65,7 @@ def chosen(selector, tracks, sentence, is_sound=True):
         (CONVOY, "the car following another car", (1,)),
         (CONVOY, "the car followed by another car", (0,)),
         (CONVOY, "the cars moving right", (0, 1)),
+        (CONVOY, "the two cars driving right", (0, 1)),
         (CONVOY, "the car that is not moving right", (2,)),
         (RACE, "the car overtaking another car", (0,)),
         (RACE, "the car that is overtaken", (1,)),
@@ -114,10 +114,11 @@ def test_no_motion_is_measured_across_a_cut(selector):
     assert chosen(selector, with_cut, "the car that moves") == ()
 
 
-def test_under_an_unknown_camera_a_small_drift_rules_nothing_out(selector):
-    tracks = tracks_of(Thing("car", ((0.5, 0.5), (0.52, 0.5), (0.51, 0.51), (0.53, 0.5))))
-    assert chosen(selector, tracks, "the car moving left") == ()
-    assert chosen(selector, tracks, "the car moving left", is_sound=False) == (0,)
+def test_an_unknown_camera_leaves_more_room_for_doubt(selector):
+    unknown = tracks_of(car((0.5, 0.5), (0.6, 0.5)))
+    known = unknown.with_fields(camera_is_sound=torch.ones(FRAMES, dtype=torch.bool))
+    doubtful, sure = (selector.select(x, ["the car moving left"])[0] for x in (unknown, known))
+    assert not sure.chosen and doubtful.scores[0] > sure.scores[0]
 
 
 def test_geometry_alone_reads_plain_turns():

@@ -92,7 +92,7 @@ class Geometry:
             return 0.2
         # One who says just how a thing moves is not relying on its catching the eye.
         is_told = any(c.action is not Action.MOVES and not c.is_hint for c in subject.claims)
-        return 0.2 if is_told else 1.0
+        return 0.1 if is_told else 1.0
 
     def order(self, subject: Subject, ranked: list[int]) -> list[int]:
         """As "leftmost" or "second" put them. As they are, if the words give no strict order."""

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import groupby
 
 import numpy as np
 
@@ -82,7 +83,8 @@ class Mover:
         if action in _TURNS[:2]:  # Some name the side of the picture that it turns towards.
             heads = events[Action.LEFT if action is Action.TURNS_LEFT else Action.RIGHT].steps
             late = np.ones(len(heads)).cumsum() ** 2 * moves.steps + 1e-6
-            return found | self._turns * (_VIEWERS_SIDE * float(np.average(heads, weights=late)))
+            swings = 0.1 + 0.9 * self._reshaping.max()  # They speak of how its body swings round.
+            return found | self._turns * (_VIEWERS_SIDE * swings * np.average(heads, weights=late))
         if action in (Action.TURNS, Action.JUMPS, *_TURNS):
             # Of a turn or a leap on the spot, a box shows only that its shape changes.
             return found | _occurrence(0.3 * self._reshaping)
@@ -91,7 +93,8 @@ class Mover:
     def truth(self, action: Action, found: Occurrence, is_alone: bool) -> float:
         if not (is_alone and action in _LASTING):
             return found.ever
-        return found.ever * (0.3 + 0.7 * min(found.steps.mean() / (found.steps.max() + 1e-6), 1))
+        share = found.steps.mean() / (found.steps.max() + 1e-6)
+        return found.ever * (1 - (0.25 if action is Action.STRAIGHT else 0.7) * (1 - share))
 
     def onset(self, found: Occurrence) -> float:
         return float(self.steps.times[(found.steps >= 0.6 * found.steps.max()).argmax()])
@@ -131,6 +134,9 @@ class Motion:
         """Args: claims: each with the rows of its other object, if it has one."""
         is_alone = sum(not (each.is_negated or each.other) for each in claims) < 2
         ordered = sorted((c for c in claims if c.step and not c.is_negated), key=lambda c: c.step)
+        # Every turn begins and ends with going straight.
+        turnless = (each for each in ordered if each.action is not Action.STRAIGHT)
+        ordered = [next(same) for _, same in groupby(turnless, lambda each: each.action)]
         truths = {claim: np.zeros(len(self._movers)) for claim in claims}
         for row, mover in enumerate(self._movers):
             found = {c: self._does(row, c, claims[c], is_alone and not c.step) for c in claims}
@@ -138,7 +144,9 @@ class Motion:
                 if claim.is_negated:
                     truths[claim][row] = 1 - each.ever
                 else:
-                    truths[claim][row] = mover.truth(claim.action, each, is_alone and not claim.step)
+                    truths[claim][row] = mover.truth(
+                        claim.action, each, is_alone and not claim.step
+                    )
             if len(ordered) > 1:
                 truths[ordered[-1]][row] *= _in_order([found[each].steps for each in ordered])
         return truths

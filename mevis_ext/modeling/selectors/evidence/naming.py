@@ -59,7 +59,7 @@ class Naming:
         self._kinship = classes.shares @ nouns.kinship(noun or "object", classes.names)
 
     def kind(self, verdict: Verdict, will_look: bool, is_lenient: bool) -> np.ndarray:
-        """Args: is_lenient: what cannot be looked at passes if its class is akin: a car for a van."""
+        """Args: is_lenient: unseen, a class that is akin will do, as "car" for a van."""
         if self._by_name.min() == 1:  # "The thing", or "the one".
             return np.zeros(len(self.affinity))
         is_detected, by_looks = self._classes.is_detected, self._by_looks(verdict)
@@ -100,8 +100,10 @@ class Naming:
         # A piece of one animal is not another animal, nor a piece of a car a bus.
         group = GROUPS.get(self._family.name.lower(), ())
         wholes = np.flatnonzero(self._classes.shares @ np.isin(self._classes.names, group) > 0.5)
-        for row in np.flatnonzero(~is_detected):
-            against[row] += any(self._geometry.inside(row, each) > INSIDE for each in wholes)
+        for row in np.flatnonzero(~is_detected).tolist():
+            against[row] += any(
+                self._geometry.inside(row, each) > INSIDE for each in wholes.tolist()
+            )
         # A search takes the best of very many masks, and a small one may look like anything.
         luck = ~is_detected * np.interp(self._geometry.sizes, [0.03, 0.12], [0.8, 0.4])
         return self._weights.detector * (self.affinity - against) - luck

@@ -10,7 +10,6 @@ from itertools import chain, combinations, compress, pairwise
 import numpy as np
 
 from mevis_ext.modeling.motion.compensation import accumulate, warp
-from mevis_ext.modeling.motion.trajectory import View
 from mevis_ext.modeling.trackers.association.boxes import Detection, Tracklet
 from mevis_ext.modeling.trackers.association.matching import assign
 from mevis_ext.structures.boxes import centres, iou, is_cut_off, sizes
@@ -52,9 +51,12 @@ class _End:
 
 
 class Identities:
-    def __init__(self, view: View) -> None:
-        self._times, self._shots = view.times, view.cuts.cumsum()
-        self._maps, self._scale = accumulate(view.camera), np.array([view.aspect, 1])
+    def __init__(
+        self, times: np.ndarray, camera: np.ndarray, cuts: np.ndarray, aspect: float
+    ) -> None:
+        """The arguments are as in `Tracks`, and the frame's width over its height."""
+        self._times, self._shots = times, cuts.cumsum()
+        self._maps, self._scale = accumulate(camera), np.array([aspect, 1])
 
     def mend(self, tracklets: list[Tracklet]) -> list[Tracklet]:
         for first, second in combinations(tracklets, 2):
@@ -209,13 +211,17 @@ def _pieces(tracklet: Tracklet) -> list[Tracklet]:
     found = tracklet.detections
     ends = [at for at in range(1, len(found)) if found[at].time - found[at - 1].time > _LINGERING]
     return [
-        replace(tracklet, detections=found[start:end], votes=tracklet.votes * (end - start) / len(found))
+        replace(
+            tracklet, detections=found[start:end], votes=tracklet.votes * (end - start) / len(found)
+        )
         for start, end in pairwise([0, *ends, len(found)])
     ]
 
 
 def _share_an_edge(*boxes: np.ndarray) -> bool:
-    margins = [np.abs(each - [0, 0, 1, 1]) / np.tile(each[2:] - each[:2] + 1e-6, 2) for each in boxes]
+    margins = [
+        np.abs(each - [0, 0, 1, 1]) / np.tile(each[2:] - each[:2] + 1e-6, 2) for each in boxes
+    ]
     return bool((np.max(margins, axis=0) < _NEAR_EDGE).any())
 
 
