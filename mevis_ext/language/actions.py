@@ -63,6 +63,7 @@ def _between(first: Action, last: Action) -> tuple[Action, ...]:
 
 
 EVENTS = _between(Action.MOVES, Action.SLOWS_DOWN)
+CROSSINGS = _between(Action.ENTERS, Action.LEAVES_RIGHT)
 INTERACTIONS = _between(Action.FOLLOWS, Action.RETREATS)
 RANKINGS = _between(Action.FASTER, Action.LATER)
 OTHER = "other"  # The role of the words that name an interaction's other object.

@@ -7,7 +7,7 @@ from dataclasses import replace
 from mevis_ext.language.actions import INTERACTIONS, OTHER, Action, Tag
 from mevis_ext.language.noun_phrases import Word
 from mevis_ext.language.parsing.query import Claim, Condition, Subject, Trait
-from mevis_ext.language.parsing.words import NEGATIONS, quote
+from mevis_ext.language.parsing.words import NEGATIONS, is_filler, quote
 
 _READ = 0.5
 _SURE = 0.8
@@ -27,6 +27,9 @@ def read_claims(
     for (action, step), span in spans.items():
         if not any(words[each].tag.startswith(_CONTENT_TAGS) for each in span) and len(span) < 2:
             continue
+        before = words[span[0] - 1].tag if span[0] else ""
+        if len(span) == 1 and words[span[0]].tag == "NNS" and before in ("VBG", "VBZ", "IN", "DT"):
+            continue  # "Eating leaves".
         other, end = None, span[-1] + 1
         if action in INTERACTIONS:
             while end < len(tags) and tags[end].role == OTHER:
@@ -55,4 +58,5 @@ def with_claims(subject: Subject, words: Sequence[Word], claims: tuple[Claim, ..
         for each in filter(kept, subject.conditions)
     )
     unread = tuple(word for word in subject.unread if left[word])
-    return replace(subject, conditions=conditions, claims=claims, unread=unread)
+    acts = any(each.tag in ("VBG", "VBZ", "VBP", "VBD") and not is_filler(each) for each in words)
+    return replace(subject, conditions=conditions, claims=claims, unread=unread, acts=acts)

@@ -117,6 +117,7 @@ class Subject:
         is_all: Every one is asked for, however small.
         owner: Whose part or belonging it is.
         claims: About its motion. They take the place of the conditions that their words gave.
+        acts: It is said to do something, whether or not that was understood.
     """
 
     noun: str
@@ -130,6 +131,7 @@ class Subject:
     is_all: bool = False
     owner: "Subject | None" = None
     claims: tuple[Claim, ...] = ()
+    acts: bool = False
 
     @property
     def is_one(self) -> bool:

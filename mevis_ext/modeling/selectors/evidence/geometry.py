@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mevis_ext.language.actions import Action
+from mevis_ext.language.actions import CROSSINGS, RANKINGS, Action
 from mevis_ext.language.parsing.query import COMPARISONS, Condition, Phase, Subject, Trait
 from mevis_ext.modeling.motion.trajectory import Trajectory, trajectories_of
 from mevis_ext.modeling.selectors.rules.comparisons import preference, standing
@@ -12,6 +12,7 @@ from mevis_ext.modeling.selectors.rules.judge import salience
 from mevis_ext.modeling.selectors.rules.relations import relation
 from mevis_ext.modeling.selectors.rules.traits import MOTIONS
 from mevis_ext.structures import Tracks
+from mevis_ext.structures.boxes import is_cut_off
 
 BACKGROUND = 0.15  # Beside the most prominent that fits, one with less than this share.
 INSIDE = 0.7  # With this share of its box in another's, a track is a piece of that.
@@ -19,6 +20,7 @@ _PEER = 0.48  # One with this share of the greatest prominence.
 _HUMBLE = (Trait.SMALL, Trait.FAR, Trait.BACK)  # These ask for what is not prominent.
 _PLACES = (Trait.LEFT, Trait.RIGHT, Trait.TOP, Trait.BOTTOM, Trait.MIDDLE)
 _SIZES = (Trait.BIG, Trait.SMALL)
+_CALM = (Action.STILL, Action.WAITS, Action.STOPS, Action.STARTS, *RANKINGS)
 _ORDERS = (Trait.FIRST, Trait.LAST)
 
 
@@ -93,6 +95,21 @@ class Geometry:
         # One who says just how a thing moves is not relying on its catching the eye.
         is_told = any(c.action is not Action.MOVES and not c.is_hint for c in subject.claims)
         return 0.1 if is_told else 1.0
+
+    def liveliness(self, subject: Subject) -> np.ndarray:
+        """[N], logs. People tell what is done by one that stirs, and that they can see whole."""
+        actions = {each.action for each in subject.claims}
+        found = np.zeros(len(self.rows))
+        if not subject.acts or self.is_photograph:
+            return found
+        is_calm = any(c.is_negated or c.action in _CALM for c in subject.claims) or any(
+            c.is_negated or c.trait in (Trait.STILL, Trait.SLOW) for c in subject.conditions
+        )
+        if not is_calm:
+            found += np.log([min(each.speed(0.5), 1) + 0.05 for each in self.trajectories])
+        if actions.isdisjoint(CROSSINGS):
+            found -= [is_cut_off(each.boxes).mean() for each in self.trajectories]
+        return found - found.max()
 
     def order(self, subject: Subject, ranked: list[int]) -> list[int]:
         """As "leftmost" or "second" put them. As they are, if the words give no strict order."""

@@ -12,6 +12,7 @@ from mevis_ext.language.parsing.query import Claim
 from mevis_ext.modeling.motion.events import Steps, ramp, smooth
 from mevis_ext.modeling.motion.interactions import crossing, interaction
 from mevis_ext.modeling.motion.trajectory import Trajectory
+from mevis_ext.structures.boxes import is_cut_off
 
 # That each of EVENTS is under way at each step [S, E], and that it ever happens [E].
 EventReader = Callable[[Steps], tuple[np.ndarray, np.ndarray]]
@@ -125,6 +126,9 @@ class Motion:
     ) -> None:
         self._trajectories, self._duration, self._reader = trajectories, duration, reader
         self.soundness = np.array([each.soundness for each in trajectories])
+        # A box shows little of a body that the frame cuts off, or that is only glimpsed.
+        whole = [(~is_cut_off(each.boxes)).mean() for each in trajectories]
+        self.clarity = ramp(np.array([len(each.frames) for each in trajectories]), 1, 6) * whole
 
     @cached_property
     def _movers(self) -> list[Mover]:

@@ -54,6 +54,7 @@ class Naming:
         self._by_name = nouns.affinity(noun, classes.names)
         self._personhood, self.person_word = nouns.personhood(noun), nouns.person_word(noun)
         self._is_person = classes.shares @ (np.array(classes.names) == "person")
+        self._is_class = self._by_name.max() > 0.9 and self._personhood < 0.5
         self._family = nouns.family(noun) if noun else Family.THING
         self.affinity = classes.shares @ self._by_name
         self._kinship = classes.shares @ nouns.kinship(noun or "object", classes.names)
@@ -95,7 +96,7 @@ class Naming:
         is_detected = self._classes.is_detected
         # Detectors misname things, but seldom take a person for a thing, or a thing for a person.
         against = 0.9 * np.abs(self._is_person - self._personhood) * is_detected
-        if self._by_name.max() > 0.9 and self._personhood < 0.5:
+        if self._is_class:
             against += 0.25 * (1 - self.affinity)  # It knows the noun, and did not say it.
         # A piece of one animal is not another animal, nor a piece of a car a bus.
         group = GROUPS.get(self._family.name.lower(), ())
@@ -111,8 +112,10 @@ class Naming:
     def _by_looks(self, verdict: Verdict) -> np.ndarray:
         margin = verdict.seen(lambda x: x.margin).clip(-7, 6)
         # A dog on a leash is more dog than leash.
-        over_class = np.nan_to_num(verdict.seen(lambda x: x.over_class) + 1.5)
-        margin += 0.4 * (1 - self.affinity) * over_class.clip(-5, 0)
+        # Where the detector knows the noun too, the two of them need only agree.
+        slack, slope = (0, 0.6) if self._is_class else (1.5, 0.4)
+        over_class = np.nan_to_num(verdict.seen(lambda x: x.over_class) + slack)
+        margin += slope * (1 - self.affinity) * over_class.clip(-5, 0)
         if self._noun not in GROUPS:
             margin += 0.6 * (verdict.seen(lambda x: x.over_best) - _FAR_BEHIND).clip(-4, 0)
         if self._family is not Family.SETTING:  # A pond is a little like all that swims in one.

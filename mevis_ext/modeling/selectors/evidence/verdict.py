@@ -23,6 +23,7 @@ class Weights:
         motion, relation: The most that each can count against a track that plainly lacks it.
         place: Of place, size and order, which only rank tracks.
         prominence: Which a speaker takes for granted, and leaves unsaid.
+        liveliness: The same, of one that is said to do something.
     """
 
     prior: float = 2.0
@@ -33,6 +34,7 @@ class Weights:
     relation: float = 1.5
     place: float = 1.0
     prominence: float = 1.0
+    liveliness: float = 0.8
 
 
 @dataclass

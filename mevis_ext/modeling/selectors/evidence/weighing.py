@@ -27,7 +27,7 @@ _SURELY = -0.3
 _PROBABLY = -1.0
 _HARDLY = -4.0
 _TRUST_UNSOUND = 0.4
-_UNSEEN_OTHER = 0.3
+_UNSEEN = 0.3  # How likely words are true of what could not be seen well.
 
 
 class Weigher:
@@ -121,8 +121,9 @@ class Weigher:
                 verdict.preferences[each.words] = log_truth(truth, weight)
                 continue
             if each.other:  # The other may be one that was not found.
-                truth = truth + (1 - truth) * _UNSEEN_OTHER * (1 - self._motion.soundness)
-            demand = log_truth(truth**trust, weight)
+                truth = truth + (1 - truth) * _UNSEEN * (1 - self._motion.soundness)
+            benefit = _UNSEEN * (1 - self._motion.clarity) ** 2
+            demand = log_truth(np.maximum(truth**trust, benefit), weight)
             verdict.demand(each.words, demand)
             verdict.preferences[each.words] = log_truth(truth, 2 * weight) - demand
 
@@ -151,8 +152,9 @@ class Weigher:
             verdict.preferences[words] = self._weights.place * np.log(suits)
         for words, standings in verdict.standings.items():
             verdict.preferences[words] = self._weights.place * np.log(preference(standings, rivals))
-        weight = self._weights.prominence * geometry.weight_of_prominence(subject)
-        verdict.preferences["prominence"] = weight * np.log(prominence.clip(1e-3, 1))
+        noticed = self._weights.prominence * np.log(prominence.clip(1e-3, 1))
+        noticed += self._weights.liveliness * geometry.liveliness(subject)
+        verdict.preferences["prominence"] = geometry.weight_of_prominence(subject) * noticed
 
     def _worth_a_look(self, verdict: Verdict, naming: Naming) -> list[int]:
         subject, seen = verdict.subject, list(verdict.looks)
