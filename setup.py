@@ -29,6 +29,7 @@ INSTALL_REQUIRES = [
 EXTRAS_REQUIRE = {
     "demo": ["gradio>=6.34,<7"],
     "multimodal": ["datasets", "jinja2", "pycocoevalcap", "python-dotenv"],
+    "vlm": ["accelerate", "num2words", "openai>=2"],
     "dev": ["build", "hypothesis", "import-linter", "mypy", "playwright", "pytest", "ruff"],
 }
 

@@ -33,6 +33,13 @@ def tiny_scenes(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def tiny_sam3(tmp_path_factory):
+    from tests.support.tiny_sam3 import save_tiny_sam3
+
+    return save_tiny_sam3(tmp_path_factory.mktemp("sam3"))
+
+
+@pytest.fixture(scope="session")
 def tiny_run(tmp_path_factory, tiny_scenes):
     """The output folder of a real training run of four steps."""
     from mevis_ext.cli import main

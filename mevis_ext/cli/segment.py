@@ -13,6 +13,7 @@ from mevis_ext.cli.terminal import say
 from mevis_ext.cli.video_options import add_video_options, open_chosen_video
 from mevis_ext.common.errors import InputError
 from mevis_ext.common.progress import progress_bar
+from mevis_ext.common.usage import usage_line
 
 _CONFIG_KEY = re.compile(r"[A-Z][A-Z_]+(\.[A-Z][A-Z0-9_]+)+")
 
@@ -46,6 +47,8 @@ def run(args: argparse.Namespace) -> None:
         segmentation = predictor.segment(source, sentences, progress)
     for index, answer in enumerate(segmentation.answers):
         say(f'{index}: "{answer.sentence}"\n{indent(str(answer), "   ")}')
+    if segmentation.usage:
+        say(f"Model: {usage_line(segmentation.usage)}")
     with progress_bar() as progress:
         folder = save_outputs(segmentation, args.output, progress)
     say(f"Masks: {folder}\nOverlay: {folder / OVERLAY_NAME}")

@@ -19,7 +19,7 @@ from mevis_ext.common.files import PARTIAL_SUFFIX, atomic_path, cache_folder
 logger = logging.getLogger(__name__)
 
 # In the order in which they give way: those that save the least time for their size go first.
-KINDS = ("features", "masks", "appearance", "detections", "tracks")
+KINDS = ("features", "masks", "appearance", "detections", "tracks", "replies")
 _DEFAULT_GIGABYTES = "10"
 _DAY = 86400
 _SUFFIXES = (".entry", ".safetensors", PARTIAL_SUFFIX)

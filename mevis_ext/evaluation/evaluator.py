@@ -1,6 +1,8 @@
 """The Detectron2 evaluator."""
 
+import logging
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +11,7 @@ from detectron2.utils import comm
 
 from mevis_ext.common.errors import InputError
 from mevis_ext.common.files import write_json
+from mevis_ext.common.usage import total_usage, usage_line
 from mevis_ext.data.datasets.catalog import load_videos
 from mevis_ext.data.datasets.video import Video, video_of
 from mevis_ext.evaluation.diagnosis.video_result import (
@@ -27,6 +30,8 @@ from mevis_ext.visualization.report import write_report
 
 if TYPE_CHECKING:
     from mevis_ext.modeling.prediction import VideoPrediction
+
+logger = logging.getLogger(__name__)
 
 
 class ReferringEvaluator(DatasetEvaluator):
@@ -71,7 +76,8 @@ class ReferringEvaluator(DatasetEvaluator):
         for record, prediction in zip(inputs, outputs, strict=True):
             video = video_of(record)
             self._folder.start_video(video)
-            self._results[video.name] = self._process_video(video, prediction)
+            result = self._process_video(video, prediction)
+            self._results[video.name] = replace(result, usage=prediction.usage)
             self._folder.finish_video(video, self._results[video.name])
 
     def evaluate(self) -> dict[str, dict[str, float]]:
@@ -104,16 +110,20 @@ class ReferringEvaluator(DatasetEvaluator):
         if scorer is None:
             return VideoResult([], None)
         chosen = [selection.chosen for selection in prediction.selections]
-        return scorer.finish(scored, Choices(prediction.tracks, chosen))
+        reasons = [selection.reasons for selection in prediction.selections]
+        return scorer.finish(scored, Choices(prediction.tracks, chosen, reasons))
 
     def _conclude(self, videos: list[VideoResult]) -> dict[str, dict[str, float]]:
         folder, dataset = self._folder, self._dataset
         scores = [score for video in videos for score in video.scores]
+        if usage := total_usage(video.usage for video in videos):
+            logger.info("%s: %s", dataset, usage_line(usage))
         if not scores:
             write_submission(folder.masks, dataset, load_videos(dataset), folder.submission)
             return {}
         results = Results.of(scores, self._protocol)
-        write_json(folder.results, results_file(dataset, self._protocol, results, scores), indent=1)
+        content = results_file(dataset, self._protocol, results, scores)
+        write_json(folder.results, content | ({"usage": usage} if usage else {}), indent=1)
         reviews = [video.review for video in videos if video.review]
         note = self._protocol.note
         write_report(folder.report, dataset, note, results.table(), reviews, self._training_log)

@@ -27,7 +27,11 @@ class SegmentedFrame:
 
 
 class Segmentation:
-    """The answers to a video's sentences. Masks are drawn only as `frames` is read."""
+    """The answers to a video's sentences. Masks are drawn only as `frames` is read.
+
+    Attributes:
+        usage: The calls and tokens that they cost, where a vision-language model was asked.
+    """
 
     def __init__(
         self, source: VideoSource, sentences: Sequence[str], prediction: VideoPrediction
@@ -36,7 +40,7 @@ class Segmentation:
         self.answers = [
             _answer(index, sentence, prediction) for index, sentence in enumerate(sentences)
         ]
-        self._prediction = prediction
+        self.usage, self._prediction = prediction.usage, prediction
 
     def frames(self) -> Iterator[SegmentedFrame]:
         ids, source = self._prediction.tracks.ids.tolist(), self.source

@@ -55,5 +55,13 @@ def load_model(path: str | Path, overrides: Sequence[Any] = ()) -> tuple[CfgNode
     cfg.MODEL.WEIGHTS = str(path)
     # These two spoke of the machine that trained it.
     cfg.MODEL.DEVICE, cfg.MODEL.TRACKER.CACHE_DIR = "auto", ""
+    # A file from someone else must not say where frames go.
+    options = cfg.MODEL.VLM_SELECTOR
+    had_server, options.BASE_URL, options.DIALOGUE_DIR = bool(options.BASE_URL), "", ""
     apply_overrides(cfg, overrides)
+    if had_server and not options.BASE_URL and cfg.MODEL.SELECTOR.NAME == "VlmSelector":
+        raise InputError(
+            f"{path} asks a model server. Give its address as MODEL.VLM_SELECTOR.BASE_URL: one "
+            "that is stored in a checkpoint is never used."
+        )
     return cfg, build_model(cfg)

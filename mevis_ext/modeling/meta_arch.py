@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import replace
-from inspect import signature
 from typing import Any
 
 import torch
@@ -20,11 +19,14 @@ from mevis_ext.modeling.stages import (
     RENDERER_REGISTRY,
     SELECTOR_REGISTRY,
     TRACKER_REGISTRY,
+    Draft,
     Renderer,
+    Reviewer,
     Selection,
     Selector,
     Supervision,
     Tracker,
+    ask,
 )
 from mevis_ext.modeling.track_cache import TrackCache
 from mevis_ext.structures import Clip, Tracks
@@ -148,9 +150,11 @@ class ReferringSegmenter(nn.Module):
         tracks = self.track(clip, sentences, begin_stage(stages, len(clip)) if stages else progress)
         stages = stages or no_progress
         keeps_best = self.keep_best == "always" or (self.keep_best == "auto" and has_target)
-        answers = []
+        selector = self.selector
+        first = selector.first if isinstance(selector, Reviewer) else selector
+        drafts = []
         for sentence, selection in zip(
-            sentences, self._select(tracks, sentences, clip, stages), strict=True
+            sentences, ask(first, tracks, sentences, clip, stages), strict=True
         ):
             # Each sentence sees only what was found for it, so that no answer depends on another.
             own = tracks
@@ -158,20 +162,20 @@ class ReferringSegmenter(nn.Module):
                 if found := self.tracker.search(clip, tracks, wanted, stages):
                     own = _joined(own, found.to(self.device))
             if own is not tracks:
-                (selection,) = self._select(own, [sentence], clip, stages)
-            answers.append((own, _with_best_track(selection) if keeps_best else selection))
+                (selection,) = ask(first, own, [sentence], clip, stages)
+            drafts.append(Draft(own, sentence, selection))
+        final = [each.selection for each in drafts]
+        if isinstance(selector, Reviewer):
+            final = selector.review(drafts, clip, stages)
+        answers = [
+            (draft.tracks, _with_best_track(each) if keeps_best else each)
+            for draft, each in zip(drafts, final, strict=True)
+        ]
         every = tracks
         for own, selection in answers:
             every = _joined(every, own[list(selection.chosen)]) if own is not tracks else every
         selections = [each if every is own else _on(every, own, each) for own, each in answers]
         return VideoPrediction(clip, every, selections, self.renderer)
-
-    def _select(
-        self, tracks: Tracks, sentences: Sequence[str], clip: Clip, progress: StageProgress
-    ) -> list[Selection]:
-        offered = {"clip": clip, "progress": progress}
-        named = offered.keys() & signature(self.selector.select).parameters
-        return self.selector.select(tracks, sentences, **{n: offered[n] for n in named})
 
     def _predict(self, record: dict[str, Any]) -> VideoPrediction:
         sentences = record.get("sentences") or [record["sentence"]]
@@ -197,7 +201,8 @@ def _on(tracks: Tracks, own: Tracks, selection: Selection) -> Selection:
     """A selection among the tracks `own`, as one among `tracks`, which hold all that it chose."""
     same = tracks.ids[:, None] == own.ids
     chosen = same[:, list(selection.chosen)].any(1).nonzero()[:, 0].tolist()
-    return replace(selection, scores=same.float() @ selection.scores.float(), chosen=tuple(chosen))
+    scores = same.float() @ selection.scores.float()
+    return replace(selection, scores=scores, chosen=tuple(chosen), log_odds=None)
 
 
 def _with_best_track(selection: Selection) -> Selection:

@@ -7,6 +7,7 @@ from functools import reduce
 import numpy as np
 import torch
 
+from mevis_ext.common.usage import total_usage
 from mevis_ext.modeling.stages import Renderer, Selection
 from mevis_ext.structures import Clip, Tracks
 
@@ -32,6 +33,11 @@ class VideoPrediction:
     tracks: Tracks
     selections: Sequence[Selection]
     renderer: Renderer
+
+    @property
+    def usage(self) -> dict[str, int]:
+        """The sums of the selections' own."""
+        return total_usage(each.usage for each in self.selections)
 
     @torch.no_grad()
     def frames(self) -> Iterator[FrameMasks]:

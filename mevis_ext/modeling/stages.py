@@ -1,13 +1,14 @@
 """The three stages, propose, select and render: what each must do, and where it is registered."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from inspect import signature
 from typing import Any, ClassVar
 
 from detectron2.utils.registry import Registry
 from torch import Tensor, nn
 
-from mevis_ext.common.progress import Progress, StageProgress
+from mevis_ext.common.progress import Progress, StageProgress, no_progress
 from mevis_ext.data.scene import Scene
 from mevis_ext.structures import Clip, Tracks
 
@@ -43,6 +44,8 @@ class Selection:
         reasons: Why, in words for the user.
         unused_words: The words that the selector could make nothing of.
         wanted: What no track fits well. If the tracker finds more, the selector is asked again.
+        log_odds: [N], the evidence behind the scores, for a selector that adds to it.
+        usage: What the answer cost, by name, such as "calls". A run reports the sums.
     """
 
     scores: Tensor
@@ -50,6 +53,17 @@ class Selection:
     reasons: tuple[str, ...] = ()
     unused_words: tuple[str, ...] = ()
     wanted: tuple[Wanted, ...] = ()
+    log_odds: Tensor | None = None
+    usage: Mapping[str, int] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A first answer to a sentence, among the tracks that were found for it."""
+
+    tracks: Tracks
+    sentence: str
+    selection: Selection
 
 
 @dataclass(frozen=True)
@@ -118,6 +132,42 @@ class Selector(nn.Module):
     def losses(self, clips: Sequence[Supervision]) -> dict[str, Tensor]:
         """A selector that does not train has none."""
         return {}
+
+
+class Reviewer(Selector):
+    """A costly selector that revises a quick one's answers, once all searching is done."""
+
+    first: Selector
+
+    def review(
+        self, drafts: Sequence[Draft], clip: Clip, progress: StageProgress
+    ) -> list[Selection]:
+        raise NotImplementedError
+
+    def select(
+        self,
+        tracks: Tracks,
+        sentences: Sequence[str],
+        clip: Clip | None = None,
+        progress: StageProgress = no_progress,
+    ) -> list[Selection]:
+        """Without a clip, the first answers stand."""
+        selections = ask(self.first, tracks, sentences, clip, progress)
+        drafts = [Draft(tracks, *each) for each in zip(sentences, selections, strict=True)]
+        return selections if clip is None else self.review(drafts, clip, progress)
+
+
+def ask(
+    selector: Selector,
+    tracks: Tracks,
+    sentences: Sequence[str],
+    clip: Clip | None,
+    progress: StageProgress,
+) -> list[Selection]:
+    """`selector.select`, with those of the last two arguments that it names."""
+    offered = {"clip": clip, "progress": progress}
+    named = offered.keys() & signature(selector.select).parameters
+    return selector.select(tracks, sentences, **{name: offered[name] for name in named})
 
 
 class Renderer(nn.Module):

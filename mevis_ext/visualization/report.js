@@ -164,6 +164,7 @@ function card(sentence) {
       element("h3", "", sentence.text),
       ...tags.map((tag) => element("span", "tag", tag))),
     element("p", "quiet", facts.join(" · ")),
+    ...(sentence.reason ? [element("p", "quiet", sentence.reason)] : []),
     element("div", "strip", ...sentence.glimpses.map((each) => glimpse(sentence, each))),
     timeline(sentence));
 }

@@ -51,6 +51,7 @@ class SentenceReview:
     verdict: Verdict
     selector_loss: float | None
     glimpses: list[Glimpse]
+    reason: str = ""
 
 
 @dataclass(frozen=True)

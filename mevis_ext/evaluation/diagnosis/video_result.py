@@ -3,7 +3,7 @@
 import base64
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
@@ -35,12 +35,14 @@ _HIDDEN_FAILURE = 0.25  # A frame whose J is this far below all those shown is s
 class VideoResult:
     scores: list[SentenceScore]
     review: VideoReview | None
+    usage: dict[str, int] = field(default_factory=dict)
 
     @classmethod
     def from_json(cls, content: dict[str, Any]) -> "VideoResult":
         """The inverse of `dataclasses.asdict`."""
         review = content["review"] and VideoReview.from_json(content["review"])
-        return cls([SentenceScore(**score) for score in content["scores"]], review)
+        scores = [SentenceScore(**score) for score in content["scores"]]
+        return cls(scores, review, content.get("usage", {}))
 
 
 @dataclass(frozen=True)
@@ -53,10 +55,11 @@ class ScoredFrame:
 
 @dataclass(frozen=True)
 class Choices:
-    """The tracks, and the rows that each sentence chose."""
+    """The tracks, and the rows that each sentence chose, and why."""
 
     tracks: Tracks
     chosen: Sequence[Sequence[int]]
+    reasons: Sequence[Sequence[str]] = ()
 
 
 class VideoScorer:
@@ -139,6 +142,7 @@ class VideoScorer:
                         Glimpse(t, frames[t].thumbnails[row], true_counts(ids, t))
                         for t in shown[row]
                     ],
+                    reason=" ".join(choices.reasons[row]) if choices and choices.reasons else "",
                 )
             )
         pictures = {str(frame): self._picture(frame) for frame in pictured}

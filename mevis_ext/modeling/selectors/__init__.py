@@ -3,5 +3,6 @@
 from mevis_ext.modeling.selectors.evidence import EvidenceSelector
 from mevis_ext.modeling.selectors.motion import MotionSelector
 from mevis_ext.modeling.selectors.rules import RuleSelector
+from mevis_ext.modeling.selectors.vlm import VlmSelector
 
-__all__ = ["EvidenceSelector", "MotionSelector", "RuleSelector"]
+__all__ = ["EvidenceSelector", "MotionSelector", "RuleSelector", "VlmSelector"]

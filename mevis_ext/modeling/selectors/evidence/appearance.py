@@ -44,7 +44,7 @@ class Appearance:
                 frame = Frame(self._sam, self._clip.images[index])
                 pixels = frame.image.permute(1, 2, 0).contiguous().numpy()
                 for row in (row for row, frames in new.items() if index in frames):
-                    mask = self._mask(row, index, frame)
+                    mask = mask_of(self._sam, self._tracks, row, index, frame)
                     pictures = [cut_out(pixels, mask)]
                     # A part or a speck may be anything on its own. Its surroundings tell.
                     if self._is_found(row) and sizes(box := box_of(mask)) < _LARGE:
@@ -68,13 +68,14 @@ class Appearance:
         parts = np.array_split(frames, max(self._views - self._is_found(row), 1))
         return [int(part[clarity[part].argmax()]) for part in parts if len(part)]
 
-    def _mask(self, row: int, index: int, frame: Frame) -> np.ndarray:
-        tracks, size = self._tracks, frame.image.shape[1:]
-        box = tracks.boxes[row, index].numpy()
-        own = tracks.masks.get(index, [int(tracks.ids[row])])[0].numpy() if tracks.masks else None
-        if own is None or own.max() <= 0:
-            own = self._sam.prompt(frame, Prompt.of_box(box)).logits
-        inside = np.zeros(size, bool)
-        inside[crop_window(box, size, 0.05)] = True
-        mask = inside & (cv2.resize(own, (size[1], size[0])) > 0)
-        return mask if iou(box_of(mask), box) >= _MIN_FIT else inside
+
+def mask_of(sam: Sam2, tracks: Tracks, row: int, index: int, frame: Frame) -> np.ndarray:
+    """Returns: bool [h, w]. The track's own mask, or SAM 2's for its box, or else that box."""
+    size, box = frame.image.shape[1:], tracks.boxes[row, index].numpy()
+    own = tracks.masks.get(index, [int(tracks.ids[row])])[0].numpy() if tracks.masks else None
+    if own is None or own.max() <= 0:
+        own = sam.prompt(frame, Prompt.of_box(box)).logits
+    inside = np.zeros(size, bool)
+    inside[crop_window(box, size, 0.05)] = True
+    mask = inside & (cv2.resize(own, (size[1], size[0])) > 0)
+    return mask if iou(box_of(mask), box) >= _MIN_FIT else inside

@@ -53,10 +53,11 @@ class Naming:
         self._noun, self._classes, self._geometry, self._weights = noun, classes, geometry, weights
         self._by_name = nouns.affinity(noun, classes.names)
         self._personhood, self.person_word = nouns.personhood(noun), nouns.person_word(noun)
-        self._is_person = classes.shares @ (np.array(classes.names) == "person")
         self._is_class = self._by_name.max() > 0.9 and self._personhood < 0.5
+        people = ["person", noun if self._personhood >= 0.5 else "person"]
+        self._is_person = (classes.shares @ np.isin(classes.names, people)).clip(max=1)
         self._family = nouns.family(noun) if noun else Family.THING
-        self.affinity = classes.shares @ self._by_name
+        self.affinity = (classes.shares @ self._by_name).clip(max=1)
         self._kinship = classes.shares @ nouns.kinship(noun or "object", classes.names)
 
     def kind(self, verdict: Verdict, will_look: bool, is_lenient: bool) -> np.ndarray:

@@ -28,6 +28,8 @@ from mevis_ext.modeling.selectors.evidence.weighing import Weigher
 from mevis_ext.modeling.stages import SELECTOR_REGISTRY, Selection, Selector, Wanted
 from mevis_ext.structures import Clip, Tracks
 
+_NEVER = -20.0
+
 
 @SELECTOR_REGISTRY.register()
 class EvidenceSelector(Selector):
@@ -99,6 +101,7 @@ class EvidenceSelector(Selector):
 
     def _select(self, tracks: Tracks, weigher: Weigher, query: Query) -> Selection:
         scores, rows = np.zeros(len(tracks)), weigher.rows
+        log_odds = np.full(len(tracks), _NEVER)
         chosen: set[int] = set()
         reasons, unused, wanted = [], [], []
         if not query.is_parsed:
@@ -119,6 +122,9 @@ class EvidenceSelector(Selector):
                 reasons.append("No object was found in this video.")
                 continue
             scores[rows] = np.maximum(scores[rows], self._scores(verdict))
+            # Preferences only rank, so the best keeps its fit.
+            merit = verdict.merit - (verdict.merit - verdict.fit)[verdict.merit.argmax()]
+            log_odds[rows] = np.maximum(log_odds[rows], merit)
             chosen.update(rows[each] for each in verdict.chosen)
             reasons += explain(verdict, tracks[rows])
             if not verdict.looks:
@@ -129,6 +135,7 @@ class EvidenceSelector(Selector):
             tuple(reasons),
             tuple(dict.fromkeys(unused)),
             tuple(wanted),
+            torch.tensor(log_odds, dtype=torch.float32),
         )
 
     def _scores(self, verdict: Verdict) -> np.ndarray:

@@ -1,0 +1,6 @@
+# The default's tracks, and a vision-language model to choose among them. See docs/vlm.md.
+_BASE_: zero_shot.yaml
+MODEL:
+  SELECTOR:
+    NAME: VlmSelector
+OUTPUT_DIR: output/zero_shot_vlm
