@@ -4,8 +4,8 @@ from setuptools import find_namespace_packages, find_packages, setup
 
 # Detectron2 is missing here because it is not on PyPI: see environment.yml.
 INSTALL_REQUIRES = [
-    "av>=15",
-    "filelock",
+    "av>=17",
+    "filelock>=3.25",
     "fvcore",
     "numpy",
     "opencv-python-headless>=4.10",
@@ -27,10 +27,19 @@ INSTALL_REQUIRES = [
 ]
 
 EXTRAS_REQUIRE = {
-    "demo": ["gradio>=6.34,<7"],
+    "demo": ["fastapi", "uvicorn"],
     "multimodal": ["datasets", "jinja2", "pycocoevalcap", "python-dotenv"],
     "vlm": ["accelerate", "num2words", "openai>=2"],
-    "dev": ["build", "hypothesis", "import-linter", "mypy", "playwright", "pytest", "ruff"],
+    "dev": [
+        "build",
+        "httpx",
+        "hypothesis",
+        "import-linter",
+        "mypy",
+        "playwright",
+        "pytest",
+        "ruff",
+    ],
 }
 
 # The configs stand at the top of a checkout, and inside the package once installed.
@@ -41,7 +50,7 @@ CONFIG_PACKAGES = ["mevis_ext.configs"] + [
 setup(
     packages=find_packages(include=["mevis_ext", "mevis_ext.*"]) + CONFIG_PACKAGES,
     package_dir={"mevis_ext.configs": "configs"},
-    package_data={"": ["py.typed", "*.yaml", "*.html", "*.css", "*.js", "*.safetensors"]},
+    package_data={"": ["py.typed", "*.yaml", "*.html", "*.css", "*.js", "*.safetensors", "page/*"]},
     install_requires=INSTALL_REQUIRES,
     extras_require=EXTRAS_REQUIRE,
 )

@@ -7,11 +7,11 @@ from importlib import import_module
 from benchmarks.figures import Skipped
 from mevis_ext.common.errors import exit_on_user_error
 
-SPEED = ("mapper", "scoring", "sentences", "annotations", "long_video")
+SPEED = ("mapper", "scoring", "sentences", "annotations", "long_video", "exports")
 # These train or run large models, for minutes each.
 ACCURACY = (
     *("quickstart", "zero_shot", "speed", "rendering", "runtimes", "describer"),
-    *("trajectories", "camera", "look_alikes", "identities"),
+    *("trajectories", "camera", "look_alikes", "identities", "clicks"),
 )
 
 

@@ -10,14 +10,16 @@ from mevis_ext.common.plugins import load_plugins
 if TYPE_CHECKING:
     from mevis_ext.config import add_mevis_config
     from mevis_ext.inference.predictor import Predictor
+    from mevis_ext.structures.picks import Box, Pick, Point
 
-__all__ = ["Predictor", "add_mevis_config", "load_plugins"]
+__all__ = ["Box", "Pick", "Point", "Predictor", "add_mevis_config", "load_plugins"]
 
 forwarding.install()
 # After each operation PyTorch's threads would spin for 200 ms, on the cores that OpenVINO needs.
 os.environ.setdefault("KMP_BLOCKTIME", "1")
 
 _HOMES = {"Predictor": "mevis_ext.inference.predictor", "add_mevis_config": "mevis_ext.config"}
+_HOMES |= dict.fromkeys(["Box", "Pick", "Point"], "mevis_ext.structures.picks")
 
 
 def __getattr__(name: str) -> Any:

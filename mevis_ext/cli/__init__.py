@@ -13,7 +13,7 @@ from importlib.util import find_spec
 from mevis_ext.common.errors import InputError, exit_on_user_error
 from mevis_ext.common.plugins import load_plugins
 
-COMMANDS = ("train", "segment", "evaluate", "check", "describe", "demo", "cache")
+COMMANDS = ("train", "segment", "export", "evaluate", "check", "describe", "demo", "cache")
 _NO_DETECTRON2 = (
     "Detectron2 is not installed, and is not on PyPI. Get it with "
     "`conda install -c conda-forge detectron2`, or use ./run in a checkout of this project, "
@@ -49,7 +49,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
             help="your own stages, data sets and config keys; may be repeated",
         )
         subparser.set_defaults(run=command.run)
-    args = parser.parse_args(arguments)
+    args, rest = parser.parse_known_args(arguments)
+    # argparse takes no sentences after an option once it has found none before it.
+    if hasattr(args, "sentences") and not any(each.startswith("-") for each in rest):
+        args.sentences += rest
+    elif rest:
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
     with exit_on_user_error():
         if find_spec("detectron2") is None:
             raise InputError(_NO_DETECTRON2)

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
 
 def add_video_options(parser: argparse.ArgumentParser, fps: float | None = None) -> None:
     """Args: fps: The default of --fps. None for every frame."""
-    parser.add_argument("video", metavar="VIDEO", help="a video, a folder of frames or an image")
+    parser.add_argument("video", metavar="VIDEO", help="a video, a folder or an image")
     parser.add_argument(
         "--fps",
         type=float,

@@ -3,11 +3,14 @@
 import hashlib
 import json
 import os
+import shutil
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+
+from mevis_ext.common.errors import InputError
 
 PARTIAL_SUFFIX = ".partial"
 
@@ -26,6 +29,25 @@ def atomic_path(path: str | Path, sync: bool = True) -> Iterator[Path]:
         os.replace(partial, path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def atomic_folder(path: Path) -> Iterator[Path]:
+    """Yields a folder to fill, which becomes `path` if the block completes. It replaces nothing."""
+    if os.path.lexists(path) and not (path.is_dir() and not any(path.iterdir())):
+        raise InputError(f"{path} exists already. Remove it, or choose another output.")
+    path = path.resolve()
+    partial = path.with_name(f".{path.name[:100]}.{uuid.uuid4().hex[:8]}{PARTIAL_SUFFIX}")
+    partial.mkdir(parents=True)
+    try:
+        yield partial
+        if path.exists():  # It may be someone's working folder, so it is filled, not replaced.
+            for each in partial.iterdir():
+                shutil.move(each, path)
+        else:
+            partial.rename(path)
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)
 
 
 def write_json(path: str | Path, value: Any, indent: int | None = None) -> None:

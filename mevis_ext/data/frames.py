@@ -4,6 +4,7 @@ import io
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import cv2
@@ -21,21 +22,33 @@ from mevis_ext.structures import Clip
 from mevis_ext.structures.rle import check_size
 
 _ORIENTATION = 0x0112
-_HEADER_BYTES = 4096  # Exif comes first in a JPEG, or after a short JFIF header.
-_TURNED = (5, 6, 7, 8)
 # Only still formats: PIL would hand some others, such as EPS, to an outside program.
 _FORMATS = ("JPEG", "PNG", "BMP", "WEBP", "TIFF", "GIF", "PPM")
 _DECODING_ERRORS = (OSError, ValueError, SyntaxError, EOFError, Image.DecompressionBombError)
 
 
-def frame_size(path: str) -> tuple[int, int]:
-    """The upright height and width, from the file's header."""
-    with _naming(path), Image.open(path, formats=_FORMATS) as image:
-        return _upright_size(image)
+@contextmanager
+def open_image(path: str | Path) -> Iterator[Image.Image]:
+    """Within the block, a fault of the file becomes a `FrameError` that names it."""
+    with _naming(str(path)), Image.open(path, formats=_FORMATS) as image:
+        yield image
+
+
+def frame_size(path: str, page: int = 0) -> tuple[int, int]:
+    """The upright height and width."""
+    with open_image(path) as image:
+        # Only of a JPEG does the header tell all. A PNG may state its orientation at its end.
+        if not _is_upright_jpeg(image):
+            image = _upright(image, page)
+        return check_size(image.height, image.width, "it")
 
 
 def read_frame(
-    path: str, size: tuple[int, int] | None = None, reduction: int = 1, for_resampling: bool = False
+    path: str,
+    size: tuple[int, int] | None = None,
+    reduction: int = 1,
+    for_resampling: bool = False,
+    page: int = 0,
 ) -> np.ndarray:
     """
     Args:
@@ -44,6 +57,7 @@ def read_frame(
             counted from the top left. JPEG decodes faster that way.
         for_resampling: Add an unused fourth channel, with which OpenCV resamples twice as fast,
             and allow JPEG's quicker arithmetic, which is off by a level or two.
+        page: Of a TIFF stack.
 
     Returns:
         uint8 RGB [H, W, 3], upright.
@@ -53,7 +67,7 @@ def read_frame(
         with open(path, "rb") as file:
             content = file.read()
         pixels = _decode_plain_jpeg(content, size, reduction, mode)
-        return _decode_any(content, size, reduction, mode) if pixels is None else pixels
+        return _decode_any(content, size, reduction, mode, page) if pixels is None else pixels
 
 
 def _decode_plain_jpeg(
@@ -62,7 +76,7 @@ def _decode_plain_jpeg(
     """Returns: None for anything but a sound RGB or grey JPEG that is stored upright."""
     if not content.startswith(b"\xff\xd8"):
         return None
-    if b"Exif\0" in content[:_HEADER_BYTES] and _orientation(Image.open(io.BytesIO(content))) != 1:
+    if not _is_upright_jpeg(Image.open(io.BytesIO(content), formats=_FORMATS)):
         return None
     try:
         height, width, colors, _ = simplejpeg.decode_jpeg_header(content)
@@ -81,26 +95,25 @@ def _decode_plain_jpeg(
 
 
 def _decode_any(
-    content: bytes, size: tuple[int, int] | None, reduction: int, mode: str
+    content: bytes, size: tuple[int, int] | None, reduction: int, mode: str, page: int
 ) -> np.ndarray:
-    image = Image.open(io.BytesIO(content), formats=_FORMATS)
-    height, width = _upright_size(image)
+    upright = _upright(Image.open(io.BytesIO(content), formats=_FORMATS), page)
+    width, height = upright.size
     if size is not None and size != (height, width):
         raise ValueError(f"it is {width}x{height}, but its video and masks are {size[1]}x{size[0]}")
-    upright = ImageOps.exif_transpose(image)
     if upright.mode.startswith("I"):  # 16-bit grey, which `convert` would clip to white.
         upright = Image.fromarray((np.asarray(upright) >> 8).astype(np.uint8))
     return np.array(upright.convert("RGB").reduce(reduction).convert(mode))
 
 
-def _orientation(image: Image.Image) -> int:
-    return image.getexif().get(_ORIENTATION, 1) if "exif" in image.info else 1
+def _is_upright_jpeg(image: Image.Image) -> bool:
+    return image.format == "JPEG" and image.getexif().get(_ORIENTATION, 1) == 1
 
 
-def _upright_size(image: Image.Image) -> tuple[int, int]:
-    width, height = image.size
-    check_size(height, width, "it")
-    return (width, height) if _orientation(image) in _TURNED else (height, width)
+def _upright(image: Image.Image, page: int) -> Image.Image:
+    image.seek(page)
+    check_size(image.height, image.width, "it")
+    return ImageOps.exif_transpose(image)
 
 
 @contextmanager

@@ -1,58 +1,117 @@
-"""Writing a video's PNG masks, run-length JSON and overlay."""
+"""Writing a video's PNG masks, run-length JSON and overlay, or a picture of its candidates."""
 
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
+from PIL.PngImagePlugin import PngInfo
+
+from mevis_ext.common.errors import InputError
+from mevis_ext.common.files import atomic_path
 from mevis_ext.common.progress import StageProgress, no_progress
 from mevis_ext.data.datasets.mask_images import encode_png
 from mevis_ext.inference.output_folder import OVERLAY_NAME, OutputFolder, mask_path
+from mevis_ext.inference.picking import FIRST_MARKED_ID
 from mevis_ext.inference.results import Segmentation
 from mevis_ext.structures import mask_json, rle
-from mevis_ext.structures.results import VideoMasks
-from mevis_ext.visualization.mp4 import mp4_writer
+from mevis_ext.structures.results import Answer, VideoMasks
+from mevis_ext.visualization.candidates import draw_candidates, worth_showing
+from mevis_ext.visualization.mp4 import browser_encoding
 from mevis_ext.visualization.overlay import Overlay
+from mevis_ext.visualization.video_writer import Playback, video_writer
+
+PREVIEW_NAME = "preview.png"
+_SIGNATURE = "mevis_ext preview"
+Runs = dict[int, list[rle.Rle | None]]
 
 
 def save_outputs(
-    segmentation: Segmentation, output: str | Path, progress: StageProgress = no_progress
+    segmentation: Segmentation,
+    output: str | Path | OutputFolder,
+    progress: StageProgress = no_progress,
+    *,
+    append: bool = False,
+    model: str = "",
 ) -> Path:
     """Draws the masks and writes all outputs. An earlier result stays until this one is whole.
+
+    Args:
+        append: Add to the earlier result. An `OutputFolder` says that itself.
+        model: Recorded, for a later run to compare with its own.
 
     Returns:
         The folder that holds them, `output/<video name>`.
     """
     source, answers = segmentation.source, segmentation.answers
-    folder = OutputFolder(output, source, len(answers))
-    captions = [each.sentence + ("" if each.objects else " (no match)") for each in answers]
-    overlay, read = Overlay(captions, source.size), source.reader()
-    runs: dict[int, list[rle.Rle | None]] = {o.id: [] for each in answers for o in each.objects}
+    if not isinstance(output, OutputFolder):
+        output = OutputFolder(output, source, len(answers), append)
     progress("Drawing", 0, len(source))
-    with folder.replacing() as staging:
-        timing = source.times, source.end_time, source.pixel_aspect
-        with (
-            mp4_writer(staging / OVERLAY_NAME, source.size, *timing) as add_frame,
-            ThreadPoolExecutor(1) as encoder,  # It works on a frame while the next is drawn.
-        ):
-            encoded = encoder.submit(no_progress)
-            for index, frame in enumerate(segmentation.frames()):
-                for sentence, mask in enumerate(frame.masks):
-                    (staging / mask_path(str(sentence), frame.name)).write_bytes(encode_png(mask))
-                for object_id, mask in frame.objects.items():
-                    runs[object_id].append(rle.encode(mask) if mask.any() else None)
-                picture = overlay.draw(read(index), frame.masks)
-                encoded.result()
-                encoded = encoder.submit(add_frame, picture)
-                progress("Drawing", index + 1, len(source))
+    with output.replacing() as staging:
+        kept = VideoMasks(source.name, source.size, source.frame_names, source.times, output.kept())
+        answers = [replace(x, id=i) for x, i in zip(answers, output.new_ids(), strict=True)]
+        runs = _draw(segmentation, answers, kept, staging, progress)
+        sentences = [*kept.sentences, *_with_masks(answers, runs, kept.sentences)]
+        video = replace(
+            kept, sentences=sentences, origin=source.origin, digest=source.digest, model=model
+        )
+        mask_json.write_masks(staging / mask_json.FILE_NAME, video)
+    return output.path
+
+
+def save_preview(segmentation: Segmentation, output: str | Path) -> Path:
+    """Writes `output/<video name>/preview.png`, and leaves any result there as it is."""
+    path = Path(output).expanduser() / segmentation.source.name / PREVIEW_NAME
+    if path.exists() and _SIGNATURE.encode() not in path.read_bytes():
+        raise InputError(f"{path} is in the way. Move it, or choose another output folder.")
+    chosen, notes = segmentation.chosen_ids, PngInfo()
+    notes.add_text("Software", _SIGNATURE)
+    picture = draw_candidates(
+        segmentation.source, worth_showing(segmentation.candidates, chosen), chosen
+    )
+    with atomic_path(path) as partial:
+        picture.save(partial, "PNG", pnginfo=notes, compress_level=3)
+    return path
+
+
+def _draw(
+    segmentation: Segmentation,
+    answers: Sequence[Answer],
+    kept: VideoMasks,
+    folder: Path,
+    progress: StageProgress,
+) -> Runs:
+    source, runs = segmentation.source, Runs({each: [] for each in segmentation.chosen_ids})
+    captions = [x.text + ("" if x.objects else " (no match)") for x in (*kept.sentences, *answers)]
+    overlay, read = Overlay(captions, source.size), source.reader()
+    encoding = browser_encoding(source.size)
+    with (
+        video_writer(folder / OVERLAY_NAME, encoding, Playback.of(source)) as add_frame,
+        ThreadPoolExecutor(1) as encoder,  # It works on a frame while the next is drawn.
+    ):
+        encoded = encoder.submit(no_progress)
+        for index, frame in enumerate(segmentation.frames()):
+            for answer, mask in zip(answers, frame.masks, strict=True):
+                (folder / mask_path(answer.id, frame.name)).write_bytes(encode_png(mask))
+            for object_id, mask in frame.objects.items():
+                runs[object_id].append(rle.encode(mask) if mask.any() else None)
+            earlier = [kept.mask(each, index) for each in kept.sentences]
+            picture = overlay.draw(read(index), [*earlier, *frame.masks])
             encoded.result()
-        mask_json.write_masks(staging / mask_json.FILE_NAME, _video_masks(segmentation, runs))
-    return folder.path
+            encoded = encoder.submit(add_frame, picture)
+            progress("Drawing", index + 1, len(source))
+        encoded.result()
+    return runs
 
 
-def _video_masks(segmentation: Segmentation, runs: dict[int, list[rle.Rle | None]]) -> VideoMasks:
-    sentences = [
-        replace(answer, objects=[replace(each, masks=runs[each.id]) for each in answer.objects])
-        for answer in segmentation.answers
+def _with_masks(answers: Sequence[Answer], runs: Runs, kept: Sequence[Answer]) -> list[Answer]:
+    """An object whose id the earlier result gave to other masks gets a new one."""
+    taken = {each.id: list(each.masks) for answer in kept for each in answer.objects}
+    ids, free = {}, max([FIRST_MARKED_ID - 1, *taken, *runs]) + 1
+    for own, masks in runs.items():
+        ids[own] = own if taken.get(own, masks) == masks else free
+        free += ids[own] == free
+    return [
+        replace(x, objects=[replace(o, id=ids[o.id], masks=runs[o.id]) for o in x.objects])
+        for x in answers
     ]
-    source = segmentation.source
-    return VideoMasks(source.name, source.size, source.frame_names, source.times, sentences)

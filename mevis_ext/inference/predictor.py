@@ -10,9 +10,14 @@ from mevis_ext.common.errors import InputError
 from mevis_ext.common.progress import StageProgress, no_progress
 from mevis_ext.config.loading import apply_overrides, load_config
 from mevis_ext.data.video_input import VideoSource, open_video
+from mevis_ext.inference.picking import Picker, checked_picks, no_tracks
 from mevis_ext.inference.results import Segmentation, SegmentedFrame
-from mevis_ext.modeling import ReferringSegmenter
+from mevis_ext.modeling import ReferringSegmenter, VideoPrediction
 from mevis_ext.modeling.build import build_model, load_model
+from mevis_ext.modeling.encoders.sam2 import Sam2
+from mevis_ext.modeling.renderers.sam2.guided import GuidedRenderer
+from mevis_ext.structures import Clip, Tracks
+from mevis_ext.structures.picks import Mark, Pick
 
 VideoLike = str | Path | VideoSource
 Sentences = str | Sequence[str]
@@ -58,24 +63,89 @@ class Predictor:
             )
         self.cfg, self.model = cfg, model
 
-    def __call__(self, video: VideoLike, sentences: Sentences) -> Iterator[SegmentedFrame]:
+    def __call__(
+        self, video: VideoLike, sentences: Sentences = (), *, picks: Sequence[Pick | Mark] = ()
+    ) -> Iterator[SegmentedFrame]:
         """Tracks the video, then yields the masks of one frame after another."""
-        return self.segment(video, sentences).frames()
+        return self.segment(video, sentences, picks=picks).frames()
 
     def segment(
-        self, video: VideoLike, sentences: Sentences, progress: StageProgress = no_progress
+        self,
+        video: VideoLike,
+        sentences: Sentences = (),
+        progress: StageProgress = no_progress,
+        *,
+        picks: Sequence[Pick | Mark] = (),
     ) -> Segmentation:
         """Tracks the video and chooses each sentence's objects.
 
         Args:
             video: A path, or what `open_video` returns, which can take part of a video.
+            picks: Their answers come after the sentences'. Points and boxes need no tracking.
         """
-        sentences = checked_sentences(sentences)
+        sentences = checked_sentences(sentences) if sentences or not picks else []
+        source, clip = self._open(video)
+        checked = checked_picks(picks, source)
+        corrected = [checked_sentences(x.of)[0] for x in checked if isinstance(x.of, str)]
+        if sentences or any(each.of is not None for each in checked):
+            prediction = self._predict(clip, [*sentences, *corrected], progress)
+        else:
+            prediction = VideoPrediction(clip, no_tracks(clip), [], self.model.renderer)
+        if checked:
+            prediction = self._with_picks(
+                source, prediction, [*sentences, *corrected], checked, progress
+            )
+        return Segmentation(source, [*sentences, *map(str, checked)], prediction)
+
+    def candidates(
+        self, video: VideoLike, sentences: Sentences = (), progress: StageProgress = no_progress
+    ) -> Segmentation:
+        """As `segment`, but with no sentence too. Its `candidates` are what a `Pick` can name."""
+        sentences = checked_sentences(sentences) if sentences else []
+        source, clip = self._open(video)
+        return Segmentation(source, sentences, self._predict(clip, sentences, progress))
+
+    def _open(self, video: VideoLike) -> tuple[VideoSource, Clip]:
         source = video if isinstance(video, VideoSource) else open_video(video)
-        clip = source.clip(self.cfg.INPUT.MIN_SIZE_TEST, self.cfg.INPUT.MAX_SIZE_TEST)
+        return source, source.clip(self.cfg.INPUT.MIN_SIZE_TEST, self.cfg.INPUT.MAX_SIZE_TEST)
+
+    def _predict(
+        self, clip: Clip, sentences: list[str], progress: StageProgress
+    ) -> VideoPrediction:
         lower_case = [sentence.lower() for sentence in sentences]  # As in training.
-        prediction = self.model.segment(clip, lower_case, stages=progress)
-        return Segmentation(source, sentences, prediction)
+        return self.model.segment(clip, lower_case, stages=progress)
+
+    def _with_picks(
+        self,
+        source: VideoSource,
+        prediction: VideoPrediction,
+        sentences: list[str],
+        picks: list[Pick],
+        progress: StageProgress,
+    ) -> VideoPrediction:
+        """Args: sentences: Those of the prediction. The picks' own come last."""
+        clip, model, renderer = prediction.clip, self.model, prediction.renderer
+
+        def recall(track_id: int) -> Tracks | None:
+            tracks = model.track(clip, [each.lower() for each in sentences])
+            return model.tracker.recall(clip, tracks, track_id, progress)
+
+        picker = Picker(source, prediction.tracks, recall)
+        plain = len(sentences) - sum(isinstance(each.of, str) for each in picks)
+        selections, answers = (
+            list(prediction.selections[:plain]),
+            iter(prediction.selections[plain:]),
+        )
+        for each in picks:
+            selections.append(
+                picker.select(each, next(answers) if isinstance(each.of, str) else None)
+            )
+        if picker.guides:
+            sam = Sam2.shared(**Sam2.arguments(self.cfg)).to(model.device)
+            renderer = GuidedRenderer(
+                renderer, sam, self.cfg.MODEL.SAM2_RENDERER.FPS, picker.guides
+            )
+        return VideoPrediction(clip, picker.tracks, selections, renderer)
 
 
 def checked_sentences(sentences: Sentences) -> list[str]:

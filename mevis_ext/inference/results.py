@@ -7,6 +7,7 @@ import numpy as np
 
 from mevis_ext.data.video_input import VideoSource
 from mevis_ext.modeling import VideoPrediction
+from mevis_ext.structures import Tracks
 from mevis_ext.structures.results import Answer, ChosenObject
 
 
@@ -41,6 +42,15 @@ class Segmentation:
             _answer(index, sentence, prediction) for index, sentence in enumerate(sentences)
         ]
         self.usage, self._prediction = prediction.usage, prediction
+
+    @property
+    def candidates(self) -> Tracks:
+        """Every track that was found, chosen or not."""
+        return self._prediction.tracks
+
+    @property
+    def chosen_ids(self) -> set[int]:
+        return {each.id for answer in self.answers for each in answer.objects}
 
     def frames(self) -> Iterator[SegmentedFrame]:
         ids, source = self._prediction.tracks.ids.tolist(), self.source

@@ -165,7 +165,7 @@ class ReferringSegmenter(nn.Module):
                 (selection,) = ask(first, own, [sentence], clip, stages)
             drafts.append(Draft(own, sentence, selection))
         final = [each.selection for each in drafts]
-        if isinstance(selector, Reviewer):
+        if drafts and isinstance(selector, Reviewer):
             final = selector.review(drafts, clip, stages)
         answers = [
             (draft.tracks, _with_best_track(each) if keeps_best else each)

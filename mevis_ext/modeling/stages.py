@@ -98,6 +98,10 @@ class Tracker(nn.Module):
         """More tracks than `track` gave, if it can search. An object's id is always the same."""
         return None
 
+    def recall(self, clip: Clip, tracks: Tracks, id: int, progress: StageProgress) -> Tracks | None:
+        """The track to which some `search` gave this id."""
+        return None
+
     def settings(self, sentences: Sequence[str]) -> dict[str, Any]:
         """Everything besides the video and `state_dict()` that the tracks depend on, as JSON."""
         raise NotImplementedError
@@ -165,6 +169,8 @@ def ask(
     progress: StageProgress,
 ) -> list[Selection]:
     """`selector.select`, with those of the last two arguments that it names."""
+    if not sentences:
+        return []
     offered = {"clip": clip, "progress": progress}
     named = offered.keys() & signature(selector.select).parameters
     return selector.select(tracks, sentences, **{name: offered[name] for name in named})

@@ -1,5 +1,6 @@
 """One video's predicted masks as run-length JSON. docs/segmenting.md shows the format."""
 
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +9,7 @@ from mevis_ext.common.errors import InputError
 from mevis_ext.common.files import write_json
 from mevis_ext.forwarding import renamed
 from mevis_ext.structures import rle
-from mevis_ext.structures.results import Answer, ChosenObject, VideoMasks
+from mevis_ext.structures.results import Answer, ChosenObject, Origin, VideoMasks
 
 __getattr__ = renamed(__name__)
 
@@ -37,6 +38,8 @@ def write_masks(path: str | Path, video: VideoMasks) -> None:
         "times": [round(time, 6) for time in video.times],
         "sentences": sentences,
     }
+    if video.origin:
+        content["source"] = asdict(video.origin) | {"digest": video.digest, "model": video.model}
     write_json(path, content)
 
 
@@ -77,7 +80,17 @@ def _video_from_json(content: Any) -> VideoMasks:
     entries = _field(content, "sentences", list)
     sentences = [_sentence_from_json(entry, size, frames) for entry in entries]
     check_unique("sentence", [sentence.id for sentence in sentences])
-    return VideoMasks(_field(content, "video", str), size, frames, times, sentences)
+    source = _source_from_json(content["source"]) if content.get("source") else ()
+    return VideoMasks(_field(content, "video", str), size, frames, times, sentences, *source)
+
+
+def _source_from_json(entry: Any) -> tuple[Any, ...]:
+    path, digest, model = (_field(entry, key, str) for key in ("path", "digest", "model"))
+    excerpt = (
+        None if entry.get(key) is None else _field(entry, key, float)
+        for key in ("fps", "start", "end", "folder_fps")
+    )
+    return Origin(path, *excerpt), digest, model
 
 
 def _sentence_from_json(entry: Any, size: tuple[int, int], frames: list[str]) -> Answer:

@@ -50,11 +50,29 @@ class Answer:
 
 
 @dataclass(frozen=True)
+class Origin:
+    """The arguments of `open_video` that give a result's frames again."""
+
+    path: str
+    fps: float | None = None
+    start: float | None = None
+    end: float | None = None
+    folder_fps: float | None = None
+
+    @property
+    def excerpt(self) -> tuple[float | None, ...]:
+        return self.fps, self.start, self.end, self.folder_fps
+
+
+@dataclass(frozen=True)
 class VideoMasks:
     """
     Attributes:
         size: The height and width of every mask.
         times: Each frame's place in the source, in seconds.
+        origin: Where the frames came from, if that was recorded.
+        digest: Of those frames, to tell whether they have changed since.
+        model: Names the options that chose the model, to tell whether a rerun would differ.
     """
 
     name: str
@@ -62,6 +80,9 @@ class VideoMasks:
     frame_names: Sequence[str]
     times: Sequence[float]
     sentences: Sequence[Answer]
+    origin: Origin | None = None
+    digest: str = ""
+    model: str = ""
 
     def mask(self, sentence: Answer, frame: int) -> np.ndarray:
         """Returns: bool [H, W], the union of the sentence's objects in that frame."""

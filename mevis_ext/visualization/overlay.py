@@ -81,7 +81,7 @@ def draw_masks(
 
 
 class Overlay:
-    """Draws a video's frames with a colour for each sentence, and a legend in the corner."""
+    """Draws a video's frames with a colour for each sentence, and a legend in a free corner."""
 
     def __init__(self, captions: Sequence[str], size: tuple[int, int]) -> None:
         height, width = size
@@ -91,13 +91,25 @@ class Overlay:
         text_sizes = range(max(min(size) // 28, _MIN_TEXT_SIZE), _MIN_TEXT_SIZE - 1, -1)
         legends = (draw_legend(entries, width, text_size) for text_size in text_sizes)
         self._legend = next((each for each in legends if len(each) <= height / 3), None)
+        self._corner = 0
 
     def draw(self, image: np.ndarray, masks: Sequence[np.ndarray]) -> np.ndarray:
         """Args: image: uint8 RGB [H, W, 3]. masks: For each sentence, bool [H, W]."""
         drawn = draw_masks(image, masks, self._colors)
         if self._legend is not None:
-            corner = drawn[: self._legend.shape[0], : self._legend.shape[1]]
-            corner[:] = cv2.addWeighted(self._legend, 0.8, corner, 0.2, 0)
+            height, width = self._legend.shape[:2]
+            corners = [
+                (rows, columns)
+                for rows in (np.s_[:height], np.s_[-height:])
+                for columns in (np.s_[:width], np.s_[-width:])
+            ]
+            taken = [np.any([mask[each] for mask in masks], axis=0) for each in corners]
+            areas = [each.sum() for each in taken]
+            # It moves only when it must, and where no corner is free it passes behind the masks.
+            if 2 * min(areas) < areas[self._corner]:
+                self._corner = int(np.argmin(areas))
+            corner, free = drawn[corners[self._corner]], ~taken[self._corner]
+            corner[free] = cv2.addWeighted(self._legend, 0.8, corner, 0.2, 0)[free]
         return drawn
 
 
@@ -109,7 +121,7 @@ def draw_legend(
     Returns:
         uint8 RGB [h, w, 3], as large as the text needs, but no wider than `width`.
     """
-    font, gap, step = _font(text_size), text_size // 3, round(text_size * 1.35)
+    font, gap, step = font_of(text_size), text_size // 3, round(text_size * 1.35)
     indents = [gap + len(colors) * step for _, colors in entries]
     blocks = [
         _wrap(text, font, width - indent - gap)
@@ -133,7 +145,7 @@ def draw_legend(
 
 
 @cache
-def _font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+def font_of(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
     # Pillow's own font lacks most accented letters, so the system's come first.
     for name in ("DejaVuSans.ttf", "Arial.ttf", "arial.ttf"):
         try:

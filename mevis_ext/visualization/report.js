@@ -140,6 +140,18 @@ function glimpse({ video, j_by_frame: jByFrame }, [frame, predicted, truth]) {
   return element("figure", "", canvas, element("figcaption", "", caption));
 }
 
+function enlargeable(sentence, frame) {
+  const button = element("button", "frame", glimpse(sentence, frame));
+  button.title = "Enlarge";
+  button.addEventListener("click", () => {
+    const [height, width] = sentence.video.size;
+    byId("large").style.width = `min(92vw, ${(80 * width) / height}vh)`;
+    byId("large").replaceChildren(element("h3", "", sentence.text), glimpse(sentence, frame));
+    byId("large").showModal();
+  });
+  return button;
+}
+
 function timeline({ j_by_frame: values, glimpses }) {
   const steps = values.map((j, frame) => `${frame},${100 - j} ${frame + 1},${100 - j}`);
   const box = { viewBox: `0 -6 ${values.length} 112`, preserveAspectRatio: "none", role: "img" };
@@ -165,7 +177,7 @@ function card(sentence) {
       ...tags.map((tag) => element("span", "tag", tag))),
     element("p", "quiet", facts.join(" · ")),
     ...(sentence.reason ? [element("p", "quiet", sentence.reason)] : []),
-    element("div", "strip", ...sentence.glimpses.map((each) => glimpse(sentence, each))),
+    element("div", "strip", ...sentence.glimpses.map((each) => enlargeable(sentence, each))),
     timeline(sentence));
 }
 
@@ -197,8 +209,15 @@ showLosses();
 showCurves();
 showMatches();
 for (const id of ["search", "verdict", "stage", "order"]) {
-  byId(id).addEventListener("input", () => showMatches());
+  byId(id).addEventListener("input", () => {
+    const top = byId("list").offsetTop, isBelow = scrollY > top;
+    showMatches();
+    if (isBelow) scrollTo(0, top);
+  });
 }
+// After Back, a browser refills the filters late, and fires no event of theirs.
+addEventListener("pageshow", ({ persisted }) => persisted || setTimeout(() => showMatches()));
+byId("large").addEventListener("click", () => byId("large").close());
 // Another view keeps the reader's place in the list.
 byId("view").addEventListener("input", () => showMatches(byId("sentences").childElementCount));
 byId("more").addEventListener("click", () => showMore());

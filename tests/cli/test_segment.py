@@ -7,7 +7,13 @@ from PIL import Image
 
 from mevis_ext.cli import main
 from mevis_ext.structures.mask_json import read_masks
-from tests.support.color_stages import COLOR_STAGES, BoxRenderer, square_frames, square_masks
+from tests.support.color_stages import (
+    COLOR_STAGES,
+    BoxRenderer,
+    ColorTracker,
+    square_frames,
+    square_masks,
+)
 from tests.support.media import read_video, write_folder, write_video
 
 TIMES = [0, 0.1, 0.15, 0.6, 0.7, 1.2]
@@ -140,3 +146,50 @@ def test_bad_input_gets_one_line_and_writes_nothing(tmp_path, capsys):
     assert "été 1.mkv is not a folder" in refusal(capsys, "red", output="été 1.mkv/out")
     assert "no.pth" in refusal(capsys, "red", "--weights", "no.pth")
     assert not (tmp_path / "out").exists()
+
+
+def test_objects_are_numbered_after_the_sentences_wherever_they_stand(folder):
+    segment("--object", "3", "red")
+    video = read_masks(folder / "masks.json")
+    assert [(x.id, x.text) for x in video.sentences] == [("0", "red"), ("1", "object 3")]
+    assert (video.mask(video.sentences[1], 2) == square_masks(2)["blue"]).all()
+
+
+def test_append_adds_to_a_result_and_a_plain_run_says_what_it_replaces(folder, capsys):
+    segment("red", "--end", "0.5")
+    (folder / "0/00000.png").write_text("touched up")
+    segment("blue", "--object", "3", "--append")
+    video = read_masks(folder / "masks.json")
+    assert [(x.id, x.objects[0].id) for x in video.sentences] == [("0", 7), ("1", 3), ("2", 3)]
+    assert (folder / "0/00000.png").read_text() == "touched up"
+    assert read_video(folder / "overlay.mp4")[0][0][50, 10, 2] > 60  # The first is still tinted.
+    assert "made from other frames" in refusal(capsys, "red", "--append", "--fps", "2")
+    segment("blue")
+    assert 'replaces the result for "red", "blue", "object 3"' in capsys.readouterr().out
+
+
+def test_a_preview_numbers_the_candidates_and_draws_no_video(folder, capsys, monkeypatch):
+    monkeypatch.delattr(BoxRenderer, "render")
+    for sentences in ([], ["red"]):
+        assert segment("--preview", *sentences) == 0
+        assert "--object 3: blue, from 0.1 to 1.2 s" in capsys.readouterr().out
+    assert list(contents(folder)) == ["preview.png"]
+
+
+def test_a_second_video_is_not_taken_for_a_sentence(capsys):
+    for other in ("b.mp4", "été 1.mkv"):
+        assert "give their folder" in refusal(capsys, other, "red")
+    assert "say what to find" in refusal(capsys)
+    assert "corrects the sentence" in refusal(capsys, "--exclude", "1,1")
+
+
+def test_a_second_run_into_one_folder_is_refused_at_once(folder, capsys, monkeypatch):
+    track = ColorTracker.track
+
+    def with_a_rival(*arguments):
+        assert "another run is writing" in refusal(capsys, "blue")
+        return track(*arguments)
+
+    monkeypatch.setattr(ColorTracker, "track", with_a_rival)
+    segment("red")
+    assert read_masks(folder / "masks.json").sentences[0].text == "red"

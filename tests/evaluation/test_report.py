@@ -113,15 +113,8 @@ def test_the_page_shows_the_worst_first_and_keeps_html_as_text(video, visit, tmp
     assert page.locator("article").count() == 2
 
 
-def test_a_long_report_draws_only_what_is_read(root, evaluate, visit, tmp_path):
-    file = root / "mevis" / "valid_u" / "meta_expressions.json"
-    content = json.loads(file.read_text())
-    entries = content["videos"]["cat"]["expressions"]
-    entries |= {str(number): entries["0"] | {"exp": f"box {number}"} for number in range(4, 40)}
-    file.write_text(json.dumps(content))
-    evaluate(write_predictions(tmp_path / "p", load_videos("mevis_val")), "--report")
-    page = visit(tmp_path / "report.html")
-
+def test_a_long_report_draws_only_what_is_read(long_report):
+    page = long_report
     assert page.locator("article").count() == 12
     assert "44 of 44" in page.locator("#count").text_content()
     assert not page.locator("#stage").is_visible() and not page.locator("#training").is_visible()
@@ -129,3 +122,38 @@ def test_a_long_report_draws_only_what_is_read(root, evaluate, visit, tmp_path):
     page.locator("article").nth(23).wait_for()
     page.fill("#search", "box 39")
     assert page.locator("article h3").all_text_contents() == ["box 39"]
+
+
+@pytest.fixture
+def long_report(root, evaluate, visit, tmp_path):
+    file = root / "mevis" / "valid_u" / "meta_expressions.json"
+    content = json.loads(file.read_text())
+    entries = content["videos"]["cat"]["expressions"]
+    entries |= {str(number): entries["0"] | {"exp": f"box {number}"} for number in range(4, 40)}
+    file.write_text(json.dumps(content))
+    evaluate(write_predictions(tmp_path / "p", load_videos("mevis_val")), "--report")
+    return visit(tmp_path / "report.html")
+
+
+def test_a_frame_can_be_enlarged(long_report):
+    page, small = long_report, long_report.locator("article canvas").first
+    small.click()
+    assert page.locator("#large canvas").bounding_box()["width"] > 3 * small.bounding_box()["width"]
+    page.keyboard.press("Escape")
+    assert not page.locator("#large").is_visible()
+
+
+def test_a_new_filter_shows_the_top_of_its_list(long_report):
+    long_report.locator("article").nth(8).scroll_into_view_if_needed()
+    long_report.select_option("#order", "best")
+    assert 0 < long_report.locator("article").first.bounding_box()["y"] < 300
+
+
+def test_after_back_the_list_agrees_with_the_filters(long_report, tmp_path):
+    page = long_report
+    page.fill("#search", "box 39")
+    (tmp_path / "other.html").write_text("<link rel=icon href=data:,>")
+    page.goto((tmp_path / "other.html").as_uri())
+    page.go_back()
+    page.wait_for_function("() => document.querySelectorAll('article').length === 1")
+    assert page.input_value("#search") == "box 39"

@@ -28,12 +28,24 @@ def numbered_frames(count, size=(48, 70)):
 
 
 def write_video(
-    path, frames, codec="libx264", pix_fmt="yuv420p", *, fps=10, times=None, prepare=None, **options
+    path,
+    frames,
+    codec="libx264",
+    pix_fmt="yuv420p",
+    *,
+    fps=10,
+    times=None,
+    prepare=None,
+    beep=None,
+    matrix=None,
+    **options,
 ):
     """
     Args:
         times: Each frame's, in seconds, for a variable frame rate.
         prepare: Called with the stream before anything is written.
+        beep: When a tenth of a second of sound begins, in three seconds of silence.
+        matrix: What the pixels are converted by, whatever the file says.
         options: For the encoder, or for the container if they are its own.
     """
     muxing = {key: options.pop(key) for key in ("movflags", "live") if key in options}
@@ -45,12 +57,35 @@ def write_video(
         encoder.pix_fmt, encoder.time_base = pix_fmt, tick
         if prepare:
             prepare(stream)
+        if beep is not None:
+            _add_beep(container, beep)
         for number, pixels in enumerate(frames):
             frame = av.VideoFrame.from_ndarray(pixels, "rgb24")
+            if matrix:
+                frame = frame.reformat(format=pix_fmt, dst_colorspace=matrix)
             frame.pts, frame.time_base = round(times[number] / tick) if times else number, tick
             container.mux(stream.encode(frame))
         container.mux(stream.encode())
     return path
+
+
+def _add_beep(container, start):
+    stream, seconds = container.add_stream("aac", 44100, layout="mono"), np.arange(132300) / 44100
+    wave = np.sin(6000 * seconds) * (abs(seconds - start - 0.05) < 0.05)
+    frame = av.AudioFrame.from_ndarray(wave[None].astype(np.float32) / 2, "fltp", "mono")
+    frame.sample_rate, frame.pts = 44100, 0
+    container.mux(stream.encode(frame) + stream.encode())
+
+
+def beep_in(path):
+    """When the sound begins, counted from the first frame."""
+    with av.open(f"file:{path}") as container:
+        first = next(container.decode(video=0)).time
+    with av.open(f"file:{path}") as container:
+        floats = av.AudioResampler("fltp")
+        for frame in (x for each in container.decode(audio=0) for x in floats.resample(each)):
+            if len(loud := np.flatnonzero(abs(frame.to_ndarray()[0]) > 0.2)):
+                return frame.time + loud[0] / frame.sample_rate - first
 
 
 def write_gif(path, frames, milliseconds=100):

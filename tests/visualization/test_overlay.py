@@ -40,3 +40,12 @@ def test_an_overlay_has_a_legend_only_where_there_is_room():
     assert tuple(round(0.8 * part) for part in color_of(1)) in colors_in(roomy[:80])
     assert not roomy[80:].any()
     assert not drawn((40, 40)).any()
+
+
+def test_the_legend_gives_way_to_the_subject():
+    image, mask = np.zeros((240, 320, 3), np.uint8), np.zeros((240, 320), bool)
+    mask[:100] = True
+    for subject in (mask, ~np.zeros_like(mask)):
+        drawn = Overlay(["a cat"], (240, 320)).draw(image, [subject])
+        assert (drawn[subject] == draw_masks(image, [subject], [color_of(0)])[subject]).all()
+        assert drawn[200:].any()

@@ -25,8 +25,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    if find_spec("gradio") is None:
-        raise InputError("the demo needs Gradio. Install it: pip install 'gradio>=6.34,<7'")
+    if not (find_spec("fastapi") and find_spec("uvicorn")):
+        raise InputError("the demo needs its extra. Install that: pip install fastapi uvicorn")
     if args.max_upload < 1:
         raise InputError(f"--max-upload must be 1 MB or more, but is {args.max_upload}.")
     from mevis_ext.cli.demo.server import listen, serving

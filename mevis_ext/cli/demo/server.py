@@ -10,12 +10,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import gradio as gr
 import uvicorn
-from fastapi import FastAPI
 
-from mevis_ext.cli.demo.guard import Guard
-from mevis_ext.cli.demo.page import CSS, Jobs, build_page
+from mevis_ext.cli.demo.routes import build_app
+from mevis_ext.cli.demo.tabs import Tabs
 from mevis_ext.common.errors import InputError
 from mevis_ext.inference.predictor import Predictor
 
@@ -36,26 +34,9 @@ def listen(port: int) -> socket.socket:
 def serving(predictor: Predictor, listener: socket.socket, max_upload_mb: int) -> Iterator[str]:
     """Serves the page during the block, and yields its address. Its files go when it ends."""
     with tempfile.TemporaryDirectory(prefix="mevis-demo-", ignore_cleanup_errors=True) as temporary:
-        files = Path(temporary).resolve()
-        jobs = Jobs(predictor, files / "results")
-        # Gradio takes these from the environment alone.
-        os.environ.update(GRADIO_TEMP_DIR=str(files), GRADIO_ANALYTICS_ENABLED="False")
-        app = gr.mount_gradio_app(
-            FastAPI(openapi_url=None),
-            build_page(jobs, max_upload_mb),
-            "/",
-            max_file_size=max_upload_mb << 20,
-            footer_links=[],
-            show_error=False,
-            run_history=False,
-            ssr_mode=False,
-            mcp_server=False,
-            enable_monitoring=False,
-            theme=gr.themes.Default(font=["system-ui", "sans-serif"], font_mono=["monospace"]),
-            css=CSS,
-        )
-        guarded = Guard(app, uploads=files, results=jobs.folder)
-        server = uvicorn.Server(uvicorn.Config(guarded, log_level="warning", ws="none"))
+        tabs = Tabs(predictor, Path(temporary))
+        app = build_app(tabs, max_upload_mb)
+        server = uvicorn.Server(uvicorn.Config(app, log_level="warning", ws="none"))
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
         thread.start()
         try:
@@ -65,7 +46,7 @@ def serving(predictor: Predictor, listener: socket.socket, max_upload_mb: int) -
                 time.sleep(0.05)
             yield f"http://{_HOST}:{listener.getsockname()[1]}"
         finally:
-            jobs.stop()
+            tabs.close()
             # An open page keeps its connections for ever, so they are not waited for.
             # Uvicorn would report each one that is dropped with a traceback.
             logging.getLogger("uvicorn.error").setLevel(logging.CRITICAL)

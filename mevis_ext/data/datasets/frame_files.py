@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 # In order of preference, where a frame is there in several formats.
-FRAME_SUFFIXES = (".jpg", ".jpeg", ".png")
+FRAME_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
+_DECIMAL = re.compile(r"(\d+)(?:[.,](\d+))?")
 
 
 def is_litter(name: str) -> bool:
@@ -42,6 +43,14 @@ def frame_paths(
 
 
 def in_natural_order(frames: Sequence[str]) -> list[str]:
-    """Frame 9 before frame 10."""
+    """Frame 9 before frame 10, and 0.25 before 0.5."""
     # `natsort` would renumber the frames of some folders: it puts "a1" before "a-1".
-    return sorted(frames, key=lambda name: re.sub(r"\d+", lambda run: run[0].zfill(20), name))
+    fractions = {each for name in frames for _, each in _DECIMAL.findall(name) if each}
+    # No program writes both 1.9 and 1.10 for seconds. Those count frames after a dot.
+    counts = len(set(map(len, fractions))) > 1 and any(re.fullmatch(r"\d+0", x) for x in fractions)
+
+    def padded(number: re.Match[str]) -> str:
+        fraction = number[2] or ""
+        return number[1].zfill(20) + (fraction.zfill(20) if counts else fraction.ljust(20, "0"))
+
+    return sorted(frames, key=lambda name: _DECIMAL.sub(padded, name))

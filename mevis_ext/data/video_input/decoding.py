@@ -11,9 +11,9 @@ from pathlib import Path
 import av
 import numpy as np
 from av.container import InputContainer
-from av.video.reformatter import VideoReformatter
 
 from mevis_ext.common.errors import InputError
+from mevis_ext.data.video_input.colors import RgbConverter
 
 # Only formats that hold their own data. A playlist or a concat script could name a URL or
 # another file, whatever its extension. Sound formats are let in to be refused by name.
@@ -102,13 +102,18 @@ class FrameReader:
     """
 
     def __init__(
-        self, path: Path, first_packet: int, key_frames: Mapping[int, int], orientation: Orientation
+        self,
+        path: Path,
+        first_packet: int,
+        key_frames: Mapping[int, int],
+        orientation: Orientation,
+        to_rgb: RgbConverter,
     ) -> None:
         """Args: key_frames: From the `pts` of each key frame to its position, rising."""
         self._path, self._first_packet, self._orientation = path, first_packet, orientation
         self._key_frames = key_frames
         self._key_stamps, self._key_positions = list(key_frames), list(key_frames.values())
-        self._reformatter = VideoReformatter()
+        self._to_rgb = to_rgb
         self._frames: Generator[tuple[int, av.VideoFrame], None, None] | None = None
         self._position, self._frame = -1, av.VideoFrame()
 
@@ -125,8 +130,7 @@ class FrameReader:
         )
         if not found:
             raise InputError(f"{self._path} changed while it was being read.")
-        pixels = self._reformatter.reformat(self._frame, format="rgb24").to_ndarray()
-        return self._orientation.apply(pixels.copy())
+        return self._orientation.apply(self._to_rgb(self._frame))
 
     def _restart(self, stamp: int | None, position: int) -> bool:
         self._frames = _frames_from(self._path, stamp, self._first_packet, self._key_frames)

@@ -1,17 +1,19 @@
-"""A folder of frames, or one image, as a video."""
+"""A folder of frames, a TIFF stack or one image, as a video."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageSequence
+from PIL.TiffImagePlugin import TiffImageFile
 
 from mevis_ext.common.errors import InputError
 from mevis_ext.data.datasets.frame_files import FRAME_SUFFIXES, in_natural_order, is_litter
-from mevis_ext.data.frames import frame_size, read_frame
+from mevis_ext.data.frames import frame_size, open_image, read_frame
 from mevis_ext.data.video_input.source import Excerpt, VideoSource
 
 _STILL_FORMATS = ("JPEG", "PNG", "BMP", "WEBP", "TIFF")
+_SUBFILE_TYPE = 254
 
 
 def is_still(path: Path) -> bool:
@@ -23,45 +25,73 @@ def is_still(path: Path) -> bool:
         return path.suffix.lower() in FRAME_SUFFIXES
 
 
+def pages_of(path: Path) -> list[int]:
+    """Those of a TIFF that are no thumbnails. Any other image has one."""
+    with open_image(path) as image:
+        if not isinstance(image, TiffImageFile):
+            return [0]
+        pages = enumerate(ImageSequence.Iterator(image))
+        return [number for number, _ in pages if not image.tag_v2.get(_SUBFILE_TYPE, 0) & 1] or [0]
+
+
+def image_files(folder: Path) -> list[Path]:
+    """Hidden files are left out."""
+    files = (path for path in sorted(folder.iterdir()) if path.suffix.lower() in FRAME_SUFFIXES)
+    return [path for path in files if not is_litter(path.name) and path.is_file()]
+
+
 def frames_in(folder: Path) -> list[Path]:
-    """The folder's JPEG and PNG files, with 2.png before 10.png. Hidden files are left out."""
+    """The folder's images, with 2.png before 10.png. A JPEG or PNG stands for its original."""
     by_name: dict[str, Path] = {}
-    for path in sorted(folder.iterdir()):
-        if is_litter(path.name) or path.suffix.lower() not in FRAME_SUFFIXES or not path.is_file():
-            continue
-        if (other := by_name.setdefault(path.stem, path)) != path:
+    for path in sorted(image_files(folder), key=_is_rarer):
+        other = by_name.setdefault(path.stem, path)
+        if other != path and _is_rarer(other) == _is_rarer(path):
             raise InputError(
                 f"{folder} holds both {other.name} and {path.name}, whose masks would share a name."
             )
+        if other == path and path.suffix.lower().startswith(".tif") and len(pages_of(path)) > 1:
+            raise InputError(f"{path} is a stack of frames. Give it in place of its folder.")
     if not by_name:
-        raise InputError(f"the folder {folder} holds no JPEG or PNG frames.")
+        raise InputError(f"the folder {folder} holds no JPEG, PNG, BMP, TIFF or WebP frames.")
     return [by_name[name] for name in in_natural_order(list(by_name))]
 
 
+def _is_rarer(path: Path) -> bool:
+    return path.suffix.lower() not in (".jpg", ".jpeg", ".png")
+
+
 def open_images(
-    path: Path, name: str, files: Sequence[Path], fps: float, excerpt: Excerpt
+    path: Path,
+    name: str,
+    files: Sequence[Path],
+    fps: float,
+    excerpt: Excerpt,
+    pages: Sequence[int] = (0,),
 ) -> VideoSource:
-    times = [index / fps for index in range(len(files))]
-    chosen, end_time = excerpt.choose(path, times, len(files) / fps)
-    files = [files[index] for index in chosen]
-    size = frame_size(str(files[0]))
-    for file in files[1:]:
-        if (other := frame_size(str(file))) != size:
+    """Args: pages: The frames within each file."""
+    frames = [(file, page) for file in files for page in pages]
+    names = [file.stem if len(pages) == 1 else f"{n:05d}" for n, (file, _) in enumerate(frames)]
+    times = [index / fps for index in range(len(frames))]
+    chosen, end_time = excerpt.choose(path, times, len(frames) / fps)
+    frames = [frames[index] for index in chosen]
+    size = frame_size(str(frames[0][0]), frames[0][1])
+    for file, page in frames[1:]:
+        if (other := frame_size(str(file), page)) != size:
             raise InputError(
-                f"the frames in {path} differ in size: {files[0].name} is {size[1]}x{size[0]}, "
-                f"but {file.name} is {other[1]}x{other[0]}."
+                f"the frames in {path} differ in size: {frames[0][0].name} is {size[1]}x{size[0]}, "
+                f"but {f'page {page + 1}' if page else file.name} is {other[1]}x{other[0]}."
             )
 
     def read(index: int) -> np.ndarray:
-        return read_frame(str(files[index]), size)
+        return read_frame(str(frames[index][0]), size, page=frames[index][1])
 
     return VideoSource(
         name=name,
-        frame_names=[file.stem for file in files],
+        frame_names=[names[index] for index in chosen],
         times=[times[index] for index in chosen],
         end_time=end_time,
         size=size,
-        files=files,
+        files=list(dict.fromkeys(file for file, _ in frames)),
         reader=lambda: read,
         earlier_times=times[: chosen[0]],
     )

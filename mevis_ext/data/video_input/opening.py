@@ -3,13 +3,15 @@
 import math
 import os
 import re
+from dataclasses import replace
 from pathlib import Path
 
 from mevis_ext.common.errors import InputError
 from mevis_ext.data.datasets.video import DEFAULT_FPS
-from mevis_ext.data.video_input.images import frames_in, is_still, open_images
+from mevis_ext.data.video_input.images import frames_in, is_still, open_images, pages_of
 from mevis_ext.data.video_input.source import Excerpt, VideoSource
 from mevis_ext.data.video_input.video_file import open_video_file
+from mevis_ext.structures.results import Origin
 
 
 def open_video(
@@ -19,7 +21,7 @@ def open_video(
     end: float | None = None,
     folder_fps: float | None = None,
 ) -> VideoSource:
-    """Opens and checks a local video file, a folder of frames or one image.
+    """Opens and checks a local video file, a folder of frames, a TIFF stack or one image.
 
     Args:
         fps: Take at most this many frames a second. By default, every frame.
@@ -28,23 +30,26 @@ def open_video(
             By default, that of the benchmarks.
     """
     excerpt = Excerpt(fps, start or 0.0, math.inf if end is None else end)
-    folder_fps = DEFAULT_FPS if folder_fps is None else folder_fps
-    if not 0 < folder_fps < math.inf:
+    if folder_fps is not None and not 0 < folder_fps < math.inf:
         raise InputError(f"a folder's frame rate must be above 0, but is {folder_fps:g}.")
-    path = _existing(os.fspath(path))
+    path = existing_path(os.fspath(path))
+    origin = Origin(os.path.abspath(path), fps, start, None if end == math.inf else end, folder_fps)
+    return replace(_open(path, excerpt, folder_fps or DEFAULT_FPS), origin=origin)
+
+
+def _open(path: Path, excerpt: Excerpt, folder_fps: float) -> VideoSource:
     if path.is_dir():
-        name = Path(os.path.abspath(path)).name
-        return open_images(path, _usable(name), frames_in(path), folder_fps, excerpt)
+        return open_images(path, name_of(path), frames_in(path), folder_fps, excerpt)
     if not path.is_file():
         raise InputError(f"{path} is neither a file nor a folder.")
     if path.stat().st_size == 0:
         raise InputError(f"{path} is empty.")
     if is_still(path):
-        return open_images(path, _usable(path.stem), [path], folder_fps, excerpt)
-    return open_video_file(path, _usable(path.stem), excerpt)
+        return open_images(path, name_of(path), [path], folder_fps, excerpt, pages_of(path))
+    return open_video_file(path, name_of(path), excerpt)
 
 
-def _existing(given: str) -> Path:
+def existing_path(given: str) -> Path:
     expanded = given if os.path.exists(given) else os.path.expanduser(given)
     if os.path.exists(expanded):
         return Path(expanded)
@@ -53,6 +58,7 @@ def _existing(given: str) -> Path:
     raise InputError(f"there is no file or folder {given!r}.")
 
 
-def _usable(name: str) -> str:
+def name_of(path: Path) -> str:
     """The name becomes a folder of the output, and the stem of "...mp4" would lead out of it."""
+    name = Path(os.path.abspath(path)).name if path.is_dir() else path.stem
     return name if name.strip(".") else "video"

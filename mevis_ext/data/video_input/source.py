@@ -3,8 +3,8 @@
 import hashlib
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -14,10 +14,20 @@ from torch import Tensor
 from mevis_ext.common.errors import InputError
 from mevis_ext.common.files import digest_files
 from mevis_ext.data.frames import LazyFrames, to_tensor
+from mevis_ext.data.video_input.colors import Colors
 from mevis_ext.structures import Clip
+from mevis_ext.structures.results import Origin
 
 # Some containers round their times to the millisecond.
 _SLACK = 6e-4
+
+
+@dataclass(frozen=True)
+class Sound:
+    """The file that holds a video's sound, and the time there of the first frame worked on."""
+
+    path: Path
+    start: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +46,7 @@ class VideoSource:
             place in the file, and reads forwards cheaply.
         pixel_aspect: How much wider than high a pixel is shown.
         earlier_times: Of the frames before these.
+        origin: What `open_video` was asked for.
     """
 
     name: str
@@ -47,6 +58,9 @@ class VideoSource:
     reader: Callable[[], Callable[[int], np.ndarray]]
     pixel_aspect: float = 1.0
     earlier_times: Sequence[float] = ()
+    colors: Colors = field(default_factory=Colors)
+    sound: Sound | None = None
+    origin: Origin | None = None
 
     def __len__(self) -> int:
         return len(self.times)
@@ -63,11 +77,17 @@ class VideoSource:
             images=LazyFrames(resized, len(self)),
             times=[time - self.times[0] for time in self.times],
             size=self.size,
-            digest=cache(self._digest),
+            digest=lambda: self.digest,
             earlier_times=[time - self.times[0] for time in self.earlier_times],
         )
 
-    def _digest(self) -> str:
+    def index_at(self, time: float) -> int:
+        """The frame that is nearest in time."""
+        return int(np.abs(np.array(self.times) - time).argmin())
+
+    @cached_property
+    def digest(self) -> str:
+        """Names the files' content and the frames that are taken of them."""
         return hashlib.sha256(f"{digest_files(self.files)}{list(self.times)}".encode()).hexdigest()
 
 

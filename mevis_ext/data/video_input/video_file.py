@@ -15,6 +15,7 @@ from pathlib import Path
 import numpy as np
 
 from mevis_ext.common.errors import InputError
+from mevis_ext.data.video_input.colors import Colors, RgbConverter, is_convertible
 from mevis_ext.data.video_input.decoding import (
     FrameReader,
     Orientation,
@@ -22,7 +23,7 @@ from mevis_ext.data.video_input.decoding import (
     open_stream,
     packets,
 )
-from mevis_ext.data.video_input.source import Excerpt, VideoSource
+from mevis_ext.data.video_input.source import Excerpt, Sound, VideoSource
 from mevis_ext.data.video_input.truncation import is_cut_off
 from mevis_ext.structures.rle import check_size
 
@@ -52,11 +53,19 @@ class _Timeline:
 
 @dataclass
 class _Survey:
-    """What decoding the excerpt showed. `stamps` has each frame's `pts`, in order of display."""
+    """What decoding the excerpt showed.
+
+    Attributes:
+        start: Of the video stream, on the clock that it shares with the sound.
+        stamps: Each frame's `pts`, in order of display.
+    """
 
     size: tuple[int, int]
     orientation: Orientation
     pixel_aspect: float
+    colors: Colors
+    has_sound: bool
+    start: float
     stamps: list[int] = field(default_factory=list)
     key_frames: dict[int, int] = field(default_factory=dict)
 
@@ -65,7 +74,7 @@ def open_video_file(path: Path, name: str, excerpt: Excerpt) -> VideoSource:
     if is_cut_off(path):
         raise InputError(f"{path} is cut off: its end is missing. Copy or download it again.")
     timeline = _read_timeline(path, excerpt.start)
-    survey = _survey(path, timeline, excerpt.end)
+    survey = _survey(path, timeline, excerpt)
     if timeline.stamps is None:
         first_number = 0
         times = [number * timeline.step for number in range(len(survey.stamps))]
@@ -77,7 +86,10 @@ def open_video_file(path: Path, name: str, excerpt: Excerpt) -> VideoSource:
     chosen, end_time = excerpt.choose(path, times, timeline.length)
 
     def reader() -> Callable[[int], np.ndarray]:
-        frames = FrameReader(path, timeline.first_packet, survey.key_frames, survey.orientation)
+        to_rgb = RgbConverter(survey.size, survey.colors)
+        frames = FrameReader(
+            path, timeline.first_packet, survey.key_frames, survey.orientation, to_rgb
+        )
         return lambda index: frames.read(chosen[index])
 
     skipped = (timeline.stamps or [])[:first_number]
@@ -93,6 +105,8 @@ def open_video_file(path: Path, name: str, excerpt: Excerpt) -> VideoSource:
         pixel_aspect=1 / survey.pixel_aspect if turned else survey.pixel_aspect,
         earlier_times=[(each - skipped[0]) * timeline.tick for each in skipped]
         + times[: chosen[0]],
+        colors=survey.colors,
+        sound=Sound(path, survey.start + times[chosen[0]]) if survey.has_sound else None,
     )
 
 
@@ -123,7 +137,7 @@ def _read_timeline(path: Path, start: float) -> _Timeline:
     return _Timeline(stamps, tick, step, length, first_packet)
 
 
-def _survey(path: Path, timeline: _Timeline, end: float) -> _Survey:
+def _survey(path: Path, timeline: _Timeline, excerpt: Excerpt) -> _Survey:
     survey, past_end, uses = None, 0, Counter(timeline.stamps)
     with open_stream(path) as (container, stream):
         can_seek = container.format.name not in _NO_SEEKING
@@ -134,19 +148,28 @@ def _survey(path: Path, timeline: _Timeline, end: float) -> _Survey:
                 time = position * timeline.step
             else:
                 time = (stamp - timeline.stamps[0]) * timeline.tick
-            if survey is None:
-                check_size(*size, str(path))
-                aspect = float(stream.sample_aspect_ratio or 1)
-                survey = _Survey(size, Orientation.of(frame), aspect)
-            elif size != survey.size and time < end:
+            if not is_convertible(frame):
                 raise InputError(
-                    f"the frames of {path} differ in size: {survey.size[1]}x{survey.size[0]} "
-                    f"becomes {size[1]}x{size[0]} at {time:.2f} s."
+                    f"{path} is in a colour space that cannot be converted to RGB (matrix "
+                    f"{frame.colorspace} of ITU-T H.273). Export it again in BT.709."
                 )
+            if survey is None:
+                first = timeline.stamps[0] if timeline.stamps else stream.start_time or 0
+                survey = _Survey(
+                    size,
+                    Orientation.of(frame),
+                    float(stream.sample_aspect_ratio or 1),
+                    Colors.of(frame),
+                    bool(container.streams.audio),
+                    first * timeline.tick,
+                )
+            if time <= excerpt.start:  # Later frames are fitted to the excerpt's first.
+                survey.size = size
+            check_size(*size, str(path))
             survey.stamps.append(stamp)
             if frame.key_frame and can_seek and uses[stamp] == 1:
                 survey.key_frames[stamp] = position
-            past_end += time >= end
+            past_end += time >= excerpt.end
             if past_end > _MAX_REORDERING:
                 break
     if survey is None:

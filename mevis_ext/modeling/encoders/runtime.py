@@ -20,6 +20,7 @@ from safetensors.torch import load, save
 from torch import Tensor, nn
 
 from mevis_ext.common.cache import converted_models, digest
+from mevis_ext.common.cancelling import check_cancelled
 from mevis_ext.common.options import check_choice
 from mevis_ext.common.pretrained import load_pretrained, loading, model_folder, quietly
 
@@ -127,6 +128,7 @@ class PublicModel(nn.Module):
                 other change of shape converts the graph again.
             exact: Never lower the precision, as coordinates need more than bfloat16's 8 bits.
         """
+        check_cancelled()
         if self.is_converted:
             axes = [*free, *[()] * len(inputs)]
             shapes = [

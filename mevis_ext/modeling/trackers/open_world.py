@@ -118,6 +118,20 @@ class OpenWorldTracker(DetectorTracker):
         ]
         return Tracks.cat(parts) if parts else None
 
+    @torch.no_grad()
+    def recall(self, clip: Clip, tracks: Tracks, id: int, progress: StageProgress) -> Tracks | None:
+        tracks, keyframes = tracks.to("cpu"), clip.keyframes(_FOLLOW_FPS)
+        frames = _spread(keyframes, clip.times, self.search_frames)
+        if not 0 < id // _IDS_PER_FRAME <= len(frames):
+            return None
+        for candidates in self._survey(clip, tracks, frames[: id // _IDS_PER_FRAME]):
+            for each in (each for each in candidates if each.id == id):
+                advance = begin_stage(progress, len(keyframes) - 1, "Following")
+                masks = {id: rle.decode(each.mask)}
+                found = follow(self.sam, clip, keyframes, each.frame, masks, self.max_gap, advance)
+                return found[0].to_track(tracks, keyframes)
+        return None
+
     def _survey(self, clip: Clip, tracks: Tracks, frames: list[int]) -> Iterator[list[_Candidate]]:
         """Each frame's candidates, which depend on no sentence."""
         video = digest(clip.digest(), list(clip.times), tracks.boxes.numpy())

@@ -1,17 +1,13 @@
 """One track's masks. SAM 2 leads, and the track's boxes bring it back when it strays."""
 
 import math
-from bisect import bisect_left
-from collections.abc import Generator
-from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 import torch
 
-from mevis_ext.modeling.encoders.sam2 import Frame, History, Prompt, Sam2, Segment
-from mevis_ext.modeling.renderers.sam2.flow import Anchor, Patch, carry
-from mevis_ext.structures import Clip, Tracks
+from mevis_ext.modeling.encoders.sam2 import History, Prompt
+from mevis_ext.modeling.renderers.sam2.propagation import FrameWindow, Propagation, Steps, step
+from mevis_ext.structures import Tracks
 from mevis_ext.structures.boxes import iou, is_cut_off
 
 # An object is tried on this many keyframes from its track's first, and followed both ways from
@@ -24,70 +20,14 @@ _SURE = 0.5
 _STRAY_IOU = 0.7
 _RETRY_SECONDS = 0.15
 _CLEARLY_BETTER = 0.15
-# Where the masks that flow carries from two keyframes differ by more than this share, SAM 2 looks
-# halfway. Over a short time it takes more, as much of the difference is then SAM 2's own flicker.
-_DOUBT = 0.2
-_SHORT_SECONDS = 0.13
-_DOUBT_IF_SHORT = 0.45
-_SPARSE_SECONDS = 0.12  # Frames this far apart are all keyframes.
 
 
-@dataclass(frozen=True)
-class Step:
-    """Asks for an object's segment in a frame."""
-
-    frame: int
-    history: History
-
-
-Result = TypeVar("Result")
-# Yields steps, and is sent their segments. Anything else that it yields is the next frame's mask.
-Steps = Generator[Step | Patch | None, Segment, Result]
-
-
-class FrameWindow:
-    """The frames from the one being drawn to the next keyframe, and keyframes further ahead."""
-
-    def __init__(self, model: Sam2, clip: Clip, fps: float) -> None:
-        self.model, self.clip = model, clip
-        sparse = 1 + np.flatnonzero(np.diff(clip.times) > _SPARSE_SECONDS)
-        self.keyframes = sorted({*clip.keyframes(fps), *sparse.tolist()})
-        self._current = 0
-        self._held: dict[int, Frame] = {}
-
-    def __getitem__(self, frame: int) -> Frame:
-        if frame not in self._held:
-            # In order, as a step back in a video file costs a seek.
-            first, last = (bisect_left(self.keyframes, each) for each in (self._current, frame))
-            near = range(self._current, frame) if first == last else ()
-            for each in (*near, *self.keyframes[first:last], frame):
-                if each not in self._held:
-                    self._held[each] = Frame(self.model, self.clip.images[each])
-        return self._held[frame]
-
-    def move_to(self, frame: int) -> None:
-        self._current = frame
-        self._held.pop(frame - 1, None)
-
-
-@dataclass(frozen=True)
-class _Keyframe:
-    """Attributes: history, anchor: None where the object is not in view."""
-
-    frame: int
-    history: History | None = None
-    anchor: Anchor | None = None
-
-    @property
-    def patch(self) -> Patch | None:
-        return Patch(self.anchor.logits) if self.anchor else None
-
-
-class Masklet:
+class Masklet(Propagation):
     """Positions count its keyframes: those of the clip, and a few of its own."""
 
     def __init__(self, window: FrameWindow, track: Tracks) -> None:
-        self._window, self._track, self._times = window, track, window.clip.times
+        super().__init__(window)
+        self._track = track
         self._boxes = track.boxes[0].float().numpy()
         self._presence = track.presence[0].float().numpy().copy()
         self._cuts = torch.zeros(0) if track.cuts is None else track.cuts
@@ -107,15 +47,6 @@ class Masklet:
         self._start = -1
         self._retried_at = -math.inf
 
-    def patches(self) -> Steps[None]:
-        """Each frame's mask in turn, or None where there is no object."""
-        before = _Keyframe(-1)
-        for position, frame in enumerate(self._keyframes):
-            after = self._keyframe(frame, (yield from self._follow(position)))
-            yield from self._fill(before, after)
-            yield after.patch
-            before = after
-
     def _follow(self, position: int) -> Steps[History | None]:
         frame = self._keyframes[position]
         since = self._keyframes[position - 1] + 1
@@ -128,42 +59,11 @@ class Masklet:
         if frame in self._points:
             self._history = self._prompt(frame)
             return self._history
-        self._history = self._corrected(frame, (yield from _step(frame, self._history)))
+        self._history = self._corrected(frame, (yield from step(frame, self._history)))
         if self._is_gone(frame, self._history):
             # Searching on would cost time, and find look-alikes.
             self._history, self._due = None, self._next_presence(position + 1)
         return self._history
-
-    def _fill(self, before: _Keyframe, after: _Keyframe) -> Steps[None]:
-        """The frames between, by flow. Where that is in doubt, another keyframe halves them."""
-        frames = range(before.frame + 1, after.frame)
-        source = before.history or after.history
-        if source is None or not frames:
-            yield from (None for _ in frames)
-            return
-        middle = frames[len(frames) // 2]
-        if before.anchor and after.anchor:
-            ends = before.anchor, after.anchor
-            patch, doubt = carry(*ends, self._window[middle].image, self._times[middle])
-            is_short = ends[1].time - ends[0].time < _SHORT_SECONDS
-            if doubt < (_DOUBT_IF_SHORT if is_short else _DOUBT):
-                for frame in frames:
-                    image, time = self._window[frame].image, self._times[frame]
-                    yield patch if frame == middle else carry(*ends, image, time)[0]
-                return
-        history = yield from _step(middle, source)
-        is_there = (before.anchor and after.anchor) or history.is_continuous
-        between = self._keyframe(middle, history if is_there else None)
-        yield from self._fill(before, between)
-        yield between.patch
-        yield from self._fill(between, after)
-
-    def _keyframe(self, frame: int, history: History | None) -> _Keyframe:
-        if history is None or not history.latest.box.any():
-            return _Keyframe(frame)
-        image, segment = self._window[frame].image, history.latest
-        anchor = Anchor(image, self._times[frame], segment.logits, segment.box)
-        return _Keyframe(frame, history, anchor)
 
     def _next_presence(self, earliest: int) -> int | None:
         present = np.flatnonzero(self._presence[self._keyframes[earliest:]])
@@ -179,7 +79,7 @@ class Masklet:
         self._start, self._history, self._due = self._keyframes.index(frame), history, None
         self._early = {self._start: history}
         for position in range(self._start - 1, earliest - 1, -1):
-            history = yield from _step(self._keyframes[position], history)
+            history = yield from step(self._keyframes[position], history)
             if self._is_gone(self._keyframes[position], history):
                 break
             self._early[position] = history
@@ -211,7 +111,3 @@ class Masklet:
         self._retried_at, fresh = self._times[frame], self._prompt(frame)
         gain = self._quality(frame, fresh) - self._quality(frame, history)
         return fresh if gain > _CLEARLY_BETTER else history
-
-
-def _step(frame: int, history: History) -> Steps[History]:
-    return history.then((yield Step(frame, history)))

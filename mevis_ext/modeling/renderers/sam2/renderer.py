@@ -1,7 +1,7 @@
 """Masks from SAM 2 or EdgeTAM, prompted by the chosen tracks' boxes, masks or points."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -14,8 +14,8 @@ from mevis_ext.common.cache import Cache, digest
 from mevis_ext.common.errors import InputError
 from mevis_ext.common.options import check_choice
 from mevis_ext.modeling.encoders.sam2 import Sam2
-from mevis_ext.modeling.renderers.sam2.flow import Patch
-from mevis_ext.modeling.renderers.sam2.masklet import FrameWindow, Masklet, Step, Steps
+from mevis_ext.modeling.renderers.sam2.masklet import Masklet
+from mevis_ext.modeling.renderers.sam2.propagation import FrameWindow, next_patches
 from mevis_ext.modeling.stages import RENDERER_REGISTRY, Renderer
 from mevis_ext.structures import Clip, Tracks, rle
 
@@ -73,7 +73,7 @@ class Sam2Renderer(Renderer):
             for row, counts in known.items():
                 masks[row] = rle.decode({"size": list(clip.size), "counts": counts[frame]})
             window.move_to(frame)
-            for row, patch in zip(new, self._next_patches(window, masklets), strict=True):
+            for row, patch in zip(new, next_patches(window, masklets), strict=True):
                 if patch is not None:
                     patch.paint(masks[row])
                 if self.cache:
@@ -81,18 +81,6 @@ class Sam2Renderer(Renderer):
                     if frame == len(clip) - 1:  # A caller need not ask for more after the last.
                         self.cache.put("masks", keys[row], json.dumps(new[row]).encode())
             yield torch.from_numpy(masks)
-
-    def _next_patches(self, window: FrameWindow, masklets: Sequence[Steps[None]]) -> list[Any]:
-        """Runs each masklet up to its next mask. Their steps into one frame go in one batch."""
-        asked: list[Step | Patch | None] = [next(each) for each in masklets]
-        while steps := {row: each for row, each in enumerate(asked) if isinstance(each, Step)}:
-            # The latest first, as objects halve the time before a keyframe each in its own way.
-            frame = max(step.frame for step in steps.values())
-            rows = [row for row, step in steps.items() if step.frame == frame]
-            found = self.model.propagate(window[frame], [steps[row].history for row in rows])
-            for row, segment in zip(rows, found, strict=True):
-                asked[row] = masklets[row].send(segment)
-        return asked
 
     def _keys(self, clip: Clip, tracks: Tracks) -> list[str]:
         shared = digest(

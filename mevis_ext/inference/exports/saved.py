@@ -1,0 +1,128 @@
+"""A saved result, with the frames that it was made from."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from mevis_ext.common.errors import InputError
+from mevis_ext.common.progress import StageProgress
+from mevis_ext.data.video_input import VideoSource, open_video
+from mevis_ext.structures import mask_json, rle
+from mevis_ext.structures.results import Answer, Origin
+
+
+@dataclass(frozen=True)
+class Instance:
+    """An object that is seen in some frame, numbered from 1, with the sentences that chose it."""
+
+    number: int
+    category: str
+    score: float
+    masks: Sequence[rle.Rle | None]
+    sentences: Sequence[Answer]
+
+    def seen(self) -> Iterator[tuple[int, rle.Rle]]:
+        return ((frame, mask) for frame, mask in enumerate(self.masks) if mask is not None)
+
+
+class SavedResult:
+    def __init__(
+        self, folder: str | Path, sentences: Sequence[str] = (), video: str | Path | None = None
+    ) -> None:
+        """
+        Args:
+            sentences: The ids of those to take. By default, all.
+            video: In place of the one that the result names.
+        """
+        path = Path(folder).expanduser()
+        self.record = path if path.is_file() else path / mask_json.FILE_NAME
+        if not self.record.exists():
+            inside = next(path.glob(f"*/{mask_json.FILE_NAME}"), None)
+            hint = f" Give one video's folder, such as {inside.parent}." if inside else ""
+            raise InputError(f"{path} holds no {mask_json.FILE_NAME}.{hint}")
+        self.masks, self._video = mask_json.read_masks(self.record), video
+        known = {each.id: each for each in self.masks.sentences}
+        wanted = dict.fromkeys(map(str, sentences)) or known
+        if missing := [each for each in wanted if each not in known]:
+            listed = ", ".join(f'{each.id} ("{each.text}")' for each in known.values())
+            raise InputError(f"{path} has no sentence {missing[0]}. It has {listed}.")
+        self.sentences = [known[each] for each in wanted]
+
+    @cached_property
+    def instances(self) -> list[Instance]:
+        choices: dict[int, list[Answer]] = {}
+        for sentence in self.sentences:
+            for each in sentence.objects:
+                choices.setdefault(each.id, []).append(sentence)
+        found: list[Instance] = []
+        for object_id, sentences in choices.items():
+            chosen = [o for each in sentences for o in each.objects if o.id == object_id]
+            masks = [mask if mask and rle.area(mask) else None for mask in chosen[0].masks]
+            if any(masks):
+                score = max(each.score for each in chosen)
+                category = chosen[0].label or "object"
+                found.append(Instance(len(found) + 1, category, score, masks, sentences))
+        return found
+
+    @cached_property
+    def source(self) -> VideoSource:
+        """The frames that have masks, and no others."""
+        masks, origin = self.masks, self.masks.origin
+        if self._video is None and origin is None:
+            raise InputError(f"{self.record} does not name its video. Give that as --video.")
+        path = self._video or (origin.path if origin else "")
+        if self._video is None and not Path(path).exists():
+            raise InputError(f"the video is no longer at {path}. Give it as --video.")
+        source = open_video(path, *(origin or Origin("")).excerpt)
+        if self._video is None and source.digest != masks.digest:
+            raise InputError(
+                f"{path} has changed since it was segmented. Segment it again, or give it as "
+                "--video if its frames are the same."
+            )
+        if source.size != masks.size:
+            found, made = ("x".join(map(str, size[::-1])) for size in (source.size, masks.size))
+            raise InputError(f"{path} is {found}, but the masks were made for {made}.")
+        if len(source) == len(masks.frame_names) and (origin or len(source) == 1):
+            return source
+        return self._frames_of(source, path)
+
+    def frames(self, progress: StageProgress) -> Iterator[tuple[int, np.ndarray]]:
+        """Each frame's index, and its pixels as uint8 RGB [H, W, 3]."""
+        read, count = self.source.reader(), len(self.source)
+        for index in range(count):
+            progress("Exporting", index, count)
+            yield index, read(index)
+        progress("Exporting", count, count)
+
+    def union(self, frame: int) -> np.ndarray:
+        return np.any([self.masks.mask(each, frame) for each in self.sentences], axis=0)
+
+    def check_output(self, path: Path) -> None:
+        ours = [self.record, self._video, self.masks.origin and self.masks.origin.path]
+        if path.exists() and any(x and Path(x).exists() and path.samefile(x) for x in ours):
+            raise InputError(f"the export would replace its own input, {path}.")
+
+    def _frames_of(self, whole: VideoSource, path: object) -> VideoSource:
+        """For a result that did not record its excerpt: by the frames' names."""
+        names, times = self.masks.frame_names, self.masks.times
+        places = {name: index for index, name in enumerate(whole.frame_names)}
+        if missing := [name for name in names if name not in places]:
+            raise InputError(f"{path} has no frame {missing[0]}, so it is not the result's video.")
+        chosen, edges = [places[name] for name in names], [*whole.times, whole.end_time]
+        stride = chosen[-1] - chosen[-2] if len(chosen) > 1 else 1
+        last_turn = edges[min(chosen[-1] + stride, len(whole))] - edges[chosen[-1]]
+        if span := edges[chosen[-1]] - edges[chosen[0]]:  # A folder may have had another rate.
+            last_turn *= (times[-1] - times[0]) / span
+        read = whole.reader()
+        return replace(
+            whole,
+            frame_names=names,
+            times=times,
+            end_time=times[-1] + last_turn,
+            reader=lambda: lambda index: read(chosen[index]),
+            earlier_times=whole.times[: chosen[0]],
+            sound=whole.sound and replace(whole.sound, start=whole.sound.start + times[0]),
+        )

@@ -1,0 +1,97 @@
+"""Cut-outs and blurred videos. They hold only frames that have masks, each until the next."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from mevis_ext.common.errors import InputError
+from mevis_ext.common.files import atomic_folder, atomic_path
+from mevis_ext.common.progress import StageProgress
+from mevis_ext.inference.exports.matte import Matte
+from mevis_ext.inference.exports.saved import SavedResult
+from mevis_ext.visualization.video_writer import Encoding, Playback, video_writer
+
+_H264 = {"preset": "faster", "crf": "16", "bf": "0", "rc-lookahead": "5"}
+_VP9 = {"cpu-used": "4", "row-mt": "1", "lag-in-frames": "0", "auto-alt-ref": "0", "crf": "18"}
+_PRORES = {"profile": "4444", "alpha_bits": "8", "vendor": "apl0"}
+_CUTOUTS = {
+    ".mov": Encoding("mov", "prores_ks", "yuva444p10le", "pcm_s24le", _PRORES),
+    ".webm": Encoding("webm", "libvpx-vp9", "yuva420p", "libopus", _VP9),
+}
+_BLURS = {
+    ".mp4": Encoding("mp4", "libx264", "yuv420p", "aac", _H264),
+    ".mov": Encoding("mov", "libx264", "yuv420p", "aac", _H264),
+    ".mkv": Encoding("matroska", "libx264", "yuv420p", "libopus", _H264),
+    ".webm": Encoding("webm", "libvpx-vp9", "yuv420p", "libopus", _VP9),
+}
+# A blurred frame is made from so many cells along its longer side, so that no detail is left.
+_CELLS = 16
+
+
+def write_cutout(saved: SavedResult, path: Path, matte: Matte, progress: StageProgress) -> None:
+    def frames() -> Iterator[np.ndarray]:
+        for index, pixels in saved.frames(progress):
+            alpha = (255 * matte.alpha(saved.union(index))).round().astype(np.uint8)
+            # A player that ignores alpha must not show what was cut away. A rim stays, or the
+            # codec would bleed black into the edge.
+            pixels[cv2.dilate(alpha, np.ones((9, 9), np.uint8)) == 0] = 0
+            yield np.dstack([pixels, alpha])
+
+    _write(saved, path, matte, _CUTOUTS, frames())
+
+
+def write_blur(saved: SavedResult, path: Path, matte: Matte, progress: StageProgress) -> None:
+    def frames() -> Iterator[np.ndarray]:
+        for index, pixels in saved.frames(progress):
+            alpha = matte.alpha(saved.union(index), covers=True)
+            yield cv2.blendLinear(_blurred(pixels), pixels, alpha, 1 - alpha)
+
+    _write(saved, path, matte, _BLURS, frames())
+
+
+WRITERS = {"cutout": write_cutout, "blur": write_blur}
+
+
+def _blurred(pixels: np.ndarray) -> np.ndarray:
+    size = np.array(pixels.shape[1::-1])
+    cells = np.ceil(size * _CELLS / size.max()).astype(int)
+    coarse = cv2.resize(pixels, cells.tolist(), interpolation=cv2.INTER_AREA)
+    smooth = cv2.GaussianBlur(cv2.resize(coarse, (8 * cells).tolist()), (0, 0), 3)
+    return cv2.resize(smooth, size.tolist())
+
+
+def _write(
+    saved: SavedResult,
+    path: Path,
+    matte: Matte,
+    encodings: dict[str, Encoding],
+    frames: Iterator[np.ndarray],
+) -> None:
+    if not saved.instances and not matte.invert:
+        raise InputError(f"{saved.record} has no object to cut out or blur: nothing was found.")
+    source, suffix = saved.source, path.suffix.lower()
+    if suffix == ".png" and len(source) == 1:
+        with atomic_path(path) as partial:
+            Image.fromarray(next(frames)).save(partial, "PNG")
+    elif not suffix or path.is_dir():
+        with atomic_folder(path) as folder:
+            for name, pixels in zip(source.frame_names, frames, strict=True):
+                Image.fromarray(pixels).save(folder / f"{name}.png", compress_level=3)
+    elif encoding := encodings.get(suffix):
+        if encoding.codec == "libx264" and (source.size[0] % 2 or source.size[1] % 2):
+            encoding = replace(encoding, layout="yuv444p")  # 4:2:0 has no odd sizes in H.264.
+        with (
+            atomic_path(path) as partial,
+            video_writer(partial, encoding, Playback.of(source)) as write,
+        ):
+            for pixels in frames:
+                write(pixels)
+    else:
+        raise InputError(
+            f"this cannot be written as {suffix}. End the output's name in "
+            f"{', '.join(encodings)}, or in nothing for a folder of PNGs."
+        )

@@ -1,0 +1,96 @@
+"""Writing a video at given times, with its source's pixel shape, colours and sound."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from fractions import Fraction
+from itertools import accumulate, pairwise
+from pathlib import Path
+
+import av
+import cv2
+import numpy as np
+from av.video.reformatter import VideoReformatter
+
+from mevis_ext.common.errors import InputError
+from mevis_ext.data.video_input.colors import Colors
+from mevis_ext.data.video_input.source import Sound, VideoSource
+from mevis_ext.visualization.sound import SoundWriter
+
+_TICKS = 120_000  # In a second. The common frame rates all divide it, 29.97 and 23.976 too.
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """FFmpeg's names. Reordered frames would make a file of variable rate misstate its length."""
+
+    container: str
+    codec: str
+    layout: str
+    sound_codec: str
+    options: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Playback:
+    """How frames are shown. The attributes are those of a `VideoSource`."""
+
+    size: tuple[int, int]
+    times: Sequence[float]
+    end_time: float
+    pixel_aspect: float = 1.0
+    colors: Colors = field(default_factory=Colors)
+    sound: Sound | None = None
+
+    @classmethod
+    def of(cls, source: VideoSource) -> "Playback":
+        return cls(*(getattr(source, name) for name in cls.__dataclass_fields__))
+
+
+@contextmanager
+def video_writer(
+    path: Path, encoding: Encoding, playback: Playback
+) -> Iterator[Callable[[np.ndarray], None]]:
+    """Yields a function that adds the next frame, uint8 RGB [H, W, 3] or RGBA."""
+    if encoding.codec not in av.codecs_available:
+        raise InputError(f"this PyAV lacks the encoder {encoding.codec}. That of PyPI has it.")
+    times = playback.times
+    ticks = (round((time - times[0]) * _TICKS) for time in (*times, playback.end_time))
+    stamps = list(accumulate(ticks, lambda before, tick: max(tick, before + 1)))
+    durations = {start: end - start for start, end in pairwise(stamps)}
+    waiting, reformatter = iter(durations), VideoReformatter()
+    (height, width), aspect = playback.size, playback.pixel_aspect
+    options = {"movflags": "faststart"} if encoding.container in ("mp4", "mov") else {}
+    if encoding.container == "webm":  # PyAV cannot state a pixel's shape there.
+        width, aspect = max(1, round(width * aspect)), 1
+    with av.open(f"file:{path.absolute()}", "w", encoding.container, options) as container:
+        rate = max(Fraction(len(times) * _TICKS, stamps[-1]).limit_denominator(1001), Fraction(1))
+        stream = container.add_stream(encoding.codec, rate, dict(encoding.options))
+        assert isinstance(stream, av.VideoStream)
+        encoder = stream.codec_context
+        encoder.height, encoder.width = height, width
+        encoder.pix_fmt, encoder.bit_rate = encoding.layout, 0
+        encoder.time_base = stream.time_base = Fraction(1, _TICKS)
+        encoder.sample_aspect_ratio = Fraction(aspect).limit_denominator(1000)
+        playback.colors.tag(encoder)
+        sound = playback.sound and SoundWriter(
+            container, encoding.sound_codec, playback.sound, stamps[-1] / _TICKS
+        )
+
+        def encode(frame: av.VideoFrame | None) -> None:
+            for packet in stream.encode(frame):
+                packet.duration = durations[stamp := packet.pts or 0]
+                container.mux(packet)
+                if sound:
+                    sound.write_until(stamp / _TICKS)
+
+        def write(pixels: np.ndarray) -> None:
+            pixels = cv2.resize(pixels, (width, height))
+            frame = playback.colors.to_yuv(pixels, encoding.layout, reformatter)
+            frame.pts, frame.time_base = next(waiting), Fraction(1, _TICKS)
+            encode(frame)
+
+        yield write
+        encode(None)
+        if sound:
+            sound.finish()

@@ -1,0 +1,129 @@
+import subprocess
+import sys
+import time
+import unicodedata
+
+import pytest
+
+from mevis_ext.cli import main
+from mevis_ext.common.errors import InputError
+from mevis_ext.data.video_input.collection import videos_in
+from mevis_ext.inference.sentence_table import read_sentence_table
+from mevis_ext.structures.mask_json import read_masks
+from tests.support.color_stages import COLOR_STAGES, ColorTracker, square_frames
+from tests.support.media import write_folder, write_video
+
+
+@pytest.fixture
+def clips(tmp_path):
+    (folder := tmp_path / "clips").mkdir()
+    return folder
+
+
+def add_videos(clips, *names):
+    for name in names:
+        write_video(clips / name, square_frames(8, (92, 122)))
+
+
+def arguments(clips, *words):
+    options = ["--plugin", "tests.support.color_stages", "--output", str(clips / "out")]
+    return ["segment", str(clips), *words, *options, "--opts", *COLOR_STAGES]
+
+
+def results(clips):
+    records = map(read_masks, clips.glob("out/*/masks.json"))
+    return {video.name: [each.text for each in video.sentences] for video in records}
+
+
+def test_a_killed_run_goes_on_past_a_broken_video(clips, capsys, monkeypatch):
+    add_videos(clips, *(f"{number}.mp4" for number in range(20)))
+    (clips / "12.mp4").write_bytes((clips / "12.mp4").read_bytes()[:900])
+    with subprocess.Popen([sys.executable, "-m", "mevis_ext", *arguments(clips, "red")]) as first:
+        while first.poll() is None and not (clips / "out/6").exists():
+            time.sleep(0.005)
+        first.kill()
+    done, built = {x: x.stat().st_mtime_ns for x in clips.glob("out/[0-5]/masks.json")}, []
+    assert len(done) == 6 and len(results(clips)) < 19
+    build = ColorTracker.__init__
+    monkeypatch.setattr(ColorTracker, "__init__", lambda *x: built.append(build(*x)))
+
+    assert main(arguments(clips, "red")) == 1
+    printed = capsys.readouterr()
+    (message,) = [line for line in printed.err.splitlines() if "error" in line]
+    assert "12.mp4 is cut off" in message and "19 of 20 videos are done" in printed.out
+    assert len(results(clips)) == 19 == len(list(clips.glob("out/*/0/00007.png")))
+    assert len(built) == 1 and done == {x: x.stat().st_mtime_ns for x in done}
+    assert not list(clips.glob("out/*/.*"))
+
+
+def test_a_rerun_does_what_has_changed(clips, capsys):
+    add_videos(clips, "a.mp4", "b.mp4", "c.mp4")
+    main(arguments(clips, "red"))
+    write_video(clips / "a.mp4", square_frames(8, (92, 122))[::-1])
+    (clips / "out/b/overlay.mp4").unlink()
+    for words, skipped in (["red"], 1), (["red", "--fps", "2"], 0), (["blue", "--fps", "2"], 0):
+        capsys.readouterr()
+        assert main(arguments(clips, *words)) == 0
+        assert capsys.readouterr().out.count("done already") == skipped
+
+
+def test_a_table_gives_each_video_its_sentences(clips, capsys):
+    accented = unicodedata.normalize("NFD", "été")
+    add_videos(clips, "a.mp4", "a.mov", f"{accented}.mp4", "unused.mp4")
+    (table := clips / "t.csv").write_text(
+        "video,sentence\na.mov,red\nété,blue\ngone.mp4,red\nété,red"
+    )
+    assert main(arguments(clips, "--sentences", str(table))) == 1
+    assert results(clips) == {"a.mov": ["red"], accented: ["blue", "red"]}
+    assert "names the video 'gone.mp4'" in capsys.readouterr().err
+
+
+def test_torchrun_shares_the_videos_out_and_a_bad_one_stops_no_process(clips):
+    add_videos(clips, "1.mp4", "2.mp4", "3.mp4")
+    (clips / "0.mp4").touch()
+    launcher = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--nproc-per-node=2"]
+    launcher += ["--local-addr=127.0.0.1", "-m", "mevis_ext"]
+    run = subprocess.run([*launcher, *arguments(clips, "red")], capture_output=True, text=True)
+    assert run.returncode and run.stdout.count("Masks:") == 3 == len(results(clips))
+    assert run.stdout.count("3 of 4 videos are done") == 1
+
+
+def test_a_folder_holds_either_videos_or_one_videos_frames(clips, tmp_path):
+    add_videos(clips, "0.mp4")
+    write_folder(clips, square_frames(1))  # Its thumbnail.
+    write_folder(clips / "frames", square_frames(2))
+    assert list(videos_in(clips, tmp_path)) == ["0", "frames"]
+    write_folder(clips, square_frames(3))
+    assert not videos_in(clips, tmp_path)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        'video,sentence\n7,"le café, là"\n'.encode(),
+        "\ufeffVideo, Sentence\r\n\r\n7, le café, là,,\r\n,\r\n".encode(),
+        "sep=;\nnote;sentence;video\n;le café, là;7".encode("cp1252"),
+        "video\tsentence\r7\tle café, là\r".encode("utf-16"),
+        '{"video": 7, "sentence": "le café, là"}\r\n\r\n'.encode("utf-8-sig"),
+        b'[{"Video": "7", "sentence": "le caf\\u00e9, l\\u00e0"}]',
+    ],
+)
+def test_a_table_reads_the_same_however_it_was_saved(tmp_path, content):
+    (tmp_path / "t").write_bytes(content)
+    assert read_sentence_table(tmp_path / "t") == [("7", "le café, là")]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("a.mp4,red", "must name the columns"),
+        ("video,sentence\na,red\nb,", "row 3: the sentence is empty"),
+        ('video,sentence\na,"red\nb,blue\n', "quote"),
+        ('{"video": "a"}', "row 1: the sentence must be text"),
+        ("", "no sentence"),
+    ],
+)
+def test_a_bad_table_is_refused_by_its_row(tmp_path, content, message):
+    (tmp_path / "t").write_text(content)
+    with pytest.raises(InputError, match=message):
+        read_sentence_table(tmp_path / "t")
