@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from mevis_ext.language.parser import english
+from mevis_ext.language.vocabulary import names
 from mevis_ext.structures.labels import COLORS, COMMON_CLASSES
 
 _MAX_CHARACTERS = 1000
@@ -165,7 +166,11 @@ def _is_participle(word: Word, following: Word | None, follows_noun: bool) -> bo
     """Whether a word tagged as a noun is a verb, as in "rabbit hopping" or "fighting bears"."""
     if following and f"{word.text} {following.lemma}" in COMMON_CLASSES:
         return False
-    return word.text.endswith("ing") and (follows_noun or _is_noun(following))
+    return _may_be_participle(word) and (follows_noun or _is_noun(following))
+
+
+def _may_be_participle(word: Word) -> bool:
+    return bool(re.search(r"[aeiouy].*ing$", word.text))  # Not "ring" or "string".
 
 
 def _only_describes(word: Word) -> bool:
@@ -234,6 +239,10 @@ def _opens_with_aside(opening: str) -> bool:
     return bool(opening) and english()(opening)[0].tag_ in ("IN", "VBG", "VBN", "RB", "WRB")
 
 
+def _stands_as_noun(word: Word) -> bool:
+    return not _only_describes(word) and english()(f"The {word.text} is here.")[1].tag_[:2] == "NN"
+
+
 def _tag(text: str) -> list[Word]:
     # As the object of a verb, a fragment is a whole sentence, and "bear" or "train" is a noun.
     text = re.sub(r"^that ", "the ", text)
@@ -245,6 +254,11 @@ def _tag(text: str) -> list[Word]:
     ]
     for index in range(len(words) - 1):
         first, second = words[index : index + 2]
+        # In "a heron wading", the tagger may take the verb for the noun.
+        is_swapped = (first.tag, second.tag) == ("JJ", "NN") and _may_be_participle(second)
+        is_swapped &= [each.text for each in words[index + 2 :][:1]] != ["of"]
+        if is_swapped and second.text not in names() and _stands_as_noun(first):
+            words[index : index + 2] = replace(first, tag="NN"), replace(second, tag="VBG")
         if (name := f"{first.text} {second.text}") in COMMON_CLASSES or name[:-1] in COMMON_CLASSES:
             tag = "NN" if name in COMMON_CLASSES else "NNS"
             head = second.text if name in COMMON_CLASSES else second.text[:-1]

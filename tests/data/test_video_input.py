@@ -318,7 +318,7 @@ def tagged_video(path, luma, **tags):
 
 @pytest.mark.parametrize(("transfer", "white"), [(16, 0.58), (18, 0.75)])
 def test_hdr_is_tone_mapped(tmp_path, transfer, white):
-    """`white` is the signal of paper white in PQ and in HLG, and 0.38 that of a grey card, by ITU-R BT.2408."""
+    """By ITU-R BT.2408, `white` is the signal of paper white, and 0.38 that of a grey card."""
     tags = {"colorspace": 9, "color_primaries": 9, "color_trc": transfer}
     levels = [
         open_video(tagged_video(tmp_path / "a.mkv", 64 + 876 * signal, **tags)).reader()(0).mean()

@@ -21,6 +21,9 @@ from mevis_ext.language.noun_phrases import find_subjects, nouns_of
         ("Among the giraffes, the one on the right", [("giraffe", 1)]),
         ("Inside the cage, two birds are hopping", [("bird", 2)]),
         ("Please find the truck", [("truck", 1)]),
+        ("a mallard paddling in a pond", [("mallard", 1)]),
+        ("the tall building on the left", [("building", 1)]),
+        ("the metal ring", [("metal ring", 1)]),
         ("moving left", [("", 1)]),
     ],
 )

@@ -72,3 +72,12 @@ def test_answers_from_tracks_alone_and_the_unseen_rules_nothing_out(predictor, s
     (selection,) = predictor.model.selector.select(tracks, [sentence])
     assert selection.chosen == chosen
     assert (selection.scores >= 0.5).nonzero()[:, 0].tolist() == list(chosen)
+
+
+@pytest.mark.parametrize(("lost_at", "chosen"), [(0.6, (0, 1)), (0.97, (0,))])
+def test_tracks_that_take_turns_are_one_thing_unless_it_left(predictor, lost_at, chosen):
+    tracks = tracks_of(
+        Thing("frisbee", ((0.3, 0.5), (lost_at, 0.5)), frames=range(12)),
+        Thing("frisbee", ((0.2, 0.3), (0.3, 0.3)), frames=range(14, 19)),
+    )
+    assert predictor.model.selector.select(tracks, ["the frisbee"])[0].chosen == chosen

@@ -24,7 +24,7 @@ def choose(verdict: Verdict, geometry: Geometry, classes: Classes) -> list[int]:
             distinct.append(row)
     is_ordered = subject.skip or any(each.is_extreme for each in subject.conditions)
     if subject.count == 1 and not is_ordered:
-        return distinct[:1]
+        return _with_other_parts(distinct, verdict, geometry, classes)
     least = 0 if subject.is_all else BACKGROUND * geometry.prominence[distinct[0]]
     peers = [each for each in distinct if geometry.prominence[each] >= least]
     if subject.count is None:
@@ -38,6 +38,22 @@ def choose(verdict: Verdict, geometry: Geometry, classes: Classes) -> list[int]:
     for standings in verdict.standings.values():  # "The second fastest".
         order = sorted(order, key=(-standings).__getitem__)
     return order[subject.skip : wanted]
+
+
+def _with_other_parts(
+    ranked: list[int], verdict: Verdict, geometry: Geometry, classes: Classes
+) -> list[int]:
+    """A speaker takes it that one thing fits. So tracks that fit alike, in turns, are that one."""
+    chosen, subject = ranked[:1], verdict.subject
+    if subject.claims or any(not (each.color or each.other) for each in subject.conditions):
+        return chosen  # What it does, or where, tells it from others of its kind.
+    for row in ranked[1:]:
+        is_alike = classes.is_detected[row] and classes.label(row) == classes.label(chosen[0])
+        is_alike &= verdict.fit[row] >= verdict.fit[chosen[0]] - ALIKE
+        is_alike &= 0.5 < geometry.sizes[row] / geometry.sizes[chosen[0]] < 2
+        if is_alike and all(geometry.may_continue(row, each) for each in chosen):
+            chosen.append(row)
+    return chosen
 
 
 def _is_absent(verdict: Verdict, best: np.ndarray, geometry: Geometry, classes: Classes) -> bool:

@@ -17,6 +17,7 @@ from mevis_ext.structures.boxes import is_cut_off
 BACKGROUND = 0.15  # Beside the most prominent that fits, one with less than this share.
 INSIDE = 0.7  # With this share of its box in another's, a track is a piece of that.
 _PEER = 0.48  # One with this share of the greatest prominence.
+_GUESSED = 0.15  # A box with less presence only bridges a gap.
 _HUMBLE = (Trait.SMALL, Trait.FAR, Trait.BACK)  # These ask for what is not prominent.
 _PLACES = (Trait.LEFT, Trait.RIGHT, Trait.TOP, Trait.BOTTOM, Trait.MIDDLE)
 _SIZES = (Trait.BIG, Trait.SMALL)
@@ -71,6 +72,21 @@ class Geometry:
         return (0.5 * beside**4 + 0.5 * np.array(inside)) * np.where(
             np.isin(range(len(self.rows)), owners), 0.3, 1
         )
+
+    def surrounds(self, is_thing: np.ndarray) -> np.ndarray:
+        """bool [N], whether each is a backdrop around the most prominent of some things."""
+        main = int((self.prominence * is_thing).argmax())
+        backdrops = enumerate(self.is_backdrop & is_thing.any())
+        return np.array([each and self.inside(main, row) > INSIDE for row, each in backdrops])
+
+    def may_continue(self, first: int, second: int) -> bool:
+        """Whether they are never seen together, nor part at the edge of the frame."""
+        pair = self.trajectories[first], self.trajectories[second]
+        earlier, later = sorted(pair, key=lambda each: each.frames[0])
+        ends = np.stack([earlier.boxes[-1], later.boxes[0]])
+        has_left = earlier.frames[-1] < later.frames[0] and is_cut_off(ends).any()
+        mine, theirs = (each.frames[each.presence > _GUESSED] for each in pair)
+        return not (has_left or np.isin(mine, theirs).any())
 
     def overlap(self, first: int, second: int) -> float:
         """How much of the smaller lies in the other."""

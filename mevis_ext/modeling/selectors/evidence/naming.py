@@ -121,7 +121,9 @@ class Naming:
             margin += 0.6 * (verdict.seen(lambda x: x.over_best) - _FAR_BEHIND).clip(-4, 0)
         if self._family is not Family.SETTING:  # A pond is a little like all that swims in one.
             is_scenery = verdict.seen(lambda x: x.name in scenery())
-            margin -= 4 * (~self._classes.is_detected & self._geometry.is_backdrop) * is_scenery
+            # And the hole that a thing leaves in its background has that thing's shape.
+            is_ground = np.maximum(is_scenery, self._geometry.surrounds(self._classes.is_detected))
+            margin -= 4 * (~self._classes.is_detected & self._geometry.is_backdrop) * is_ground
         evidence = self._weights.appearance * (margin - _EVEN_MARGIN)
         # The detector's word stands, unless the cut-out clearly shows something else.
         is_unclear = np.interp(verdict.seen(lambda x: x.clarity), [-6, -3], [1, 0])

@@ -173,6 +173,11 @@ class Weigher:
         wanted = subject.skip + (subject.count or 1)
         if len(seen) < wanted:
             return order[: wanted - len(seen)]
+        # What a search found may be a piece of something that the detector has another name for.
+        best, is_detected = max(seen, key=merit.__getitem__), self._classes.is_detected
+        wholes = [x for x in order if is_detected[x] and self._geometry.inside(best, x) > INSIDE]
+        if wholes and not is_detected[best]:
+            return wholes[:1]
         if verdict.kind[seen].max() < _SURELY:  # Then even a small one is better than these.
             return [each for each in order if verdict.kind[each] > _HARDLY][:2]
         bar = np.sort(merit[seen])[-wanted] - _LOOK_SLACK - (0 if subject.count else 1)
