@@ -11,18 +11,18 @@ from mevis_ext import Point, Predictor
 from mevis_ext.data.datasets.benchmarks.mevis import load_mevis
 from mevis_ext.data.video_input import open_video
 from mevis_ext.evaluation.metrics import contour_accuracy, region_similarity
-from mevis_ext.structures import rle
+from mevis_ext.evaluation.protocols.truth import Truth
 
 
 def measure() -> Iterator[Figure]:
     predictor, scores = Predictor(), []
     for video in load_mevis(real_data() / "mevis/hard"):
         source = open_video(Path(video.file_names[0]).parent, folder_fps=video.fps)
-        empty = np.zeros(source.size, bool)
-        truths = [[rle.decode(x) if x else empty for x in each.masks] for each in video.objects]
+        true, frames = Truth(video), range(len(source))
+        truths = [[true.mask([each.id], frame) for frame in frames] for each in video.objects]
         clicks = [_click(masks, source.times) for masks in truths]
-        frames = [frame.masks for frame in predictor(source, picks=clicks)]
-        for masks, truth in zip(zip(*frames, strict=True), truths, strict=True):
+        drawn = [frame.masks for frame in predictor(source, picks=clicks)]
+        for masks, truth in zip(zip(*drawn, strict=True), truths, strict=True):
             pairs = list(zip(masks, truth, strict=True))
             scores.append(np.mean([[region_similarity(*x), contour_accuracy(*x)] for x in pairs]))
     detail = f"{len(scores)} objects"

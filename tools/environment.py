@@ -9,6 +9,7 @@ import ast
 import contextlib
 import fcntl
 import hashlib
+import itertools
 import os
 import re
 import shutil
@@ -44,10 +45,24 @@ def say(message: str) -> None:
 
 
 def succeeds(command: list[str], **variables: str) -> bool:
-    """Runs a set-up step with its progress on stderr: stdout is the user's command's."""
-    step = subprocess.run(
-        command, stdin=subprocess.DEVNULL, stdout=sys.stderr, env={**os.environ, **variables}
-    )
+    """Runs a set-up step, and shows its log only if it fails."""
+    with tempfile.TemporaryFile() as log:
+        step = subprocess.Popen(
+            command,
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            env={**os.environ, **variables},
+        )
+        with step:
+            for minutes in itertools.count(1):
+                with contextlib.suppress(subprocess.TimeoutExpired):
+                    step.wait(60)
+                    break
+                say(f"still at it, after {minutes} min")
+        if step.returncode:
+            log.seek(0)
+            sys.stderr.write(log.read().decode(errors="replace"))
     return step.returncode == 0
 
 
@@ -87,7 +102,7 @@ def prefix_for(build: str) -> Path:
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     folder = Path(os.environ.get("MEVIS_ENVS") or cache / "mevis_ext" / "envs")
     digest = hashlib.sha256(" ".join(conda_specs(build)).encode()).hexdigest()[:10]
-    return folder.resolve() / f"{build}-{digest}"
+    return folder.expanduser().resolve() / f"{build}-{digest}"
 
 
 def create_with_conda(prefix: Path, specs: list[str]) -> bool:

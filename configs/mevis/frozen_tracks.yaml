@@ -1,11 +1,17 @@
-# The cheap way to train: each video is tracked once, and only the selector learns.
-_BASE_: ../zero_shot_rules.yaml
+# The recommended way to train: each video is tracked once, and a small network learns to correct
+# the default pipeline's choices.
+_BASE_: ../zero_shot.yaml
 OUTPUT_DIR: output/mevis_frozen_tracks
 MODEL:
   TRACKER:
     FROZEN: true
   SELECTOR:
-    NAME: MotionSelector
+    NAME: CorrectingSelector
+  MOTION_SELECTOR:
+    HIDDEN_DIM: 128
+    NUM_LAYERS: 1
+INPUT:
+  AUGMENT_TRACKS: true
 DATASETS:
   TRAIN: [mevis_train]
 DATALOADER:

@@ -4,3 +4,6 @@ OUTPUT_DIR: output/mevis_swin_tiny
 MODEL:
   QUERY_TRACKER:
     PRETRAINED: facebook/mask2former-swin-tiny-coco-instance
+SOLVER:
+  AMP:
+    ENABLED: true

@@ -13,7 +13,7 @@ from importlib.util import find_spec
 from mevis_ext.common.errors import InputError, exit_on_user_error
 from mevis_ext.common.plugins import load_plugins
 
-COMMANDS = ("train", "segment", "export", "evaluate", "check", "describe", "demo", "cache")
+COMMANDS = ("train", "segment", "export", "evaluate", "check", "describe", "demo", "fetch", "cache")
 _NO_DETECTRON2 = (
     "Detectron2 is not installed, and is not on PyPI. Get it with "
     "`conda install -c conda-forge detectron2`, or use ./run in a checkout of this project, "

@@ -18,7 +18,7 @@ PARTIAL_SUFFIX = ".partial"
 @contextmanager
 def atomic_path(path: str | Path, sync: bool = True) -> Iterator[Path]:
     """Yields a path to write to, which replaces `path` only if the block completes."""
-    path = Path(path)
+    path = Path(path).expanduser()
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name[:100]}.{uuid.uuid4().hex[:8]}{PARTIAL_SUFFIX}")
     try:
@@ -69,4 +69,4 @@ def digest_files(paths: Iterable[str | Path]) -> str:
 def cache_folder() -> Path:
     """Where generated scenes and results are kept. All of it can be made again."""
     home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    return Path(os.environ.get("MEVIS_CACHE") or home / "mevis_ext")
+    return Path(os.environ.get("MEVIS_CACHE") or home / "mevis_ext").expanduser()

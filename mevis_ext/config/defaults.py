@@ -49,6 +49,11 @@ def _add_input_config(cfg: CfgNode) -> None:
     # Any of "brightness", "contrast", "saturation" and "rotation".
     cfg.INPUT.AUGMENTATIONS = []
 
+    # Estimate a training clip's camera from all of its video's frames, as inference does.
+    cfg.INPUT.WHOLE_VIDEO_CAMERA = False
+    # With a frozen tracker: mirror the tracks, crop them in time, jitter and drop their boxes.
+    cfg.INPUT.AUGMENT_TRACKS = False
+
     # Large-scale jitter, in place of the other augmentations.
     cfg.INPUT.LSJ_AUG = CfgNode()
     cfg.INPUT.LSJ_AUG.ENABLED = False
@@ -115,6 +120,8 @@ def _add_query_tracker_config(cfg: CfgNode) -> None:
     tracker.NUM_QUERIES = 100
     # Leave the backbone's weights as they are.
     tracker.FREEZE_BACKBONE = False
+    # Set by itself for a checkpoint that was trained without the activations inside timm's norms.
+    tracker.DROP_NORM_ACTIVATIONS = False
     # Points at which masks are compared, in matching and in the losses.
     tracker.LOSS_POINTS = 12544
     # The weights of matching costs and losses.
@@ -143,6 +150,10 @@ def _add_motion_selector_config(cfg: CfgNode) -> None:
     selector.NUM_LAYERS = 2
     # Motion is measured over the whole clip (1), over its halves (2), and so on.
     selector.TIME_SCALES = (1, 2, 4, 8)
+    # Read each track's appearance frame by frame, for actions that boxes do not show.
+    selector.ACTIONS = False
+    # For CorrectingSelector: the cost of a correction's square. More stays nearer the evidence.
+    selector.CORRECTION_COST = 0.02
     # The weight of each track's own yes-or-no loss.
     selector.SELECTION_WEIGHT = 2.0
     # The weight of the loss that tells a target from its look-alikes by motion.

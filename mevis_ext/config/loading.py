@@ -1,7 +1,9 @@
 """Reading config files and command-line overrides."""
 
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
@@ -14,6 +16,8 @@ from mevis_ext.common.plugins import MISSING_HINT
 from mevis_ext.common.text import decode_text
 from mevis_ext.config.defaults import add_mevis_config
 
+_TEXT = "tag:yaml.org,2002:str"
+_NAMES = ("DATASETS.TRAIN", "DATASETS.TEST", "INPUT.AUGMENTATIONS")  # Lists of text.
 _PACKAGE = Path(__file__).resolve().parent.parent
 # Inside the package when installed, beside it in a checkout.
 SHIPPED_CONFIGS = (_PACKAGE if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent) / "configs"
@@ -75,7 +79,7 @@ def _adopt_unknown_keys(node: CfgNode, values: dict[str, Any]) -> None:
         if isinstance(value, dict):
             _adopt_unknown_keys(node.setdefault(key, CfgNode()), value)
         else:
-            node.setdefault(key, value)
+            node.setdefault(key, _plain(value))
 
 
 def _merge_file(cfg: CfgNode, path: Path, children: tuple[Path, ...]) -> None:
@@ -83,7 +87,7 @@ def _merge_file(cfg: CfgNode, path: Path, children: tuple[Path, ...]) -> None:
         raise InputError(f"{path}: its _BASE_ leads back to itself.")
     values = _parse(decode_text(path.read_bytes()), str(path))
     if "_BASE_" in values:
-        base = find_config(str(values.pop("_BASE_")), path.parent)
+        base = find_config(str(_plain(values.pop("_BASE_"), as_text=True)), path.parent)
         _merge_file(cfg, base, (*children, path.resolve()))
     _merge(cfg, values, str(path))
 
@@ -95,7 +99,35 @@ class _Loader(yaml.SafeLoader):
         keys = [key.value for key, _ in node.value]
         if repeated := [key for key in keys if keys.count(key) > 1]:
             raise yaml.YAMLError(f"{repeated[0]} is given twice")
+        for key, _ in node.value:  # A data set may be called 2024, or "no".
+            key.tag = key.tag if key.tag.endswith(":merge") else _TEXT
         return super().construct_mapping(node, deep)
+
+    def construct_object(self, node: Any, deep: bool = False) -> Any:
+        if not isinstance(node, yaml.ScalarNode) or node.tag == _TEXT:
+            return super().construct_object(node, deep)
+        is_date = node.tag.endswith(":timestamp")
+        return node.value if is_date else _Scalar(super().construct_object(node, deep), node.value)
+
+
+@dataclass(frozen=True)
+class _Scalar:
+    """What YAML reads as no text, with its spelling: to a key for text, 007 is "007" and not 7."""
+
+    value: Any
+    text: str
+
+
+def _plain(value: Any, as_text: bool = False) -> Any:
+    if isinstance(value, _Scalar):
+        return (
+            ("" if value.value is None and value.text != "~" else value.text)
+            if as_text
+            else value.value
+        )
+    if isinstance(value, dict):
+        return {key: _plain(each, as_text) for key, each in value.items()}
+    return [_plain(each, as_text) for each in value] if isinstance(value, list) else value
 
 
 def _parse(text: str, source: str) -> dict[str, Any]:
@@ -115,7 +147,9 @@ def _merge(node: CfgNode, values: dict[str, Any], source: str, prefix: str = "")
             close = get_close_matches(str(key).upper(), node.keys(), n=1)
             hint = f" Did you mean {prefix}{close[0]}?" if close else f" {MISSING_HINT}"
             raise InputError(f"{source}: unknown config key {name}.{hint}")
-        default = node.get(key)
+        default = "" if prefix == "DATASETS.FOLDERS." else node.get(key)
+        if not (isinstance(default, CfgNode) and isinstance(value, dict)):
+            value = _plain(value, as_text=isinstance(default, str) or name in _NAMES)
         if isinstance(default, CfgNode):
             if not isinstance(value, dict):
                 raise InputError(f"{source}: {name} is a group of keys, but was given {value!r}.")
@@ -138,8 +172,10 @@ def _naming(name: str, value: Any, default: Any, source: str) -> Iterator[None]:
 
 def _coerce(value: Any, default: Any) -> Any:
     """Gives `value` the type of `default`, where that loses nothing."""
+    if isinstance(default, str) and type(value) in (int, float):
+        value = str(value)
     if isinstance(default, str) and isinstance(value, str | Path):
-        return str(value)  # So a folder may be called "2024".
+        return os.path.expanduser(value)  # Any text may be a path, and no shell has seen it.
     value = CfgNode._decode_cfg_value(value)
     if isinstance(default, bool) and isinstance(value, str):
         value = {"true": True, "false": False}.get(value.lower(), value)

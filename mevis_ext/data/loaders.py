@@ -3,7 +3,7 @@
 import inspect
 import logging
 from collections.abc import Callable, Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,7 @@ from mevis_ext.common.errors import FrameError, InputError, TrainingError
 from mevis_ext.common.options import registered
 from mevis_ext.data.datasets.catalog import always_has_target, load_records, load_videos
 from mevis_ext.data.datasets.video import Video, to_records
-from mevis_ext.data.mapper import DATASET_MAPPER_REGISTRY
+from mevis_ext.data.mapper import DATASET_MAPPER_REGISTRY, MeViSDatasetMapper, with_tokens
 from mevis_ext.data.workers import ErrorsAsValues, worker_options
 
 logger = logging.getLogger(__name__)
@@ -153,12 +153,19 @@ class VideoLoader:
         self, videos: Sequence[Video], mapper: Callable[[Record], Record], has_target: bool
     ) -> None:
         self.videos, self.mapper, self.has_target = videos, mapper, has_target
+        # A user's mapper may give each sentence other tokens, so it must see them all.
+        self._is_own = type(mapper) is not MeViSDatasetMapper
 
     def __len__(self) -> int:
         return len(self.videos)
 
     def __iter__(self) -> Iterator[list[Record]]:
         for video in self.videos:
+            first, *others = to_records([video])
+            mapped = self.mapper(first)
             sentences = [sentence.text for sentence in video.sentences]
-            mapped = self.mapper(to_records([video])[0])
+            for index, each in enumerate(
+                chain([mapped], map(self.mapper, others if self._is_own else ()))
+            ):
+                sentences[index] = with_tokens(sentences[index], each)
             yield [mapped | {"video": video, "sentences": sentences, "has_target": self.has_target}]

@@ -25,7 +25,7 @@ from mevis_ext.data.transforms.clip_reader import ClipReader, naming_frame
 from mevis_ext.data.transforms.plan import Plan, draw_plan
 from mevis_ext.data.transforms.view import View
 from mevis_ext.language.mirror import mirror_sentence
-from mevis_ext.language.tokens import load_tokenizer, token_batch
+from mevis_ext.language.tokens import Tokenized, load_tokenizer, token_batch
 from mevis_ext.structures import rle
 
 DATASET_MAPPER_REGISTRY = Registry("DATASET_MAPPER")
@@ -174,6 +174,7 @@ class MeViSDatasetMapper:
             limit=self.sentences_per_clip,
         )
         scene = build_scene(torch.tensor(steps) / video.fps, ids, masks, chosen)
+        scene = replace(scene, views=torch.from_numpy(np.stack([each.affine for each in plans])))
         return {
             "sentence": scene.sentences[0],
             "frame_idx": frames,
@@ -217,6 +218,13 @@ class MeViSDatasetMapper:
         if self._classes is None:
             return target.category_id
         return self._classes.get(target.category_id, -1)
+
+
+def with_tokens(sentence: str, mapped: Mapping[str, Any]) -> str:
+    """The sentence, carrying a mapper's `lang_tokens` and `lang_mask` to the text encoder."""
+    if "lang_tokens" not in mapped:
+        return sentence
+    return Tokenized.of(sentence, mapped["lang_tokens"], mapped["lang_mask"])
 
 
 def _frames_showing(targets: Sequence[VideoObject], file_names: Sequence[str]) -> Iterator[int]:

@@ -25,6 +25,8 @@ class Scene:
         sentences: Mirrored if the clip is.
         tokens, token_mask: int64 [S, 40], as `lang_tokens` and `lang_mask`.
         targets: bool [S, N], which objects each sentence names.
+        views: [T, 3, 3], from shares of the source frame to shares of the augmented one.
+        camera: [T, 2, 3], as `Tracks.camera`, with the frames in the order of time.
     """
 
     times: Tensor
@@ -34,6 +36,8 @@ class Scene:
     tokens: Tensor
     token_mask: Tensor
     targets: Tensor
+    views: Tensor | None = None
+    camera: Tensor | None = None
 
 
 def choose_sentences(

@@ -41,8 +41,10 @@ def membership(variables: Mapping[str, str] = os.environ) -> Membership | None:
     # Jobs that share a node must not share a port.
     job = int(variables["SLURM_JOB_ID"]) * 7 + int(variables.get("SLURM_STEP_ID", 0))
     port = variables.get("MASTER_PORT") or 15_000 + job % 14_000
-    rank, size, local = (variables[f"SLURM_{x}"] for x in ("PROCID", "STEP_NUM_TASKS", "LOCALID"))
-    return Membership("srun", int(rank), int(size), int(local), f"tcp://{host}:{port}")
+    rank, size, local = (
+        int(variables[f"SLURM_{x}"]) for x in ("PROCID", "STEP_NUM_TASKS", "LOCALID")
+    )
+    return Membership("srun", rank, size, local, f"tcp://{host}:{port}")
 
 
 def first_host(nodes: str) -> str:

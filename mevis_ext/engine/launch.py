@@ -2,6 +2,8 @@
 
 import logging
 import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,6 +17,7 @@ from detectron2.utils.env import seed_all_rng
 from mevis_ext.common import stopping
 from mevis_ext.common.errors import InputError
 from mevis_ext.common.files import atomic_path
+from mevis_ext.common.locking import sole_use
 from mevis_ext.data.datasets.catalog import register_config_datasets
 from mevis_ext.engine.console import logging_to
 from mevis_ext.engine.processes import Cluster, run_in_processes
@@ -36,18 +39,44 @@ def launch_run(
     cfg = cfg.clone()
     cfg.defrost()
     cfg.MODEL.DEVICE = resolve_device(cfg.MODEL.DEVICE)
-    if not (resume or eval_only) and CheckpointFolder(cfg.OUTPUT_DIR).paths():
-        raise InputError(
-            f"{cfg.OUTPUT_DIR} already holds checkpoints. Add --resume to continue that run, or "
-            "OUTPUT_DIR and another folder to start afresh."
-        )
+    if not eval_only and cluster.size > 1:  # Before any process is started.
+        _check_is_new(cfg, resume)
     if eval_only and not cfg.DATASETS.TEST:
         raise InputError("--eval-only needs a data set in DATASETS.TEST.")
     return run_in_processes(partial(_run, cfg, resume, eval_only), cluster, cfg.MODEL.DEVICE)
 
 
+def _check_is_new(cfg: CfgNode, resume: bool) -> None:
+    if not resume and CheckpointFolder(cfg.OUTPUT_DIR).paths():
+        raise InputError(
+            f"{cfg.OUTPUT_DIR} already holds checkpoints. Add --resume to continue that run, or "
+            "OUTPUT_DIR and another folder to start afresh."
+        )
+
+
+@contextmanager
+def _holding(cfg: CfgNode, resume: bool) -> Iterator[None]:
+    """The main process holds OUTPUT_DIR for the whole job. If it cannot, all are refused."""
+    with ExitStack() as stack:
+        refusal = None
+        try:
+            if comm.is_main_process():
+                stack.enter_context(sole_use(Path(cfg.OUTPUT_DIR), ".mevis-train.lock"))
+                _check_is_new(cfg, resume)
+        except (InputError, OSError) as error:
+            refusal = error
+        if refusal := comm.all_gather(refusal)[0]:
+            raise refusal
+        yield
+
+
 def _run(cfg: CfgNode, resume: bool, eval_only: bool) -> dict[str, Any]:
-    with logging_to(Path(cfg.OUTPUT_DIR)), stopping.listening():
+    folder = Path(cfg.OUTPUT_DIR)
+    with (
+        nullcontext() if eval_only else _holding(cfg, resume),
+        logging_to(folder),
+        stopping.listening(),
+    ):
         logger.debug(
             "rank %d of %d, process id %d", comm.get_rank(), comm.get_world_size(), os.getpid()
         )
@@ -72,7 +101,7 @@ def _train(cfg: CfgNode, resume: bool) -> dict[str, Any]:
     trainer.resume_or_load(resume)
     if comm.is_main_process():
         with atomic_path(Path(cfg.OUTPUT_DIR) / "config.yaml") as path:
-            path.write_text(cfg.dump(), encoding="utf-8")
+            path.write_text(trainer.cfg.dump(), encoding="utf-8")
     logger.info(
         "training on %s (%s x %d); checkpoints and log in %s",
         ", ".join(cfg.DATASETS.TRAIN),

@@ -16,8 +16,9 @@ from detectron2.engine import launch
 from detectron2.utils import comm
 
 from mevis_ext.common import stopping
-from mevis_ext.common.errors import InputError, TrainingError
+from mevis_ext.common.errors import InputError, TrainingError, explanation
 from mevis_ext.common.plugins import load_plugins
+from mevis_ext.engine.cluster import joined, membership
 
 _LOST_PEER = "another process of this run has stopped, or does not answer. See its log."
 
@@ -39,6 +40,16 @@ class Cluster:
 def run_in_processes(work: Callable[[], Any], cluster: Cluster, device: str) -> Any:
     """Returns what `work` does if there is one process. With more, it must be picklable."""
     _check(cluster, device)
+    if member := membership():
+        if cluster.size > 1:
+            raise InputError(
+                f"{member.launcher} has started {member.size} processes already. Leave out "
+                "--num-gpus and --num-machines, or start the command without it."
+            )
+        if device not in ("cpu", "cuda"):
+            raise InputError(f"several processes need MODEL.DEVICE cpu or cuda, not {device!r}.")
+        with joined(member, device):
+            return work()
     if cluster.size == 1:
         results = []
         launch(lambda: results.append(work()), 1)
@@ -108,13 +119,13 @@ class _Guarded:
             self.work()
         except stopping.Stopped:
             raise SystemExit(stopping.EXIT_CODE) from None
-        except (InputError, TrainingError, OSError) as error:
-            self.faults.put(str(error))
-            raise SystemExit(1) from None
-        except RuntimeError as error:
-            if not isinstance(error, dist.DistError) and "gloo" not in str(error).lower():
+        except Exception as error:
+            message = explanation(error)
+            if isinstance(error, dist.DistError) or (not message and "gloo" in str(error).lower()):
+                message = f"{_LOST_PEER} ({str(error).splitlines()[0]})"
+            if message is None:
                 raise
-            self.faults.put(f"{_LOST_PEER} ({str(error).splitlines()[0]})")
+            self.faults.put(message)
             raise SystemExit(1) from None
         dist.destroy_process_group()
 

@@ -20,7 +20,10 @@ def evaluate(cfg: CfgNode, model: nn.Module, dataset_name: str) -> dict[str, Any
     """Videos that an interrupted run with the same weights finished are not run again."""
     loader = build_test_loader(cfg, dataset_name)
     evaluator = ReferringEvaluator(
-        dataset_name, inference_folder(cfg, dataset_name), fingerprint=_fingerprint(cfg, model)
+        dataset_name,
+        inference_folder(cfg, dataset_name),
+        fingerprint=_fingerprint(cfg, model),
+        log_prefix=f"{dataset_name}/" if len(cfg.DATASETS.TEST) > 1 else "",
     )
     evaluator.reset()
     for inputs in with_progress_bar(loader, dataset_name, "video"):

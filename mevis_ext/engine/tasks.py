@@ -6,9 +6,9 @@ from typing import Any
 
 from detectron2.config import CfgNode
 
-from mevis_ext.data import build_train_loader
 from mevis_ext.data.datasets.catalog import load_records
 from mevis_ext.engine import referring
+from mevis_ext.engine.clip_camera import build_clip_loader
 from mevis_ext.simulation import task as simulation
 
 
@@ -48,7 +48,7 @@ def task_for(cfg: CfgNode) -> Task:
             lambda _: ["simulated scenes"],
         )
     return Task(
-        build_train_loader,
+        build_clip_loader,
         lambda _, name: load_records(name),
         referring.evaluate,
         referring.BEST_METRIC,

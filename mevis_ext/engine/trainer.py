@@ -4,6 +4,7 @@ import copy
 import logging
 from collections import OrderedDict
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +34,7 @@ from mevis_ext.modeling.checkpoint import BEST, FINAL, Checkpoint, CheckpointFol
 logger = logging.getLogger(__name__)
 
 _WRITE_PERIOD = 20
+_EVALUATED = ".last_evaluation"
 
 
 class Trainer(DefaultTrainer):
@@ -41,6 +43,11 @@ class Trainer(DefaultTrainer):
     def __init__(self, cfg: CfgNode) -> None:
         # DefaultTrainer's own constructor takes CUDA for granted once there are two processes.
         TrainerBase.__init__(self)
+        self.checkpoints = CheckpointFolder(cfg.OUTPUT_DIR)
+        for path in [*self.checkpoints.paths(), cfg.MODEL.WEIGHTS]:
+            with suppress(InputError):  # Whoever loads it says what is wrong with it.
+                cfg = Checkpoint.load(path, verify=False).adapted(cfg)
+                break
         self.cfg = cfg = self.auto_scale_workers(cfg, comm.get_world_size())
         device = torch.device(resolve_device(cfg.MODEL.DEVICE))
         data_loader = self.build_train_loader(cfg)  # Before anything is downloaded.
@@ -60,7 +67,6 @@ class Trainer(DefaultTrainer):
             self.scheduler = self.build_lr_scheduler(cfg, optimizer)
         except (ValueError, AssertionError) as error:
             raise InputError(f"the SOLVER keys give no learning-rate schedule: {error}") from None
-        self.checkpoints = CheckpointFolder(cfg.OUTPUT_DIR)
         self.start_iter, self.max_iter = 0, cfg.SOLVER.MAX_ITER
         self.steps_taken = 0
         self.best_score: float | None = None
@@ -116,8 +122,10 @@ class Trainer(DefaultTrainer):
                 ) from None
             self.start_iter = self.steps_taken = checkpoint.iteration + 1
             # A step's periodic checkpoint is written before its evaluation, so ask the best too.
-            best = self.checkpoints.folder / BEST
-            self.best_score = Checkpoint.load(best).best_score if best.exists() else None
+            try:
+                self.best_score = Checkpoint.load(self.checkpoints.folder / BEST).best_score
+            except InputError:  # The next evaluation makes a new one.
+                self.best_score = None
             logger.info("resuming from %s, after step %d", path, self.start_iter)
         if len(set(comm.all_gather(self.start_iter))) > 1:
             raise InputError("the machines see different checkpoints: they must share OUTPUT_DIR.")
@@ -128,9 +136,14 @@ class Trainer(DefaultTrainer):
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         """Rates follow the config, so that a run can be resumed at a lower one."""
         rates = [(each["initial_lr"], each["weight_decay"]) for each in self.optimizer.param_groups]
+        state_dict = copy.deepcopy(state_dict)  # Off the mapped file.
+        for group in state_dict["optimizer"][
+            "param_groups"
+        ]:  # This device's kernel, not that one's.
+            group["fused"] = self.optimizer.defaults.get("fused")
         for name, part in self._stateful().items():
             if state_dict[name]:  # The scaler has a state only under float16.
-                part.load_state_dict(copy.deepcopy(state_dict[name]))  # Off the mapped file.
+                part.load_state_dict(state_dict[name])
         self.scheduler.base_lrs = [rate for rate, _ in rates]
         if self.scheduler.last_epoch < self.max_iter:
             groups = zip(self.optimizer.param_groups, rates, self.scheduler.get_lr(), strict=True)
@@ -149,6 +162,7 @@ class Trainer(DefaultTrainer):
             self.build_writers(), _WRITE_PERIOD
         )
         return [
+            hooks.CallbackHook(before_train=lambda trainer: trainer.evaluate_if_owed()),
             hooks.IterationTimer(),
             hooks.LRScheduler(),
             # Before the evaluation, which is long and may fail.
@@ -197,17 +211,30 @@ class Trainer(DefaultTrainer):
             path = self.checkpoints.save(checkpoint, name, self.cfg.SOLVER.MAX_CHECKPOINTS)
             logger.debug("saved %s", path)
 
+    def evaluate_if_owed(self) -> None:
+        """The run may have been stopped during the evaluation of the step that it resumes from."""
+        period, step = self.cfg.TEST.EVAL_PERIOD, self.start_iter
+        if period > 0 and 0 < step < self.max_iter and step % period == 0:
+            record = self.checkpoints.folder / _EVALUATED
+            if not comm.all_gather(record.exists() and record.read_bytes() == b"%d" % step)[0]:
+                self.storage.iter = step - 1
+                self.storage.put_scalars(
+                    **flatten_results_dict(self._evaluate()), smoothing_hint=False
+                )
+
     def _evaluate(self) -> dict[str, Any]:
         self.results = self.test(self.cfg, self.bare_model)
         metric, mode = task_for(self.cfg).best_metric
-        # Of several test sets, the first that has a score decides.
-        scores = [
-            v for key, v in flatten_results_dict(self.results).items() if key.endswith(metric)
-        ]
+        # Of several test sets, the first that has a score decides, by its Final if it has one.
+        flat = flatten_results_dict(self.results)
+        keys = [key for key in flat if key.endswith(metric)]
+        scores = [flat.get(f"{key.rpartition('/')[0]}/Final", flat[key]) for key in keys]
         sign = 1 if mode == "max" else -1
         if scores and (self.best_score is None or sign * scores[0] > sign * self.best_score):
             self.best_score = float(scores[0])
             self.save(BEST)
+        if comm.is_main_process():
+            (self.checkpoints.folder / _EVALUATED).write_text(str(self.steps_taken))
         return self.results
 
     def _stateful(self) -> dict[str, Any]:
@@ -222,6 +249,7 @@ class _EvalHook(hooks.EvalHook):
     def after_train(self) -> None:
         # Detectron2's would also evaluate after a fault in one of the last two steps.
         if self.trainer.iter >= self.trainer.max_iter:
+            self.trainer.storage.iter = self.trainer.max_iter - 1  # Also where no step was left.
             super().after_train()
 
 

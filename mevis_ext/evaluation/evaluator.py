@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from detectron2.evaluation import DatasetEvaluator
 from detectron2.utils import comm
+from detectron2.utils.events import get_event_storage
 
 from mevis_ext.common.errors import InputError
 from mevis_ext.common.files import write_json
@@ -41,14 +42,22 @@ class ReferringEvaluator(DatasetEvaluator):
     `report.html`. Where the truth is not public, it gets `submission.zip` in place of those two.
     """
 
-    def __init__(self, dataset_name: str, output_dir: str | Path, *, fingerprint: str = "") -> None:
+    def __init__(
+        self,
+        dataset_name: str,
+        output_dir: str | Path,
+        *,
+        fingerprint: str = "",
+        log_prefix: str = "",
+    ) -> None:
         """
         Args:
             output_dir: Usually OUTPUT_DIR/inference/<data set>.
             fingerprint: A hash of the weights and the config. With one, `restore` continues an
                 interrupted run that had the same.
+            log_prefix: What comes before this set's scores in the training log.
         """
-        self._dataset = dataset_name
+        self._dataset, self._log_prefix = dataset_name, log_prefix
         self._protocol = protocol_of(dataset_name)
         self._folder = InferenceFolder(Path(output_dir), fingerprint)
         parent = Path(output_dir).absolute().parent
@@ -97,7 +106,7 @@ class ReferringEvaluator(DatasetEvaluator):
                 f"{self._dataset}: video {video.name!r} has frames of {wide(size)}, "
                 f"but masks of {wide(truth.size)}."
             )
-        scorer = VideoScorer(truth, with_review=True) if has_truth(video) else None
+        scorer = VideoScorer(truth, True, self._protocol) if has_truth(video) else None
 
         def save_and_score(numbered: tuple[int, FramePredictions]) -> ScoredFrame | None:
             self._folder.write_frame(video, *numbered)
@@ -125,7 +134,17 @@ class ReferringEvaluator(DatasetEvaluator):
         content = results_file(dataset, self._protocol, results, scores)
         write_json(folder.results, content | ({"usage": usage} if usage else {}), indent=1)
         reviews = [video.review for video in videos if video.review]
-        note = self._protocol.note
-        write_report(folder.report, dataset, note, results.table(), reviews, self._training_log)
-        totals = results.total.values
-        return {"referring": {key: 100 * each for key, each in totals.items() if each is not None}}
+        totals = {key: 100 * each for key, each in results.total.values.items() if each is not None}
+        note, log, latest = self._protocol.note, self._training_log, self._log_line(totals)
+        write_report(folder.report, dataset, note, results.table(), reviews, log, latest)
+        return {"referring": totals}
+
+    def _log_line(self, totals: dict[str, float]) -> dict[str, float] | None:
+        """What a trainer will write to its log once this evaluation has returned."""
+        try:
+            step = get_event_storage().iter
+        except AssertionError:  # There is no trainer.
+            return None
+        return {"iteration": step} | {
+            f"{self._log_prefix}referring/{k}": v for k, v in totals.items()
+        }

@@ -98,6 +98,7 @@ def results_file(
             "J&F": (score.j + score.f) / 2,
             "predicted_empty": score.predicted == 0,
             "missing_frames": score.missing,
+            **score.extras,
         }
         for score in scores
     ]

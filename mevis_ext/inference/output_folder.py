@@ -126,8 +126,8 @@ class OutputFolder:
         for folder in {name.parent for name in stale} - {Path()}:
             with suppress(OSError):
                 (self.path / folder).rmdir()
-        for folder in self.new_ids():
-            (self.path / folder).mkdir(exist_ok=True)
+        for sentence_id in self.new_ids():
+            (self.path / sentence_id).mkdir(exist_ok=True)
         for name in (Path(mask_json.FILE_NAME), *new):
             shutil.move(staging / name, self.path / name)
 

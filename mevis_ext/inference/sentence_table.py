@@ -31,7 +31,7 @@ def read_sentence_table(path: str | Path) -> list[tuple[str, str]]:
             video, sentence = as_id(cells.get("video"), "the video"), cells.get("sentence")
             if not any(map(str.isalnum, expect(sentence, str, "the sentence"))):
                 raise InputError("the sentence is empty")
-            found.append((video, *checked_sentences(str(sentence))))
+            found.append((video, checked_sentences(str(sentence))[0]))
     if not found:
         raise InputError(f"{path} holds no sentence.")
     return found

@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import Any
 
 from mevis_ext.language.parser import english
-from mevis_ext.language.tokens import tokenize
+from mevis_ext.language.tokens import load_tokenizer, tokenize
 
 _DIRECTIONS = {"left", "right", "top", "bottom", "up", "down"}
 
@@ -23,6 +23,13 @@ def token_cues(sentence: str) -> tuple[Cue, ...]:
     for word in english()(sentence):
         by_character[word.idx : word.idx + len(word)] = [_word_cue(word)] * len(word)
     return tuple(by_character[end - 1] if end else Cue.NONE for _, end in tokenize(sentence).spans)
+
+
+@lru_cache(maxsize=1 << 16)
+def cues_of_ids(ids: tuple[int, ...]) -> tuple[Cue, ...]:
+    """None at all for tokens that no sentence is spelt with, such as masked ones."""
+    sentence = load_tokenizer().decode(list(ids))
+    return token_cues(sentence) if tokenize(sentence).ids == ids else (Cue.NONE,) * len(ids)
 
 
 def _word_cue(word: Any) -> Cue:

@@ -27,6 +27,22 @@ class Tokens:
     spans: tuple[tuple[int, int], ...]
 
 
+class Tokenized(str):
+    """A sentence with the token ids that a mapper gave it. To other selectors it is plain text."""
+
+    ids: tuple[int, ...]
+
+    @classmethod
+    def of(cls, sentence: str, ids: Tensor, mask: Tensor) -> "Tokenized":
+        own = cls(sentence)
+        own.ids = tuple(ids[mask.bool()].tolist())
+        return own
+
+
+def token_ids(sentence: str) -> tuple[int, ...]:
+    return sentence.ids if isinstance(sentence, Tokenized) else tokenize(sentence).ids
+
+
 @cache
 def load_tokenizer() -> Any:
     from transformers import AutoTokenizer  # It takes seconds, and scoring never needs it.

@@ -42,6 +42,7 @@ def build_model(cfg: CfgNode) -> nn.Module:
     device = resolve_device(cfg.MODEL.DEVICE)
     kind = registered(META_ARCH_REGISTRY, "MODEL.META_ARCHITECTURE", cfg.MODEL.META_ARCHITECTURE)
     checkpoint = Checkpoint.load(cfg.MODEL.WEIGHTS) if cfg.MODEL.WEIGHTS else None
+    cfg = checkpoint.adapted(cfg) if checkpoint else cfg
     model = kind(cfg)
     if checkpoint is not None:
         load_weights(model, cfg, checkpoint, cfg.MODEL.WEIGHTS)
@@ -51,7 +52,7 @@ def build_model(cfg: CfgNode) -> nn.Module:
 
 def load_model(path: str | Path, overrides: Sequence[Any] = ()) -> tuple[CfgNode, nn.Module]:
     """A trained model, from the config that its checkpoint carries."""
-    cfg = Checkpoint.load(path).config
+    cfg = Checkpoint.load(path, verify=False).config  # It is verified as the model is built.
     cfg.MODEL.WEIGHTS = str(path)
     # These two spoke of the machine that trained it.
     cfg.MODEL.DEVICE, cfg.MODEL.TRACKER.CACHE_DIR = "auto", ""

@@ -2,6 +2,7 @@
 
 import logging
 import re
+import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -28,6 +29,7 @@ class Checkpoint:
         iteration: The last step taken, from 0.
         trainer: The optimiser, the schedule and the loss scale.
         best_score: The best evaluation up to then, if there was one.
+        predates_actions: Its config has no key ACTIONS, and shipped configs have changed since.
     """
 
     config: CfgNode
@@ -35,9 +37,11 @@ class Checkpoint:
     iteration: int
     trainer: dict[str, Any]
     best_score: float | None = None
+    predates_actions: bool = False
 
     def save(self, path: Path) -> None:
         content = {**vars(self), "config": self.config.dump(), "format_version": FORMAT_VERSION}
+        del content["predates_actions"]
         try:
             with atomic_path(path) as partial, open(partial, "wb") as file:
                 torch.save(content, file)
@@ -49,11 +53,16 @@ class Checkpoint:
             ) from error
 
     @classmethod
-    def load(cls, path: str | Path) -> "Checkpoint":
+    def load(cls, path: str | Path, verify: bool = True) -> "Checkpoint":
+        """Args: verify: Read it all, and compare its checksums, which PyTorch never does."""
+        path = Path(path).expanduser()
         if not Path(path).is_file():
             raise InputError(f"there is no checkpoint file {str(path)!r}.")
         try:
             content = torch.load(path, map_location="cpu", weights_only=True, mmap=True)
+            with zipfile.ZipFile(path) as archive:
+                if verify and (entry := archive.testzip()):
+                    raise zipfile.BadZipFile(entry)
         except Exception as error:  # A damaged file can raise nearly anything.
             raise InputError(f"{path} is damaged, or is not a mevis_ext checkpoint.") from error
         version = content.get("format_version") if isinstance(content, dict) else None
@@ -67,14 +76,39 @@ class Checkpoint:
             iteration=content.get("iteration", -1),
             trainer=content.get("trainer", {}),
             best_score=content.get("best_score"),
+            predates_actions=not re.search(r"^ +ACTIONS:", content["config"], re.MULTILINE),
         )
+
+    def adapted(self, cfg: CfgNode) -> CfgNode:
+        """The config, less what a shipped one has gained since this was trained with it."""
+        if not self.predates_actions:
+            return cfg
+        cfg = cfg.clone()
+        cfg.defrost()
+        now, then = cfg.MODEL, self.config.MODEL
+        now.QUERY_TRACKER.DROP_NORM_ACTIVATIONS = then.TRACKER.NAME == "QueryTracker"
+        if then.SELECTOR.NAME == "MotionSelector":
+            if now.SELECTOR.NAME == "CorrectingSelector" and then.TRACKER.NAME == "DetectorTracker":
+                for group in ("MOTION_SELECTOR", "DETECTOR_TRACKER"):
+                    now[group] = then[group].clone()
+                now.TRACKER.NAME, now.SELECTOR.NAME = then.TRACKER.NAME, then.SELECTOR.NAME
+                now.SAM2_RENDERER.PROMPT, cfg.INPUT.AUGMENT_TRACKS = (
+                    then.SAM2_RENDERER.PROMPT,
+                    False,
+                )
+            now.MOTION_SELECTOR.ACTIONS &= now.SELECTOR.NAME != "MotionSelector"
+        return cfg
 
 
 def load_weights(
     model: nn.Module, cfg: CfgNode, checkpoint: Checkpoint, source: str | Path
 ) -> None:
     """Every weight must fit. Only a selector that the config swaps for another is left out."""
-    stored, expected = checkpoint.model, model.state_dict()
+    # Frozen norms have this counter in some versions of Detectron2, and nothing reads it.
+    stored, expected = (
+        {name: each for name, each in weights.items() if not name.endswith("num_batches_tracked")}
+        for weights in (checkpoint.model, model.state_dict())
+    )
     swapped = checkpoint.config.MODEL.SELECTOR.NAME != cfg.MODEL.SELECTOR.NAME
     if swapped:
         stored, expected = (
@@ -110,15 +144,24 @@ class CheckpointFolder:
 
     def latest(self) -> Path | None:
         """Found from the files themselves: a kill could leave a pointer to them out of date."""
-        steps = {}
+        steps, faults = {}, []
         for path in self.paths():
             try:
-                steps[path] = Checkpoint.load(path).iteration
+                steps[path] = Checkpoint.load(path, verify=False).iteration
             except InputError as error:
-                if path == self.paths()[-1] and not steps:
-                    raise
-                logger.warning("passing over a checkpoint: %s", error)
-        return max(reversed(steps), key=steps.__getitem__, default=None)
+                faults.append(error)
+        sound = None
+        for path in sorted(steps, key=steps.__getitem__)[::-1]:
+            try:
+                Checkpoint.load(sound := path)
+                break
+            except InputError as error:
+                sound, faults = None, [*faults, error]
+        if faults and sound is None:
+            raise faults[-1]
+        for each in faults:
+            logger.warning("passing over a checkpoint: %s", each)
+        return sound
 
     def save(self, checkpoint: Checkpoint, name: str | None = None, keep: int = 0) -> Path:
         """Saves under `name`, or else as a periodic checkpoint, of which `keep` then remain."""

@@ -14,6 +14,8 @@ from mevis_ext.common.errors import InputError
 from mevis_ext.common.options import check_choice, registered
 from mevis_ext.common.progress import Progress, StageProgress, begin_stage, no_progress
 from mevis_ext.data.frames import clip_of
+from mevis_ext.data.mapper import with_tokens
+from mevis_ext.language.tokens import Tokenized
 from mevis_ext.modeling.prediction import VideoPrediction
 from mevis_ext.modeling.stages import (
     RENDERER_REGISTRY,
@@ -115,11 +117,13 @@ class ReferringSegmenter(nn.Module):
         clips = [
             Supervision(
                 tracks,
-                scene.sentences,
+                _sentences_of(record),
                 nn.functional.pad(scene.targets, (0, len(tracks) - len(scene.object_ids))),
                 _training_clip(frames, scene.times),
             )
-            for tracks, scene, frames in zip(all_tracks, scenes, images, strict=True)
+            for tracks, scene, frames, record in zip(
+                all_tracks, scenes, images, batched_inputs, strict=True
+            )
         ]
         return losses | self.selector.losses(clips)
 
@@ -151,19 +155,7 @@ class ReferringSegmenter(nn.Module):
         stages = stages or no_progress
         keeps_best = self.keep_best == "always" or (self.keep_best == "auto" and has_target)
         selector = self.selector
-        first = selector.first if isinstance(selector, Reviewer) else selector
-        drafts = []
-        for sentence, selection in zip(
-            sentences, ask(first, tracks, sentences, clip, stages), strict=True
-        ):
-            # Each sentence sees only what was found for it, so that no answer depends on another.
-            own = tracks
-            for wanted in selection.wanted:
-                if found := self.tracker.search(clip, tracks, wanted, stages):
-                    own = _joined(own, found.to(self.device))
-            if own is not tracks:
-                (selection,) = ask(first, own, [sentence], clip, stages)
-            drafts.append(Draft(own, sentence, selection))
+        drafts = self.draft(clip, tracks, sentences, stages)
         final = [each.selection for each in drafts]
         if drafts and isinstance(selector, Reviewer):
             final = selector.review(drafts, clip, stages)
@@ -173,13 +165,43 @@ class ReferringSegmenter(nn.Module):
         ]
         every = tracks
         for own, selection in answers:
-            every = _joined(every, own[list(selection.chosen)]) if own is not tracks else every
+            every = joined(every, own[list(selection.chosen)]) if own is not tracks else every
         selections = [each if every is own else _on(every, own, each) for own, each in answers]
         return VideoPrediction(clip, every, selections, self.renderer)
 
+    @torch.no_grad()
+    def draft(
+        self,
+        clip: Clip,
+        tracks: Tracks,
+        sentences: Sequence[str],
+        stages: StageProgress = no_progress,
+    ) -> list[Draft]:
+        """The answers before any review, with whatever had to be searched for."""
+        first = self.selector.first if isinstance(self.selector, Reviewer) else self.selector
+        drafts = []
+        for sentence, selection in zip(
+            sentences, ask(first, tracks, sentences, clip, stages), strict=True
+        ):
+            # Each sentence sees only what was found for it, so that no answer depends on another.
+            own = tracks
+            for wanted in selection.wanted:
+                if found := self.tracker.search(clip, tracks, wanted, stages):
+                    own = joined(own, found.to(self.device))
+            if own is not tracks:
+                (selection,) = ask(first, own, [sentence], clip, stages)
+            drafts.append(Draft(own, sentence, selection))
+        return drafts
+
     def _predict(self, record: dict[str, Any]) -> VideoPrediction:
-        sentences = record.get("sentences") or [record["sentence"]]
+        sentences = record.get("sentences") or [with_tokens(record["sentence"], record)]
         return self.segment(clip_of(record), sentences, record.get("has_target", False))
+
+
+def _sentences_of(record: dict[str, Any]) -> list[str]:
+    scene = record["scene"]
+    own, *others = map(Tokenized.of, scene.sentences, scene.tokens, scene.token_mask)
+    return [with_tokens(own, record), *others]
 
 
 def _training_clip(images: Tensor, times: Tensor) -> Clip:
@@ -192,7 +214,7 @@ def _training_clip(images: Tensor, times: Tensor) -> Clip:
     )
 
 
-def _joined(tracks: Tracks, more: Tracks) -> Tracks:
+def joined(tracks: Tracks, more: Tracks) -> Tracks:
     new = more[~torch.isin(more.ids, tracks.ids)]
     return Tracks.cat([tracks, new]) if len(new) else tracks
 

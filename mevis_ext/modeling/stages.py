@@ -73,12 +73,15 @@ class Supervision:
     Attributes:
         targets: bool [S, N], which tracks each of the S sentences names.
         clip: The frames of the tracks, for a selector that reads them.
+        priors: [S, N], the log-odds by a reviewer's first selector, if they are known already.
+            Minus infinity for a track that only another sentence's search finds.
     """
 
     tracks: Tracks
     sentences: Sequence[str]
     targets: Tensor
     clip: Clip | None = None
+    priors: Tensor | None = None
 
 
 class Tracker(nn.Module):

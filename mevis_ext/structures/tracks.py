@@ -1,6 +1,7 @@
 """The one structure between tracker, selector and renderer."""
 
 import json
+import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -15,7 +16,7 @@ from mevis_ext.common.errors import InputError
 from mevis_ext.common.files import atomic_path
 from mevis_ext.structures.mask_store import MaskStore
 
-FORMAT_VERSION = 2  # Format 1 has no named fields.
+FORMAT_VERSION = 2  # Format 1 has no named fields, and no checksum.
 _PER_TRACK = ("ids", "boxes", "presence", "embeddings", "labels", "colors")
 _PER_VIDEO = ("times", "camera", "class_names", "camera_is_sound", "cuts")
 
@@ -149,8 +150,10 @@ class Tracks:
         }
         lists = {name: list(value) for name, value in values.items() if name not in tensors}
         header = {"version": FORMAT_VERSION, "image_size": self.image_size, "lists": lists}
+        text = json.dumps(header)
+        metadata = {"tracks": text, "checksum": _checksum(text, tensors)}
         with atomic_path(path) as partial:
-            partial.write_bytes(save(tensors, metadata={"tracks": json.dumps(header)}))
+            partial.write_bytes(save(tensors, metadata=metadata))
 
     @classmethod
     def load(cls, path: str | Path, with_masks: bool = True) -> "Tracks":
@@ -159,12 +162,15 @@ class Tracks:
                 header = json.loads(file.metadata()["tracks"])
                 if header["version"] > FORMAT_VERSION:
                     raise ValueError("a later release wrote them")
-                names = file.keys()
-                values = header.get("lists") or {"labels": header["labels"]}
-                values |= {name: file.get_tensor(name) for name in names if "." not in name}
-                if with_masks and "masks.size" in names:
-                    parts = {n[len("masks.") :]: file.get_tensor(n) for n in names if "." in n}
-                    values["masks"] = MaskStore.from_tensors(parts)
+                tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+                stated = file.metadata()["checksum"] if header["version"] > 1 else None
+                if stated not in (None, _checksum(file.metadata()["tracks"], tensors)):
+                    raise ValueError("the file is damaged")
+            values = header.get("lists") or {"labels": header["labels"]}
+            values |= {name: each for name, each in tensors.items() if "." not in name}
+            if with_masks and "masks.size" in tensors:
+                parts = {n[len("masks.") :]: each for n, each in tensors.items() if "." in n}
+                values["masks"] = MaskStore.from_tensors(parts)
             own = {name: values.pop(name) for name in cls.__dataclass_fields__ if name in values}
             return cls(image_size=tuple(header["image_size"]), **own, fields=values)
         except Exception as error:  # safetensors' own errors have no narrower base.
@@ -182,6 +188,14 @@ class Tracks:
         columns = torch.tensor([names.index(name) for name in self.class_names]).to(self.ids)
         scores = self.class_scores.new_zeros(len(self), len(names))
         return self.with_fields(class_scores=scores.index_add(1, columns, self.class_scores))
+
+
+def _checksum(header: str, tensors: Mapping[str, Tensor]) -> str:
+    total = zlib.crc32(header.encode())
+    for name, each in sorted(tensors.items()):
+        total = zlib.crc32(f"{name}{each.dtype}{list(each.shape)}".encode(), total)
+        total = zlib.crc32(each.flatten().view(torch.uint8).numpy(), total)
+    return f"{total:08x}"
 
 
 def _cat(example: Any, parts: list[tuple[int, Any]]) -> Any:

@@ -40,7 +40,7 @@ def draw_candidates(source: VideoSource, tracks: Tracks, chosen: Collection[int]
         _draw_boxes(tile, tracks[np.flatnonzero(seen[:, frame]).tolist()], frame, chosen)
         title = draw_legend([(f"{source.times[frame]:.2f} s", [])], width, _TEXT_SIZE)
         title = cv2.copyMakeBorder(title, 0, 0, 0, width - title.shape[1], 0, value=PAPER)
-        tiles.append(np.vstack([title, tile]))
+        tiles.append(np.vstack([title, np.asarray(tile)]))
     columns = min(len(tiles), 2 if len(tiles) <= 4 else 3)
     sheet = Image.new("RGB", (columns * width, -(-len(tiles) // columns) * len(tiles[0])), PAPER)
     for number, each in enumerate(tiles):

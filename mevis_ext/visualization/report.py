@@ -7,7 +7,7 @@ import json
 import math
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from importlib.resources import files
@@ -86,11 +86,13 @@ def write_report(
     table: Sequence[Sequence[str]],
     videos: Sequence[VideoReview],
     training_log: Path | None = None,
+    latest: Mapping[str, float] | None = None,
 ) -> None:
     """
     Args:
         table: The scores, with the headings as the first row.
         training_log: Detectron2's metrics.json. It need not exist.
+        latest: A line that the log does not have yet.
     """
     masks: dict[str, int] = {}  # Many sentences share a mask, so each is stored once.
 
@@ -105,7 +107,7 @@ def write_report(
         "note": note,
         "table": table,
         "goodEnough": GOOD_ENOUGH,
-        "curves": _read_curves(training_log) if training_log else {},
+        "curves": _read_curves(training_log, latest) if training_log else {},
         "videos": [vars(each) | {"sentences": list(map(entry, each.sentences))} for each in videos],
         "masks": list(masks),
     }
@@ -127,10 +129,11 @@ def _asset(name: str) -> str:
     return files("mevis_ext.visualization").joinpath(name).read_text(encoding="utf-8")
 
 
-def _read_curves(path: Path) -> dict[str, list[list[float]]]:
+def _read_curves(path: Path, latest: Mapping[str, float] | None) -> dict[str, list[list[float]]]:
     """By name, [step, value] points. A resumed run's values replace those that it repeats."""
     series: dict[str, dict[int, float]] = defaultdict(dict)
-    for line in path.read_bytes().splitlines() if path.is_file() else ():
+    lines = path.read_bytes().splitlines() if path.is_file() else []
+    for line in [*lines, json.dumps(latest).encode()]:
         with suppress(ValueError, KeyError, TypeError, AttributeError):  # A kill cuts a line.
             logged = json.loads(line)
             for name, value in logged.items():

@@ -6,6 +6,7 @@ from itertools import chain
 
 import av
 from av.container import OutputContainer
+from av.filter import Graph
 
 from mevis_ext.data.video_input.decoding import open_stream
 from mevis_ext.data.video_input.source import Sound
@@ -49,7 +50,7 @@ class SoundWriter:
 
 
 def _excerpt(sound: Sound, index: int, layout: str, seconds: float) -> Iterator[av.AudioFrame]:
-    graph, form = av.filter.Graph(), None
+    graph, form = Graph(), None
     for frame in chain(_decoded(sound, index, layout, seconds), [None]):
         if form is None:
             if (form := frame) is None:

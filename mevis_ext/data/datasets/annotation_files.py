@@ -134,7 +134,11 @@ def safe_name(name: str, what: str, nested: bool = False) -> str:
         is_drive = part[1:2] == ":"
         if not part.strip(". ") or is_drive or "/" in part or "\\" in part:
             raise InputError(f"{what} {name!r:.80} could lead outside its folder")
-        if not part.isprintable() or len(part.encode()) > 240:
+        # Not `isprintable`, which refuses the narrow space in the name of a macOS recording.
+        if (
+            any(unicodedata.category(each) in ("Cc", "Cs") for each in part)
+            or len(part.encode()) > 240
+        ):
             raise InputError(f"{what} {name!r:.80} cannot be the name of a file")
     return name
 

@@ -19,7 +19,9 @@ _REFCOCO = {
 def _register_benchmarks() -> None:
     for name, split in {"train": "train", "val": "valid_u", "test": "valid"}.items():
         register_videos(f"mevis_{name}", partial(load_mevis_v1, split), always_has_target=True)
-        register_videos(f"mevis_v2_{name}", partial(load_mevis_v2, split))
+        register_videos(
+            f"mevis_v2_{name}", partial(load_mevis_v2, split), protocols=("mevis_v2", "sentences")
+        )
     for name, split in {"train": "train", "val": "valid", "test": "test"}.items():
         register_videos(
             f"ref_ytvos_{name}",

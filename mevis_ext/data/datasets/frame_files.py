@@ -2,6 +2,7 @@
 
 import os
 import re
+import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -13,6 +14,20 @@ _DECIMAL = re.compile(r"(\d+)(?:[.,](\d+))?")
 def is_litter(name: str) -> bool:
     """Whether a file manager, not the user, put this file or folder there."""
     return name.startswith(".") or name == "__MACOSX"
+
+
+def plain_name(name: str) -> str:
+    """One spelling for each accented letter, and for every width of space."""
+    return name if name.isascii() else re.sub(r"\s", " ", unicodedata.normalize("NFC", name))
+
+
+def as_on_disk(folder: Path, *names: str) -> Path:
+    """The path, with each name as the system that wrote the file spelt it."""
+    for name in names:
+        may_vary = (not name.isascii() or " " in name) and not os.path.lexists(folder / name)
+        alike = (x for x in folder.glob("*") if plain_name(x.name) == plain_name(name))
+        folder = next(alike, folder / name) if may_vary else folder / name
+    return folder
 
 
 def without_suffix(name: str) -> str:
@@ -39,7 +54,9 @@ def frame_paths(
 ) -> list[str]:
     """A frame that is missing gets its usual path: scoring needs no frames."""
     found, prefix = images_in(folder, suffixes), os.path.join(folder, "")
-    return [prefix + (found.get(frame) or frame + suffixes[0]) for frame in frames]
+    found = {plain_name(frame): name for frame, name in found.items()} | found
+    names = (found.get(x) or found.get(plain_name(x)) or x + suffixes[0] for x in frames)
+    return [prefix + name for name in names]
 
 
 def in_natural_order(frames: Sequence[str]) -> list[str]:

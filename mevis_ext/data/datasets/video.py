@@ -51,6 +51,8 @@ class Video:
         frame_names: The frames' names, without an extension, as predictions are named.
         file_names: Their paths.
         is_still: One photograph, which the mapper turns into a clip by moving its view.
+        foreground_areas: For ReVOS, the pixels of all objects in each frame.
+        label_maps: For DAVIS, the files that its published protocol scores against.
     """
 
     name: str
@@ -60,6 +62,8 @@ class Video:
     sentences: tuple[Sentence, ...]
     fps: float = DEFAULT_FPS
     is_still: bool = False
+    foreground_areas: Sequence[int] | None = None
+    label_maps: Sequence[str] = ()
 
     def targets(self, sentence: Sentence) -> list[VideoObject]:
         return [each for each in self.objects if each.id in (sentence.object_ids or ())]

@@ -43,6 +43,16 @@ class Plan:
     def of(cls, view: View) -> "Plan":
         return cls(view, view.size)
 
+    @property
+    def affine(self) -> np.ndarray:
+        """[3, 3], from shares of the source frame to shares of what comes out."""
+        x, y, corners = self.view.x, self.view.y, np.array([[0.0, 0], [1, 0], [0, 1]])
+        points = (corners * self.view.source_size[::-1] - [x.start, y.start]) / [x.step, y.step]
+        for transform in self.rest:
+            points = transform.apply_coords(points)
+        origin, right, down = points / self.size[::-1]
+        return np.vstack([np.column_stack([right - origin, down - origin, origin]), [0, 0, 1]])
+
     def then(self, transform: T.Transform) -> "Plan":
         view = None if self.rest else self.view.then(transform)
         if view is not None:

@@ -13,6 +13,7 @@ import numpy as np
 from mevis_ext.common.errors import FrameError
 from mevis_ext.data.frames import read_frame
 from mevis_ext.evaluation.diagnosis.failures import TrackChoices, verdict_on
+from mevis_ext.evaluation.protocols.revos import revos_score
 from mevis_ext.evaluation.protocols.scoring import (
     FramePredictions,
     FrameScore,
@@ -21,6 +22,7 @@ from mevis_ext.evaluation.protocols.scoring import (
     score_frame,
     score_sentence,
 )
+from mevis_ext.evaluation.protocols.summary import REVOS, SENTENCES, Protocol
 from mevis_ext.evaluation.protocols.truth import Truth, sample_grid
 from mevis_ext.structures import Tracks, rle
 from mevis_ext.visualization.report import Glimpse, SentenceReview, VideoReview
@@ -63,7 +65,8 @@ class Choices:
 
 
 class VideoScorer:
-    def __init__(self, truth: Truth, with_review: bool) -> None:
+    def __init__(self, truth: Truth, with_review: bool, protocol: Protocol = SENTENCES) -> None:
+        self._protocol = protocol
         for each in truth.video.objects:
             truth.check_label(each)
         self._truth, self._video, self._with_review = truth, truth.video, with_review
@@ -86,6 +89,8 @@ class VideoScorer:
             score_sentence(self._video.name, sentence, series)
             for sentence, series in zip(self._video.sentences, over_time, strict=True)
         ]
+        if self._protocol == REVOS:
+            scores = [revos_score(*x, self._truth) for x in zip(scores, over_time, strict=True)]
         review = self._review(frames, scores, choices) if self._with_review else None
         return VideoResult(scores, review)
 

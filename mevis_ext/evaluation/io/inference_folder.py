@@ -10,8 +10,9 @@ from pathlib import Path
 
 from detectron2.config import CfgNode
 
+from mevis_ext.common.cache import digest
 from mevis_ext.common.errors import InputError
-from mevis_ext.common.files import write_json
+from mevis_ext.common.files import digest_files, write_json
 from mevis_ext.data.datasets.annotation_files import safe_name
 from mevis_ext.data.datasets.mask_images import encode_png
 from mevis_ext.data.datasets.video import Video
@@ -77,17 +78,15 @@ class InferenceFolder:
 
     def finish_video(self, video: Video, result: VideoResult) -> None:
         if self._fingerprint:
-            write_json(self._record(video), {"key": self._key(video), "result": asdict(result)})
+            content = json.dumps(asdict(result))
+            write_json(self._record(video), {"key": self._seal(video, content), "result": content})
 
     def restore(self, video: Video) -> VideoResult | None:
         """The video's result, if this run's earlier part finished it and its masks are there."""
-        names = {f"{frame}.png" for frame in video.frame_names}
         with suppress(OSError, ValueError, KeyError, TypeError):
             record = json.loads(self._record(video).read_bytes())
-            if record["key"] == self._key(video) and all(
-                names <= set(os.listdir(folder)) for folder in self._sentence_folders(video)
-            ):
-                return VideoResult.from_json(record["result"])
+            if record["key"] == self._seal(video, record["result"]):
+                return VideoResult.from_json(json.loads(record["result"]))
         return None
 
     def _sentence_folders(self, video: Video) -> list[Path]:
@@ -98,14 +97,20 @@ class InferenceFolder:
     def _record(self, video: Video) -> Path:
         return self._finished / f"{hashlib.sha256(video.name.encode()).hexdigest()[:32]}.json"
 
+    def _seal(self, video: Video, result: str) -> str:
+        """It no longer fits if the inputs change, or if the result or a mask is damaged or gone."""
+        folders = self._sentence_folders(video)
+        masks = (each / f"{frame}.png" for each in folders for frame in video.frame_names)
+        return digest(self._key(video), result, digest_files(masks))
+
     def _key(self, video: Video) -> str:
         """A hash of everything that the video's masks and scores depend on."""
         stamps = [(s.st_size, s.st_mtime_ns) for s in map(os.stat, video.file_names)]
         inputs = (self._fingerprint, video.sentences, list(video.frame_names), video.fps, stamps)
-        digest = hashlib.sha256(repr(inputs).encode())
+        hashed = hashlib.sha256(repr(inputs).encode())
         for each in video.objects:
-            digest.update(repr((each.id, list(each.masks))).encode())
-        return digest.hexdigest()
+            hashed.update(repr((each.id, list(each.masks))).encode())
+        return hashed.hexdigest()
 
 
 def _clear(folder: Path) -> None:

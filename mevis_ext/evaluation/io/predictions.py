@@ -11,6 +11,7 @@ from mevis_ext.common.checks import naming
 from mevis_ext.common.errors import InputError
 from mevis_ext.common.text import decode_text
 from mevis_ext.data.datasets.annotation_files import tidy_text
+from mevis_ext.data.datasets.frame_files import plain_name
 from mevis_ext.data.datasets.mask_images import decode_binary, decode_labels
 from mevis_ext.data.datasets.video import Video
 from mevis_ext.evaluation.io.file_tree import FolderTree, Parts, ZipTree
@@ -61,7 +62,7 @@ class Predictions:
         if path.is_file() and path.suffix.lower() == ".json":
             self.tree = FolderTree(path.parent)
             self.only_file = self.read_json((path.name,))
-            if all(video.name != self.only_file.name for video in videos):
+            if all(plain_name(video.name) != plain_name(self.only_file.name) for video in videos):
                 raise InputError(f"{path}: the data set has no video {self.only_file.name!r}.")
         else:
             self.tree = FolderTree(path) if path.is_dir() else ZipTree(path)
@@ -114,14 +115,14 @@ class VideoPredictions:
     """One video's part of them. A mask that cannot be used is None, and is noted in `faults`."""
 
     def __init__(self, source: Predictions, video: Video, size: tuple[int, int]) -> None:
-        self._source, self._tree, self._video, self._size = source, source.tree, video, size
+        self._source, self._tree, self.video, self._size = source, source.tree, video, size
         self._folder = (*source.root, *video.name.split("/"))
         self.are_label_maps = source.are_label_maps
         self.faults = Faults()
 
     def masks(self) -> Iterator[FramePredictions]:
         """From the PNGs if there are any, else from the JSON."""
-        sentences = self._video.sentences
+        sentences = self.video.sentences
         present = {} if self._source.only_file else self._tree.listing(self._folder)
         self._check_texts()
         if any(sentence.id in present for sentence in sentences):
@@ -129,12 +130,12 @@ class VideoPredictions:
         if self._json is not None:
             return self._json_masks(self._json)
         if not self.faults.has_unreadable:
-            self.faults.absent(str(self._source.path), f"video {self._video.name!r} is missing")
-        return iter([[None] * len(sentences)] * len(self._video.frame_names))
+            self.faults.absent(str(self._source.path), f"video {self.video.name!r} is missing")
+        return iter([[None] * len(sentences)] * len(self.video.frame_names))
 
     def label_maps(self) -> Iterator[FramePredictions]:
         """For each frame, uint8 [H, W] from each of `LABEL_MAP_FOLDERS`."""
-        folders = [(*self._source.root, name, self._video.name) for name in LABEL_MAP_FOLDERS]
+        folders = [(*self._source.root, name, self.video.name) for name in LABEL_MAP_FOLDERS]
         return self._images(folders, decode_labels)
 
     def confidences(self) -> dict[str, float]:
@@ -151,7 +152,7 @@ class VideoPredictions:
             {name[:-4]: name for name in sorted(self._tree.listing(folder)) if _is_png(name)}
             for folder in folders
         ]
-        for frame in self._video.frame_names:
+        for frame in self.video.frame_names:
             decode_once = cache(decode)  # Sentences that chose the same objects share a mask.
             yield [
                 self._image(folder, files, frame, decode_once)
@@ -180,27 +181,27 @@ class VideoPredictions:
     @cached_property
     def _json(self) -> VideoMasks | None:
         if (only := self._source.only_file) is not None:
-            return only if only.name == self._video.name else None
+            return only if only.name == self.video.name else None
         if FILE_NAME not in self._tree.listing(self._folder):
             return None
         try:
             return self._source.read_json((*self._folder, FILE_NAME))
         except InputError as error:
-            self.faults.unreadable(f"video {self._video.name!r}", str(error))
+            self.faults.unreadable(f"video {self.video.name!r}", str(error))
             return None
 
     def _json_masks(self, stored: VideoMasks) -> Iterator[FramePredictions]:
         place = self._json_place
         fits = self._fits(stored.size, place)
         by_id = {sentence.id: sentence for sentence in stored.sentences}
-        entries = [by_id.get(each.id) for each in self._video.sentences]
-        for sentence in self._video.sentences:
+        entries = [by_id.get(each.id) for each in self.video.sentences]
+        for sentence in self.video.sentences:
             if sentence.id not in by_id:
                 self.faults.absent(place, f"it lacks sentence {sentence.id}")
         indices = {name: index for index, name in enumerate(stored.frame_names)}
-        if lacking := [frame for frame in self._video.frame_names if frame not in indices]:
+        if lacking := [frame for frame in self.video.frame_names if frame not in indices]:
             self.faults.absent(place, f"it lacks {len(lacking)} frames, from {lacking[0]} on")
-        for frame in self._video.frame_names:
+        for frame in self.video.frame_names:
             yield [
                 stored.mask(entry, indices[frame]) if fits and entry and frame in indices else None
                 for entry in entries
@@ -213,7 +214,7 @@ class VideoPredictions:
 
     def _check_texts(self) -> None:
         """A reworded sentence is the user's choice. Another sentence's words are a mix-up."""
-        texts = {sentence.id: sentence.text for sentence in self._video.sentences}
+        texts = {sentence.id: sentence.text for sentence in self.video.sentences}
         for entry in self._json.sentences if self._json else ():
             text, expected = tidy_text(entry.text), texts.get(entry.id)
             if expected not in (None, text) and text in texts.values():

@@ -16,7 +16,7 @@ from mevis_ext.data.datasets.video import Video
 from mevis_ext.evaluation.diagnosis.video_result import VideoResult, VideoScorer
 from mevis_ext.evaluation.io.predictions import Faults, Predictions, VideoPredictions
 from mevis_ext.evaluation.parallel import map_on_processes
-from mevis_ext.evaluation.protocols.merged import matched_masks
+from mevis_ext.evaluation.protocols.merged import matched_masks, with_every_object
 from mevis_ext.evaluation.protocols.scoring import map_distinct
 from mevis_ext.evaluation.protocols.summary import MERGED, Protocol
 from mevis_ext.evaluation.protocols.truth import Truth
@@ -78,8 +78,8 @@ def _open(
 def _score_video(
     source: Predictions, protocol: Protocol, with_review: bool, video: Video
 ) -> tuple[VideoResult, Faults]:
-    truth = Truth(video)
-    scorer = VideoScorer(truth, with_review)
+    truth = Truth(with_every_object(video) if protocol == MERGED else video)
+    scorer = VideoScorer(truth, with_review, protocol)
     predictions = VideoPredictions(source, video, truth.size)
     frames = matched_masks(predictions, truth) if protocol == MERGED else predictions.masks()
     result = scorer.finish([scorer.score(frame, masks) for frame, masks in enumerate(frames)])

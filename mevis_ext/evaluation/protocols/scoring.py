@@ -1,7 +1,7 @@
 """Scoring one video's sentences, frame by frame."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from statistics import fmean
 from typing import NamedTuple, TypeVar
 
@@ -36,6 +36,7 @@ class SentenceScore:
         targets: How many objects it names.
         shared, predicted, true: Areas in pixels, summed over its frames.
         missing: How many of its frames had no usable prediction, and scored 0.
+        extras: A protocol's own metrics, by name.
     """
 
     video: str
@@ -49,6 +50,7 @@ class SentenceScore:
     predicted: int
     true: int
     missing: int
+    extras: dict[str, float] = field(default_factory=dict, hash=False)
 
 
 def map_distinct(work: Callable[[np.ndarray], _T], masks: FramePredictions) -> list[_T | None]:

@@ -19,12 +19,14 @@ class Protocol:
     Attributes:
         groups: The total is the mean of these groups' scores. Empty: of all sentences' scores.
         for_images: It also has the image benchmarks' scores.
+        has_final: It also has Final, the mean of J&F, N-acc and T-acc.
     """
 
     name: str
     description: str
     groups: tuple[str, ...] = ()
     for_images: bool = False
+    has_final: bool = False
 
     @property
     def note(self) -> str:
@@ -35,12 +37,14 @@ SENTENCES = Protocol("sentences", "each sentence is one binary mask")
 MERGED = Protocol(
     "merged", "one label map for each of four annotations, matched to the truth", ANNOTATIONS
 )
+REVOS = Protocol("revos", "the mean of referring and reasoning", (REFERRING, REASONING))
 PROTOCOLS = {
     protocol.name: protocol
     for protocol in (
         SENTENCES,
         MERGED,
-        Protocol("revos", "the mean of referring and reasoning", (REFERRING, REASONING)),
+        REVOS,
+        Protocol("mevis_v2", "Final is the mean of J&F, N-acc and T-acc", has_final=True),
         Protocol("refcoco", "each sentence is one binary mask; J is mIoU", for_images=True),
     )
 }
@@ -101,10 +105,13 @@ def _estimates(
         return np.divide(above, below, out=np.full(len(weights), np.nan), where=below > 0)
 
     undefined = [np.full(len(weights), np.nan)]
-    return {
+    found = {
         name: np.mean([estimate(ratio) for ratio in ratios if ratio[1].any()] or undefined, axis=0)
         for name, ratios in _metrics(scores, protocol).items()
     }
+    if protocol.has_final:
+        found["Final"] = (found["J&F"] + found["N-acc"] + found["T-acc"]) / 3
+    return found
 
 
 def _metrics(scores: Sequence[SentenceScore], protocol: Protocol) -> dict[str, list[_Ratio]]:
@@ -115,9 +122,11 @@ def _metrics(scores: Sequence[SentenceScore], protocol: Protocol) -> dict[str, l
     )
     everything = np.ones(len(scores), bool)
     parts = [group == name for name in protocol.groups] or [everything]
+    extras = (name for name in scores[0].extras if all(name in each.extras for each in scores))
+    more = {name: np.array([each.extras[name] for each in scores]) for name in extras}
     metrics = {
         name: [(values * part, part) for part in parts]
-        for name, values in {"J": j, "F": f, "J&F": (j + f) / 2}.items()
+        for name, values in {"J": j, "F": f, "J&F": (j + f) / 2, **more}.items()
     }
     metrics["N-acc"] = [((targets == 0) & (predicted + missing == 0), targets == 0)]
     metrics["T-acc"] = [((targets > 0) & (predicted > 0), targets > 0)]

@@ -10,8 +10,8 @@ from contextlib import ExitStack, suppress
 from functools import cache, cached_property
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, TypeVar
-from weakref import WeakValueDictionary
+from typing import Any, ClassVar, TypeVar
+from weakref import WeakSet, WeakValueDictionary
 
 import numpy as np
 import torch
@@ -40,6 +40,7 @@ class PublicModel(nn.Module):
         config: Its config.json.
     """
 
+    alive: ClassVar[WeakSet["PublicModel"]] = WeakSet()
     _anchor: Tensor
 
     def __init__(
@@ -63,6 +64,7 @@ class PublicModel(nn.Module):
         self._identity = digest(_files_of(self.folder), settings, version("transformers"))
         self._compiled: dict[Any, Any] = {}
         self.register_buffer("_anchor", torch.empty(0), persistent=False)
+        self.alive.add(self)
 
     @classmethod
     def shared(cls: Callable[..., Model], **arguments: Any) -> Model:
@@ -95,6 +97,17 @@ class PublicModel(nn.Module):
     @cached_property
     def _module(self) -> Any:
         return self._load().eval().requires_grad_(False)
+
+    def fetch(self) -> None:
+        """Downloads the weights, and whatever a tokenizer or a processor will read."""
+        from huggingface_hub import snapshot_download
+
+        self._load()
+        if not Path(self.name).expanduser().is_dir():
+            with loading(self.name):
+                snapshot_download(
+                    self.name, allow_patterns=["*.json", "*.txt", "*.model", "*.jinja"]
+                )
 
     def facts(self, find: Callable[[Any], Any]) -> Any:
         """What `find` says of this model, as JSON. It is kept, so that knowing it loads nothing."""

@@ -9,11 +9,14 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
 from mevis_ext.common.pretrained import load_pretrained
-from mevis_ext.language.cues import token_cues
-from mevis_ext.language.tokens import token_batch
+from mevis_ext.language.cues import cues_of_ids, token_cues
+from mevis_ext.language.tokens import token_ids, tokenize
 from mevis_ext.modeling.encoders.frozen import Frozen
 from mevis_ext.modeling.precision import full_precision
 
+Ids = tuple[int, ...]
+
+_PAD = 1
 _CACHED_SENTENCES = 8192
 # A few of RoBERTa's dimensions are huge and nearly constant, and would drown the rest. Any
 # ordinary sentences show which; fixed ones give every process the same statistics.
@@ -60,39 +63,41 @@ class TextEncoder(nn.Module):
         model = load_pretrained(AutoModel, name, add_pooling_layer=False)
         self.feature_dim = 2 * model.config.hidden_size
         self.model = Frozen(model) if frozen else model
-        self._features: OrderedDict[str, Tensor] = OrderedDict()
+        self._features: OrderedDict[Ids, Tensor] = OrderedDict()
         self.register_buffer("mean", torch.zeros(self.feature_dim))
         self.register_buffer("std", torch.ones(self.feature_dim))
+        calibration = list(map(token_ids, _CALIBRATION))
         with torch.no_grad():
-            sample = torch.cat([tokens[1:-1] for tokens in self._encode(_CALIBRATION)])
+            sample = torch.cat([tokens[1:-1] for tokens in self._encode(calibration)])
         self.mean, self.std = sample.mean(0), sample.std(0).clamp(min=1e-3)
 
     def pretrained_parameters(self) -> Iterator[nn.Parameter]:
         return self.model.parameters()
 
     def forward(self, sentences: Sequence[str]) -> Words:
-        device = self.mean.device
-        rows = (
-            self._recall(sentences) if isinstance(self.model, Frozen) else self._encode(sentences)
-        )
+        device, ids = self.mean.device, list(map(token_ids, sentences))
+        rows = self._recall(ids) if isinstance(self.model, Frozen) else self._encode(ids)
         features = (pad_sequence(rows, batch_first=True).to(device).float() - self.mean) / self.std
         cues = pad_sequence(
-            [torch.tensor(token_cues(each)) for each in sentences],
+            [
+                torch.tensor(token_cues(text) if own == tokenize(text).ids else cues_of_ids(own))
+                for text, own in zip(sentences, ids, strict=True)
+            ],
             batch_first=True,
             padding_value=-1,
         ).to(device)
         return Words(features, cues.clamp(min=0), cues < 0)
 
-    def _encode(self, sentences: Sequence[str]) -> list[Tensor]:
+    def _encode(self, sentences: Sequence[Ids]) -> list[Tensor]:
         """Returns: for each sentence, [tokens, F]."""
-        ids, mask = token_batch(sentences)
-        lengths = mask.sum(1).tolist()
-        ids, mask = (each[:, : max(lengths)].to(self.mean.device) for each in (ids, mask))
+        lengths, device = list(map(len, sentences)), self.mean.device
+        ids = pad_sequence([torch.tensor(each) for each in sentences], True, _PAD).to(device)
+        mask = pad_sequence([ids.new_ones(length) for length in lengths], True)
         states = self.model(ids, attention_mask=mask, output_hidden_states=True).hidden_states
         features = torch.cat([states[0], states[-1]], dim=2)
         return [row[:length] for row, length in zip(features, lengths, strict=True)]
 
-    def _recall(self, sentences: Sequence[str]) -> list[Tensor]:
+    def _recall(self, sentences: Sequence[Ids]) -> list[Tensor]:
         unseen = [each for each in dict.fromkeys(sentences) if each not in self._features]
         if unseen:
             with full_precision(self.mean.device):

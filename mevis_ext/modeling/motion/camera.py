@@ -10,7 +10,7 @@ from torch import Tensor
 
 from mevis_ext.modeling.motion.shots import is_cut
 
-_LONG_SIDE = 320
+LONG_SIDE = 320
 _GRID_SIDES = (7, 14)  # The fewest and the most points along a side.
 _POINT_SPACING = 14
 _MIN_POINTS = 10
@@ -114,7 +114,7 @@ def _outside(points: np.ndarray, boxes: np.ndarray) -> np.ndarray:
 
 def _small_grey(image: Tensor) -> np.ndarray:
     green = image[1].cpu().numpy()
-    scale = _LONG_SIDE / max(green.shape)
+    scale = LONG_SIDE / max(green.shape)
     if scale >= 1:
         return np.ascontiguousarray(green)
     size = [max(1, round(side * scale)) for side in green.shape[::-1]]

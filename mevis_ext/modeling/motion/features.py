@@ -12,6 +12,16 @@ FEATURES_PER_WINDOW = 11
 PLACE_FEATURES = 4
 
 
+def time_windows(tracks: Tracks, time_scales: Sequence[int]) -> Tensor:
+    """Returns: [sum(time_scales), T], how much each frame counts in each window."""
+    times = tracks.times - tracks.times[0]
+    shares = times / times[-1].clamp(min=1e-3)
+    middles = times.new_tensor([(i + 0.5) / scale for scale in time_scales for i in range(scale)])
+    widths = times.new_tensor([0.4 / scale for scale in time_scales for _ in range(scale)])
+    # The floor lets a window that holds one frame or none lean on the frames around it.
+    return torch.exp(-0.5 * ((shares - middles[:, None]) / widths[:, None]) ** 2) + 1e-3
+
+
 def trajectory_features(tracks: Tracks, time_scales: Sequence[int]) -> Tensor:
     """Each track's motion in overlapping windows of time: one for scale 1, two for scale 2, ...
 
@@ -23,11 +33,7 @@ def trajectory_features(tracks: Tracks, time_scales: Sequence[int]) -> Tensor:
     """
     centres, sizes = steady_path(tracks)
     times = tracks.times - tracks.times[0]
-    span = times[-1].clamp(min=1e-3)
-    middles = times.new_tensor([(i + 0.5) / scale for scale in time_scales for i in range(scale)])
-    widths = times.new_tensor([0.4 / scale for scale in time_scales for _ in range(scale)])
-    # The floor lets a window that holds one frame or none lean on the frames around it.
-    nearness = torch.exp(-0.5 * ((times / span - middles[:, None]) / widths[:, None]) ** 2) + 1e-3
+    span, nearness = times[-1].clamp(min=1e-3), time_windows(tracks, time_scales)
     weights = nearness * tracks.presence[:, None]  # [N, windows, T]
     presence = weights.sum(2) / nearness.sum(1)
     weights = weights / weights.sum(2, keepdim=True).clamp(min=1e-9)

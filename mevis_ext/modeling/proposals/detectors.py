@@ -1,6 +1,6 @@
 """The object detectors of `transformers`, behind one interface."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -18,6 +18,7 @@ FEATURE_DIM = 64
 _SAME_OBJECT_IOU = 0.7
 _MAX_DETECTIONS = 100
 # Grounding DINO reads at most 256 tokens at once.
+_MAX_TOKENS = 256
 _NAMES_PER_PROMPT = 48
 
 
@@ -117,13 +118,32 @@ class OpenDetector(Detector):
 
     def _propose(self, image: Tensor, names: Sequence[str]) -> tuple[Tensor, ...]:
         parts = []
-        for start in range(0, len(names), _NAMES_PER_PROMPT):
-            prompt = list(names[start : start + _NAMES_PER_PROMPT])
+        for start, prompt in self._prompts(names):
             boxes, logits, outputs = self._ask(image, prompt)
             padding = (start, len(names) - start - len(prompt))
             classes = nn.functional.pad(logits.float().sigmoid(), padding)
             parts.append((boxes, classes.amax(-1), classes, _features(outputs, len(boxes))))
         return tuple(torch.cat(field) for field in zip(*parts, strict=True))
+
+    def _prompts(self, names: Sequence[str]) -> Iterator[tuple[int, list[str]]]:
+        """The names in groups that fit the model's text, each with the place of its first."""
+        room = self.config.get("max_text_len", _MAX_TOKENS) - 2  # Less the two that enclose it.
+        start, prompt, used = 0, list[str](), 0
+        for name in names:
+            if "grounding-dino" in self.config["model_type"]:
+                tokenizer = self.processor.tokenizer
+                tokens = tokenizer.tokenize(name.replace(".", " "))[: room - 1]
+                name, length = (
+                    tokenizer.convert_tokens_to_string(tokens) or "object",
+                    len(tokens) + 2,
+                )
+            else:
+                length = 0
+            if prompt and (used + length > room or len(prompt) == _NAMES_PER_PROMPT):
+                yield start, prompt
+                start, prompt, used = start + len(prompt), [], 0
+            prompt, used = [*prompt, name], used + length
+        yield start, prompt
 
     def _ask(self, image: Tensor, names: list[str]) -> tuple[Tensor, Tensor, Any]:
         """Returns: boxes [Q, 4], logits [Q, len(names)], and the model's whole output."""

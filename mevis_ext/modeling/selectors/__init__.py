@@ -1,8 +1,15 @@
 """Selectors: they choose the tracks that a sentence means."""
 
+from mevis_ext.modeling.selectors.correcting import CorrectingSelector
 from mevis_ext.modeling.selectors.evidence import EvidenceSelector
 from mevis_ext.modeling.selectors.motion import MotionSelector
 from mevis_ext.modeling.selectors.rules import RuleSelector
 from mevis_ext.modeling.selectors.vlm import VlmSelector
 
-__all__ = ["EvidenceSelector", "MotionSelector", "RuleSelector", "VlmSelector"]
+__all__ = [
+    "CorrectingSelector",
+    "EvidenceSelector",
+    "MotionSelector",
+    "RuleSelector",
+    "VlmSelector",
+]

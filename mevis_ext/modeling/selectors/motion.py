@@ -20,6 +20,7 @@ from mevis_ext.modeling.motion.features import (
     trajectory_features,
 )
 from mevis_ext.modeling.precision import full_precision
+from mevis_ext.modeling.selectors.actions import ActionEncoder
 from mevis_ext.modeling.stages import SELECTOR_REGISTRY, Selection, Selector, Supervision
 from mevis_ext.structures import Tracks
 
@@ -30,7 +31,7 @@ _CUE_BIAS = 1.5
 
 
 @dataclass(frozen=True)
-class _Fit:
+class Fit:
     """How P pairs of a sentence and a video's N tracks fit, all [P, N].
 
     Attributes:
@@ -78,6 +79,7 @@ class MotionSelector(Selector):
         threshold: float = 0.5,
         selection_weight: float = 2.0,
         contrastive_weight: float = 0.5,
+        actions: bool = False,
     ) -> None:
         super().__init__()
         if hidden_dim % _HEAD_WIDTH or min(hidden_dim, *time_scales, len(time_scales)) < 1:
@@ -103,6 +105,7 @@ class MotionSelector(Selector):
         )
         self.context_output = nn.Linear(hidden_dim, 2)
         nn.init.zeros_(self.context_output.weight)
+        self.action_input = ActionEncoder(embedding_dim, hidden_dim) if actions else None
 
     @classmethod
     def from_config(cls, cfg: CfgNode) -> dict[str, Any]:
@@ -115,12 +118,13 @@ class MotionSelector(Selector):
             "threshold": cfg.MODEL.SELECTOR.THRESHOLD,
             "selection_weight": options.SELECTION_WEIGHT,
             "contrastive_weight": options.CONTRASTIVE_WEIGHT,
+            "actions": options.ACTIONS,
         }
 
     def select(self, tracks: Tracks, sentences: Sequence[str]) -> list[Selection]:
         if len(tracks) == 0:
             return [Selection(torch.zeros(0), (), ("No object was found.",)) for _ in sentences]
-        fit = self._fit([tracks], [sentences])
+        fit = self.fit([tracks], [sentences])
         selections = []
         for appearance, motion in zip(
             fit.appearance.sigmoid().cpu(), fit.motion.sigmoid().cpu(), strict=True
@@ -136,7 +140,7 @@ class MotionSelector(Selector):
         return selections
 
     def losses(self, clips: Sequence[Supervision]) -> dict[str, Tensor]:
-        fit = self._fit([clip.tracks for clip in clips], [clip.sentences for clip in clips])
+        fit = self.fit([clip.tracks for clip in clips], [clip.sentences for clip in clips])
         width = fit.appearance.shape[1]
         padded = [F.pad(clip.targets, (0, width - clip.targets.shape[1])) for clip in clips]
         targets = torch.cat(padded).to(fit.appearance.device) & fit.is_track
@@ -146,11 +150,11 @@ class MotionSelector(Selector):
                 "loss_contrastive": self.contrastive_weight * _contrastive_loss(fit, targets),
             }
 
-    def _fit(self, videos: Sequence[Tracks], sentences: Sequence[Sequence[str]]) -> _Fit:
+    def fit(self, videos: Sequence[Tracks], sentences: Sequence[Sequence[str]]) -> Fit:
         device = self.word_input.weight.device
         with full_precision(device):
             described = [self._describe(tracks.to(device)) for tracks in videos]
-        embeddings, places, trajectories, is_track = (
+        embeddings, places, trajectories, actions, is_track = (
             # At least one row, so that even a video without tracks gives every weight a gradient.
             pad_sequence([*parts, parts[0].new_zeros(1, *parts[0].shape[1:])], batch_first=True)[
                 :-1
@@ -166,7 +170,9 @@ class MotionSelector(Selector):
             video
         ]
         appearance = appearance * self.static_pool(features, words)[:, None]
-        motion = self.motion_input(trajectories)[video] * self.motion_pool(features, words)[:, None]
+        motion = (self.motion_input(trajectories) + actions)[video] * self.motion_pool(
+            features, words
+        )[:, None]
 
         # Among the other tracks, a track can be "the faster one" or "the last".
         context = self.context_input(torch.cat([appearance, motion], dim=2))
@@ -180,14 +186,15 @@ class MotionSelector(Selector):
             )
         alone = torch.stack([appearance, motion], dim=2).float().sum(3) / appearance.shape[2] ** 0.5
         logits = alone + self.context_output(context).float()
-        return _Fit(logits[..., 0], logits[..., 1], is_track)
+        return Fit(logits[..., 0], logits[..., 1], is_track)
 
-    def _describe(self, tracks: Tracks) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    def _describe(self, tracks: Tracks) -> tuple[Tensor, ...]:
         trajectories = trajectory_features(tracks, self.time_scales)
-        return *appearance_features(tracks), trajectories, (tracks.presence > 0).any(1)
+        actions = self.action_input(tracks) if self.action_input else 0 * trajectories[:, :1]
+        return *appearance_features(tracks), trajectories, actions, (tracks.presence > 0).any(1)
 
 
-def _selection_loss(fit: _Fit, targets: Tensor) -> Tensor:
+def _selection_loss(fit: Fit, targets: Tensor) -> Tensor:
     """The cross-entropy of the product of the two probabilities, worked out in logarithms."""
     looks_right = F.logsigmoid(fit.appearance)
     is_meant = looks_right + F.logsigmoid(fit.motion)
@@ -195,7 +202,7 @@ def _selection_loss(fit: _Fit, targets: Tensor) -> Tensor:
     return -(torch.where(targets, is_meant, is_not) * fit.is_track).sum(1).mean()
 
 
-def _contrastive_loss(fit: _Fit, targets: Tensor) -> Tensor:
+def _contrastive_loss(fit: Fit, targets: Tensor) -> Tensor:
     """A target's motion must fit better than that of each other track, as far as it looks right."""
     rivals = fit.motion + F.logsigmoid(fit.appearance).detach()
     rivals = rivals.masked_fill(targets | ~fit.is_track, -1e4).logsumexp(1, keepdim=True)

@@ -15,7 +15,7 @@ from mevis_ext.data.datasets.annotation_files import (
     read_json,
     safe_name,
 )
-from mevis_ext.data.datasets.frame_files import frame_paths, images_in, without_suffix
+from mevis_ext.data.datasets.frame_files import as_on_disk, frame_paths, images_in, without_suffix
 from mevis_ext.data.datasets.video import DEFAULT_FPS, Sentence, Video, VideoObject
 
 
@@ -57,7 +57,7 @@ def read_expressions(path: Path, images: Path, problems: Problems) -> list[Liste
     for name, entry in entries.items():
         place = f"{path}: video {name!r:.80}"
         with problems.at(place):
-            folder = images / safe_name(name, "its name", nested=True)
+            folder = as_on_disk(images, *safe_name(name, "its name", nested=True).split("/"))
             frames = _frame_names(expect(entry, dict, "it").get("frames"), folder)
             listed = expect(entry.get("expressions"), dict, '"expressions"')
             expressions = list(_expressions(listed, place, problems))

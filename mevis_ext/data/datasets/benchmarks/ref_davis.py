@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 
 from mevis_ext.common.errors import InputError
@@ -45,6 +46,7 @@ def load_ref_davis(split: str) -> list[Video]:
     masks = first_existing(
         [davis / name / "480p" for name in ("Annotations", "Annotations_unsupervised")], layout
     )
+    scored = first_existing([davis / "Annotations_unsupervised" / "480p", masks], layout)
     problems = Problems()
     texts = {}
     for annotation in ANNOTATIONS:
@@ -55,7 +57,9 @@ def load_ref_davis(split: str) -> list[Video]:
     for name in dict.fromkeys(line for _, line in _lines(split_file)):
         with problems.at(f"{split_file}: video {name!r:.80}"):
             images = davis / "JPEGImages" / "480p" / safe_name(name, "its name")
-            videos.append(_video(images, masks / name, _sentences_of(name, texts)))
+            video = _video(images, masks / name, _sentences_of(name, texts))
+            maps = frame_paths(scored / name, video.frame_names, [".png"])
+            videos.append(replace(video, label_maps=maps))
     return problems.unless_any(videos)
 
 

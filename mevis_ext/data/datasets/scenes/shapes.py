@@ -1,5 +1,6 @@
 """The generated scenes' shapes: how they look, how they move, and how they are drawn."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -29,6 +30,7 @@ class Shape:
         gait: "slow", "fast", "still", or "turn" for going out and coming back.
         direction: Where it goes first. None if it is still.
         path: [FRAMES, 2], its centre's x and y.
+        angles, lights: For each frame, how far it is turned, and how bright from 0 to 1.
     """
 
     color: str
@@ -37,6 +39,8 @@ class Shape:
     gait: str
     direction: str | None
     path: np.ndarray
+    angles: Sequence[float] = (0,) * FRAMES
+    lights: Sequence[float] = (1,) * FRAMES
 
     def outline(self, frame: int) -> np.ndarray:
         """Returns: [corners, 2]. The three shapes have about the same area."""
@@ -45,7 +49,7 @@ class Shape:
             "square": (4, np.pi / 4, 1.25),
             "triangle": (3, -np.pi / 2, 1.4),
         }[self.shape]
-        angles = start + np.arange(corners) * 2 * np.pi / corners
+        angles = start + self.angles[frame] + np.arange(corners) * 2 * np.pi / corners
         return self.path[frame] + self.radius * reach * np.stack(
             [np.cos(angles), np.sin(angles)], 1
         )
@@ -116,7 +120,7 @@ def render(shapes: list[Shape], rng: np.random.Generator) -> tuple[np.ndarray, n
         picture, owner = ground.copy(), np.zeros((fine, fine), np.uint8)
         for number, shape in enumerate(shapes, 1):
             outline = [np.round(shape.outline(frame) * _SUPERSAMPLING).astype(np.int32)]
-            tint = tints[shape.color]
+            tint = tints[shape.color] * shape.lights[frame]
             cv2.fillPoly(picture, outline, tint.tolist())
             # A dark rim keeps look-alikes apart where they overlap.
             cv2.polylines(picture, outline, True, (tint * 0.4).tolist(), 2)

@@ -36,6 +36,7 @@ def new_mask2former(
     encoder_layers: int,
     decoder_layers: int,
     num_queries: int,
+    drops_activations: bool = False,
 ) -> Any:
     """A Mask2Former with one class and random weights, over the named backbone, if any."""
     from transformers import Mask2FormerConfig, Mask2FormerForUniversalSegmentation, ResNetConfig
@@ -76,23 +77,32 @@ def new_mask2former(
     if encoder is None:
         _use_group_norm(network.model.pixel_level_module.encoder)
     else:
+        if drops_activations:
+            FrozenBatchNorm2d.convert_frozen_batchnorm(encoder)
         network.model.pixel_level_module.encoder = _settle_backbone(encoder)
     return network
 
 
 def _pretrained_backbone(name: str) -> Any:
-    from transformers import AutoBackbone, AutoConfig, TimmBackbone
+    from transformers import MODEL_FOR_BACKBONE_MAPPING, AutoConfig, TimmBackbone
 
-    if load_pretrained(AutoConfig, name).model_type != "timm_wrapper":
-        return load_pretrained(AutoBackbone, name, out_features=_STAGES)
+    config = load_pretrained(AutoConfig, name)
+    if config.model_type != "timm_wrapper":
+        if type(config) not in MODEL_FOR_BACKBONE_MAPPING:
+            raise InputError(f"{name!r} is a {config.model_type}, which cannot be a backbone.")
+        # Not `AutoBackbone`, which asks the hub about every name, even a folder's.
+        return load_pretrained(MODEL_FOR_BACKBONE_MAPPING[type(config)], name, out_features=_STAGES)
     with loading(name):
         source = f"local-dir:{name}" if Path(name).is_dir() else f"hf-hub:{name}"
         return TimmBackbone.from_pretrained(source, out_indices=(-4, -3, -2, -1))
 
 
 def _settle_backbone(backbone: nn.Module) -> nn.Module:
-    # Processes do not share buffers, so live statistics would drift apart.
-    FrozenBatchNorm2d.convert_frozen_batchnorm(backbone)
+    from timm.layers import freeze_batch_norm_2d
+
+    # Processes do not share buffers, so live statistics would drift apart. Detectron2's own
+    # freezing loses the activation that timm puts inside some norms.
+    freeze_batch_norm_2d(backbone)
     for name, module in backbone.named_modules():
         # Swin's last norm is never used, and DistributedDataParallel would wait for its gradient.
         if name in ("layernorm", "swin.layernorm"):

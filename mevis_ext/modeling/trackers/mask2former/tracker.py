@@ -86,6 +86,7 @@ class QueryTracker(Tracker):
                 encoder_layers=options.ENCODER_LAYERS,
                 decoder_layers=options.DECODER_LAYERS,
                 num_queries=options.NUM_QUERIES,
+                drops_activations=options.DROP_NORM_ACTIVATIONS,
             )
         return {
             "network": network,
@@ -140,7 +141,7 @@ class QueryTracker(Tracker):
                 losses["loss_class"] = losses["loss_class"] / len(scenes)
                 for name, loss in losses.items():
                     totals[name] += loss
-                tracks.append(matched_tracks(proposals, matches, clip, scene.times))
+                tracks.append(matched_tracks(proposals, matches, clip, scene.times, scene.camera))
         return dict(totals), tracks
 
     def _propose_clips(self, clips: Sequence[Tensor]) -> list[Proposals]:
@@ -172,18 +173,17 @@ class QueryTracker(Tracker):
         size = tuple(max(2, round(side / _STRIDE)) * _STRIDE for side in pixels.shape[2:])
         if size != pixels.shape[2:]:
             pixels = F.interpolate(pixels, size, mode="bilinear", align_corners=False)
-        maps = self.mask2former.pixel_level_module(pixels, output_hidden_states=True)
+        stages = self.mask2former.pixel_level_module.encoder(pixels).feature_maps
+        with full_precision(pixels.device):  # Deformable attention samples at coordinates.
+            maps = self.mask2former.pixel_level_module.decoder([each.float() for each in stages])
         decoded = self.mask2former.transformer_module(
-            [self.place_code(each) for each in maps.decoder_hidden_states],
-            self.place_code(maps.decoder_last_hidden_state),
+            [self.place_code(each) for each in maps.multi_scale_features],
+            self.place_code(maps.mask_features),
         )
         states = torch.stack(decoded.intermediate_hidden_states).permute(2, 0, 1, 3)
         classes = self.class_head(states).float()
         objectness = classes[..., :-1].logsumexp(-1) - classes[..., -1]  # The last is "no object".
-        masks, features = (
-            decoded.masks_queries_logits,
-            maps.encoder_hidden_states[_APPEARANCE_STAGE],
-        )
+        masks, features = decoded.masks_queries_logits, stages[_APPEARANCE_STAGE]
         embeddings = self.look_encoder(states[:, -1], masks[-1], features, pixels).float()
         keys = F.normalize(self.key_head(embeddings).float(), dim=-1)
         return [objectness, embeddings, keys, *masks]

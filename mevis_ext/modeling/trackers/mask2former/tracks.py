@@ -19,12 +19,19 @@ _MAX_SHARE_LOST = 0.4
 _MIN_DETECTIONS = 3
 
 
-def matched_tracks(proposals: Proposals, matches: Tensor, images: Tensor, times: Tensor) -> Tracks:
+def matched_tracks(
+    proposals: Proposals,
+    matches: Tensor,
+    images: Tensor,
+    times: Tensor,
+    camera: Tensor | None = None,
+) -> Tracks:
     """One track for each object, then one of each frame's best query that follows none.
 
     Args:
         matches: int64 [T, N], each object's query, or -1.
         images: uint8 [T, 3, H, W].
+        camera: As `Scene.camera`. Without it, it is estimated between these frames.
     """
     scores = proposals.objectness[-1].detach().sigmoid()
     frames = times.argsort(stable=True).to(scores.device)  # The mapper may have shuffled them.
@@ -33,10 +40,12 @@ def matched_tracks(proposals: Proposals, matches: Tensor, images: Tensor, times:
     queries = torch.cat([matches, spare[:, None]], dim=1)[frames].T
     presence = scores[frames, queries].clamp(min=0.25) * (queries >= 0)
     presence[-1] = spare_scores[frames]
+    if camera is None:
+        camera = estimate_camera(images[frame] for frame in frames.tolist())
     return Tracks(
         image_size=(images.shape[2], images.shape[3]),
         times=times.to(scores.device)[frames],
-        camera=estimate_camera(images[frame] for frame in frames.tolist()).to(scores.device),
+        camera=camera.to(scores.device),
         ids=torch.arange(len(queries), device=scores.device),
         boxes=mask_boxes(proposals.masks[-1].detach()[frames, queries].float()),
         presence=presence,
