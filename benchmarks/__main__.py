@@ -12,6 +12,7 @@ SPEED = ("mapper", "scoring", "sentences", "annotations", "long_video", "exports
 ACCURACY = (
     *("quickstart", "zero_shot", "speed", "rendering", "runtimes", "describer"),
     *("trajectories", "camera", "look_alikes", "identities", "clicks"),
+    *("actions", "frozen_tracks", "released_runs"),
 )
 
 

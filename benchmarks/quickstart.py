@@ -24,7 +24,7 @@ def measure() -> list[Figure]:
         for name in ("scenes_val", "scenes_val_reversed")
     )
     return [
-        Figure("Quickstart, J&F on unseen scenes", 100 * results("scenes_val")["J&F"], 75, unit=""),
+        Figure("Quickstart, J&F on unseen scenes", 100 * results("scenes_val")["J&F"], 79, unit=""),
         Figure(
             "Quickstart, fall on direction sentences with time reversed",
             forwards - backwards,

@@ -44,9 +44,11 @@ class Trainer(DefaultTrainer):
         # DefaultTrainer's own constructor takes CUDA for granted once there are two processes.
         TrainerBase.__init__(self)
         self.checkpoints = CheckpointFolder(cfg.OUTPUT_DIR)
+        self._predates_actions = False
         for path in [*self.checkpoints.paths(), cfg.MODEL.WEIGHTS]:
             with suppress(InputError):  # Whoever loads it says what is wrong with it.
-                cfg = Checkpoint.load(path, verify=False).adapted(cfg)
+                origin = Checkpoint.load(path, verify=False)
+                cfg, self._predates_actions = origin.adapted(cfg), origin.predates_actions
                 break
         self.cfg = cfg = self.auto_scale_workers(cfg, comm.get_world_size())
         device = torch.device(resolve_device(cfg.MODEL.DEVICE))
@@ -206,7 +208,12 @@ class Trainer(DefaultTrainer):
         if comm.is_main_process():
             weights, last_step = self.bare_model.state_dict(), self.steps_taken - 1
             checkpoint = Checkpoint(
-                self.cfg, weights, last_step, self.state_dict(), self.best_score
+                self.cfg,
+                weights,
+                last_step,
+                self.state_dict(),
+                self.best_score,
+                self._predates_actions,
             )
             path = self.checkpoints.save(checkpoint, name, self.cfg.SOLVER.MAX_CHECKPOINTS)
             logger.debug("saved %s", path)

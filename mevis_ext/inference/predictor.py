@@ -142,9 +142,8 @@ class Predictor:
             )
         if picker.guides:
             sam = Sam2.shared(**Sam2.arguments(self.cfg)).to(model.device)
-            renderer = GuidedRenderer(
-                renderer, sam, self.cfg.MODEL.SAM2_RENDERER.FPS, picker.guides
-            )
+            fps = self.cfg.MODEL.SAM2_RENDERER.FPS
+            renderer = GuidedRenderer(renderer, sam, fps, picker.guides, model.tracker.boxes_in)
         return VideoPrediction(clip, picker.tracks, selections, renderer)
 
 

@@ -29,7 +29,7 @@ class Checkpoint:
         iteration: The last step taken, from 0.
         trainer: The optimiser, the schedule and the loss scale.
         best_score: The best evaluation up to then, if there was one.
-        predates_actions: Its config has no key ACTIONS, and shipped configs have changed since.
+        predates_actions: Its run began before the shipped configs gained the key ACTIONS.
     """
 
     config: CfgNode
@@ -41,7 +41,6 @@ class Checkpoint:
 
     def save(self, path: Path) -> None:
         content = {**vars(self), "config": self.config.dump(), "format_version": FORMAT_VERSION}
-        del content["predates_actions"]
         try:
             with atomic_path(path) as partial, open(partial, "wb") as file:
                 torch.save(content, file)
@@ -76,7 +75,7 @@ class Checkpoint:
             iteration=content.get("iteration", -1),
             trainer=content.get("trainer", {}),
             best_score=content.get("best_score"),
-            predates_actions=not re.search(r"^ +ACTIONS:", content["config"], re.MULTILINE),
+            predates_actions=content.get("predates_actions", True),
         )
 
     def adapted(self, cfg: CfgNode) -> CfgNode:
@@ -96,7 +95,8 @@ class Checkpoint:
                     then.SAM2_RENDERER.PROMPT,
                     False,
                 )
-            now.MOTION_SELECTOR.ACTIONS &= now.SELECTOR.NAME != "MotionSelector"
+            if now.SELECTOR.NAME == "MotionSelector":
+                now.MOTION_SELECTOR.ACTIONS = then.MOTION_SELECTOR.ACTIONS
         return cfg
 
 

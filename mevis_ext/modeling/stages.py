@@ -105,6 +105,10 @@ class Tracker(nn.Module):
         """The track to which some `search` gave this id."""
         return None
 
+    def boxes_in(self, image: Tensor) -> Tensor:
+        """[N, 4], the objects in one frame if it can tell. A click on one then means all of it."""
+        return image.new_zeros(0, 4).float()
+
     def settings(self, sentences: Sequence[str]) -> dict[str, Any]:
         """Everything besides the video and `state_dict()` that the tracks depend on, as JSON."""
         raise NotImplementedError

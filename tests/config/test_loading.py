@@ -56,3 +56,27 @@ def test_a_wrong_file_gets_a_message(tmp_path, text, message):
 def test_an_override_needs_its_value():
     with pytest.raises(InputError, match="'SEED' has no partner"):
         load_config("quickstart", ["SEED"])
+
+
+@pytest.mark.parametrize(
+    "text", ["2024", "007", "1.10", "2026-01-02", "no", "1e3", "12:30", "0x1F"]
+)
+def test_a_text_key_keeps_its_spelling(tmp_path, text):
+    lines = f"OUTPUT_DIR: {text}\nDATASETS:\n  TRAIN: [{text}]\n  FOLDERS:\n    {text}: {text}\n"
+    (tmp_path / "a.yaml").write_text(lines)
+    (tmp_path / "b.yaml").write_text(load_config(tmp_path / "a.yaml").dump())
+    for name in ("a.yaml", "b.yaml"):
+        cfg = load_config(tmp_path / name)
+        assert (text, (text,)) == (cfg.OUTPUT_DIR, cfg.DATASETS.TRAIN)
+        assert dict(cfg.DATASETS.FOLDERS) == {text: text}
+
+
+def test_a_tilde_means_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / "a.yaml").write_text("OUTPUT_DIR: ~/run\nMODEL:\n  WEIGHTS:\n")
+    cfg = load_config("~/a.yaml", ["MODEL.QUERY_TRACKER.BACKBONE", "~/net"])
+    assert (
+        f"{tmp_path}/run",
+        f"{tmp_path}/net",
+    ) == (cfg.OUTPUT_DIR, cfg.MODEL.QUERY_TRACKER.BACKBONE)
+    assert cfg.MODEL.WEIGHTS == ""

@@ -97,3 +97,12 @@ def test_joined_tracks_keep_their_masks_classes_and_fields():
 def test_tracks_of_other_frames_cannot_be_joined():
     with pytest.raises(ValueError, match="same frames"):
         Tracks.cat([things("a"), things("b").with_fields(times=torch.arange(FRAMES) * 1.0)])
+
+
+def test_damage_anywhere_in_a_file_is_noticed(tmp_path):
+    tracks_of(Thing("car", ((0.5, 0.5),))).save(path := tmp_path / "tracks")
+    whole = path.read_bytes()
+    for damaged in (whole[:-9] + b"\x07" + whole[-8:], whole.replace(b"car", b"cat")):
+        path.write_bytes(damaged)
+        with pytest.raises(InputError, match="damaged"):
+            Tracks.load(path)

@@ -12,6 +12,8 @@ from mevis_ext.language.parsing.words import NEGATIONS, is_filler, quote
 _READ = 0.5
 _SURE = 0.8
 _CONTENT_TAGS = ("NN", "VB", "JJ", "RB")
+# Told in one word, as "climbing" or "spinning", these may leave the box where it is.
+_LOOSE = (Action.UP, Action.DOWN, Action.ARRIVES, Action.CIRCLES)
 _MOTIONS = {t for t in Trait if Trait.STILL.value <= t.value <= Trait.JUMPS.value}
 _MOTIONS |= {Trait.GOES_TO, Trait.GOES_FROM}
 
@@ -38,6 +40,7 @@ def read_claims(
         is_negated = sum(tags[each].is_negated for each in span) > len(span) / 2
         said = quote([words[each] for each in (*span, *range(span[-1] + 1, end))])
         is_hint = max(tags[each].probability for each in span) < _SURE
+        is_hint |= len(span) == 1 and action in _LOOSE
         said = f"not {said}" if is_negated else said
         claims[action, step] = Claim(action, said, is_negated, is_hint, step, other)
     return tuple(claims.values())

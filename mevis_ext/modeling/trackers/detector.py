@@ -125,6 +125,10 @@ class DetectorTracker(Tracker):
         tracks = self._to_tracks(visits, names, keyframes, clip, camera)
         return tracks.with_fields(**estimator.marks()).to(self.detector.device)
 
+    def boxes_in(self, image: Tensor) -> Tensor:
+        found = self.detector.detect(image, self._class_names([]), self.threshold / 2)
+        return found.boxes[found.scores >= self.threshold]
+
     def _class_names(self, sentences: Sequence[str]) -> list[str]:
         if not self.detector.is_open:
             return self.detector.class_names

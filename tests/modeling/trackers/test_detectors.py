@@ -124,3 +124,12 @@ def test_a_model_that_does_not_detect_is_refused(tmp_path):
     hf.BertConfig().save_pretrained(tmp_path)
     with pytest.raises(InputError, match="not an object detector"):
         load_detector(str(tmp_path))
+
+
+@pytest.mark.parametrize("sentence", ["the panda", "?!", "12 ... 34", "the \u200b \u00ad"])
+def test_grounding_dino_takes_a_vocabulary_of_any_length(tmp_path, sentence):
+    tracker = saved_tracker(grounding_dino, tmp_path)
+    names = {"red barrel " * words for words in (*range(1, 20), 300)} | {"...", "\u200b"}
+    tracker.vocabulary = tracker.vocabulary | names
+    tracks = tracker.track(CLIP, [sentence], lambda _: None)
+    assert names <= set(tracks.class_names) and tracks.class_scores.isfinite().all()

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from mevis_ext.data.frames import LazyFrames
 from mevis_ext.modeling.encoders.sam2 import Frame, History, Prompt, Sam2
-from mevis_ext.modeling.renderers.sam2.marks import marked_mask
+from mevis_ext.modeling.renderers.sam2.marks import Detect, marked_mask
 from mevis_ext.modeling.renderers.sam2.propagation import (
     FrameWindow,
     Propagation,
@@ -41,9 +41,12 @@ class Guide:
 class GuidedRenderer(Renderer):
     """Draws the tracks that have a guide from their marks, and leaves the rest to `plain`."""
 
-    def __init__(self, plain: Renderer, sam: Sam2, fps: float, guides: Mapping[int, Guide]) -> None:
+    def __init__(
+        self, plain: Renderer, sam: Sam2, fps: float, guides: Mapping[int, Guide], detect: Detect
+    ) -> None:
         super().__init__()
         self.plain, self.sam, self.fps, self.guides = plain, sam, fps, guides
+        self._detect = detect
 
     @torch.no_grad()
     def render(self, clip: Clip, tracks: Tracks) -> Iterator[Tensor]:
@@ -63,7 +66,8 @@ class GuidedRenderer(Renderer):
 
     def _masks(self, clip: Clip, guide: Guide) -> Iterator[np.ndarray]:
         def marked(frame: int, mask: np.ndarray) -> np.ndarray:
-            return marked_mask(Frame(self.sam, clip.images[frame]), guide.marks[frame], mask)
+            image = Frame(self.sam, clip.images[frame])
+            return marked_mask(image, guide.marks[frame], mask, self._detect)
 
         waiting = list(guide.marks)
         if guide.track is None:

@@ -1,5 +1,7 @@
 """From the evidence to none, one or several tracks."""
 
+from itertools import combinations
+
 import numpy as np
 
 from mevis_ext.modeling.selectors.evidence.geometry import BACKGROUND, INSIDE, Geometry
@@ -43,13 +45,18 @@ def choose(verdict: Verdict, geometry: Geometry, classes: Classes) -> list[int]:
 def _with_other_parts(
     ranked: list[int], verdict: Verdict, geometry: Geometry, classes: Classes
 ) -> list[int]:
-    """A speaker takes it that one thing fits. So tracks that fit alike, in turns, are that one."""
-    chosen, subject = ranked[:1], verdict.subject
+    """A speaker takes it that one thing fits. So tracks that take turns may all be that one."""
+    chosen, subject, label = ranked[:1], verdict.subject, classes.label(ranked[0])
+    kin = [row for row in range(len(verdict.fit)) if label and classes.label(row) == label]
+    if len(kin) > 1 and all(geometry.may_continue(*pair) for pair in combinations(kin, 2)):
+        # The video never shows two of them, so what one track does, that thing did.
+        named = verdict.kind + verdict.prior - 20 * verdict.is_excluded
+        named += sum(verdict.demands.get(x.words, 0) for x in subject.conditions if x.color)
+        return [*chosen, *(row for row in kin if row not in chosen and named[row] >= 0)]
     if subject.claims or any(not (each.color or each.other) for each in subject.conditions):
         return chosen  # What it does, or where, tells it from others of its kind.
     for row in ranked[1:]:
-        is_alike = classes.is_detected[row] and classes.label(row) == classes.label(chosen[0])
-        is_alike &= verdict.fit[row] >= verdict.fit[chosen[0]] - ALIKE
+        is_alike = row in kin and verdict.fit[row] >= verdict.fit[chosen[0]] - ALIKE
         is_alike &= 0.5 < geometry.sizes[row] / geometry.sizes[chosen[0]] < 2
         if is_alike and all(geometry.may_continue(row, each) for each in chosen):
             chosen.append(row)

@@ -32,6 +32,7 @@ class Geometry:
         found = trajectories_of(tracks)
         self.rows = [row for row, each in enumerate(found) if each is not None]
         self.trajectories = [each for each in found if each is not None]
+        self._cuts = np.zeros(0, bool) if tracks.cuts is None else tracks.cuts.numpy()
         self.is_photograph = len(tracks.times) == 1
         step = float(tracks.times[-1] - tracks.times[0]) / len(tracks.times) or 1.0
         self._salience = np.array([salience(each, step) for each in self.trajectories])
@@ -80,11 +81,14 @@ class Geometry:
         return np.array([each and self.inside(main, row) > INSIDE for row, each in backdrops])
 
     def may_continue(self, first: int, second: int) -> bool:
-        """Whether they are never seen together, nor part at the edge of the frame."""
+        """Whether they are never seen together, nor part at a cut or the frame's edge."""
         pair = self.trajectories[first], self.trajectories[second]
         earlier, later = sorted(pair, key=lambda each: each.frames[0])
         ends = np.stack([earlier.boxes[-1], later.boxes[0]])
-        has_left = earlier.frames[-1] < later.frames[0] and is_cut_off(ends).any()
+        last, first = earlier.frames[-1], later.frames[0]
+        has_left = last < first and (
+            is_cut_off(ends).any() or self._cuts[last + 1 : first + 1].any()
+        )
         mine, theirs = (each.frames[each.presence > _GUESSED] for each in pair)
         return not (has_left or np.isin(mine, theirs).any())
 

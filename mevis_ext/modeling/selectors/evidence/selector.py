@@ -143,7 +143,7 @@ class EvidenceSelector(Selector):
         merit = verdict.merit
         scores = 0.9 * self.threshold / (1 + merit.max() - merit) * expit(verdict.fit.max() + 2)
         fits = expit(verdict.fit[verdict.chosen] + logit(np.clip(self.threshold, 1e-6, 1 - 1e-6)))
-        scores[verdict.chosen] = fits
+        scores[verdict.chosen] = fits.clip(min=self.threshold)
         return scores
 
 

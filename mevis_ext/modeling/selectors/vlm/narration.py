@@ -35,7 +35,9 @@ def narrate(trajectory: Trajectory, reader: EventReader) -> str:
         column = EVENTS.index(action)
         held = np.flatnonzero(now[:, column] > 0.5) if ever[column] > _SURE else np.arange(0)
         runs = np.split(held, np.flatnonzero(np.diff(held) > 2) + 1)
-        events += [(*steps.times[run[[0, -1]]], words) for run in runs if len(run) > 1]
+        events += [
+            (steps.times[run[0]], steps.times[run[-1]], words) for run in runs if len(run) > 1
+        ]
     longest = sorted(events, key=lambda each: each[0] - each[1])[:_MAX_EVENTS]
     told = "; ".join(f"{a:.1f}-{b:.1f} s {words}" for a, b, words in sorted(longest))
     times = trajectory.times

@@ -1,0 +1,65 @@
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from mevis_ext.cli import main
+from mevis_ext.engine.cluster import Membership, membership
+from tests.support.runs import CHECKOUT, read_results, tiny_arguments, wait_for
+
+SLURM = {"SLURM_JOB_ID": "100", "SLURM_STEP_ID": "2", "SLURM_PROCID": "5", "SLURM_LOCALID": "1"}
+
+
+def test_two_processes_under_torchrun_train_as_one_and_score_as_one_does(tiny_scenes, tmp_path):
+    launcher = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--nproc-per-node=2"]
+    launcher += ["--local-addr=127.0.0.1", "-m", "mevis_ext", "train"]
+    subprocess.run([*launcher, *tiny_arguments(tiny_scenes, tmp_path / "two")], check=True)
+    assert "cpu x 2" in (tmp_path / "two/log.txt").read_text()
+    changes = {"MODEL.WEIGHTS": tmp_path / "two/model_final.pth"}
+    main(["train", *tiny_arguments(tiny_scenes, tmp_path, "--eval-only", changes=changes)])
+    two, one = (read_results(each)["sentences"] for each in (tmp_path / "two", tmp_path))
+    assert [x["J&F"] for x in two] == pytest.approx([x["J&F"] for x in one], abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("nodes", "first"),
+    [("gpu[07-09,12],big1", "gpu07"), ("a1,b[2-3]", "a1"), ("r[1-2]n[03,05]", "r1n03")],
+)
+def test_the_tasks_of_srun_meet_on_its_first_node(nodes, first):
+    variables = SLURM | {"SLURM_STEP_NUM_TASKS": "8", "SLURM_STEP_NODELIST": nodes}
+    assert membership(variables) == Membership("srun", 5, 8, 1, f"tcp://{first}:15702")
+
+
+def test_a_batch_script_and_a_single_task_are_no_group():
+    assert membership(SLURM | {"SLURM_NTASKS": "8"}) is None
+    assert membership(SLURM | {"SLURM_STEP_NUM_TASKS": "1"}) is None
+
+
+def test_a_launcher_and_num_gpus_together_are_refused(tiny_scenes, tmp_path, monkeypatch, capsys):
+    variables = {"RANK": "0", "WORLD_SIZE": "2", "MASTER_ADDR": "127.0.0.1", "MASTER_PORT": "0"}
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    with pytest.raises(SystemExit, match="1"):
+        main(["train", *tiny_arguments(tiny_scenes, tmp_path, "--num-gpus", "2")])
+    assert "Leave out --num-gpus" in capsys.readouterr().err
+
+
+def test_the_slurm_script_lets_the_run_save_and_requeues_it_at_the_time_limit(tmp_path):
+    commands = {
+        "srun": 'trap "sleep 0.2; touch saved; exit 143" TERM; echo "$@" >args; echo $$ >pid\n'
+        "while :; do sleep 0.05; done",
+        "scancel": 'kill "$(cat pid)"',
+        "scontrol": 'test -e saved && echo "$@" >told',
+    }
+    for name, text in commands.items():
+        (tmp_path / name).write_text(f"#!/bin/sh\n{text}\n")
+        (tmp_path / name).chmod(0o755)
+    variables = {"PATH": f"{tmp_path}:{os.environ['PATH']}", "SLURM_JOB_ID": "7"}
+    command = ["bash", CHECKOUT / "tools/slurm.sh", "--config-file", "a b"]
+    with subprocess.Popen(command, cwd=tmp_path, env=variables) as script:
+        wait_for(lambda: (tmp_path / "pid").exists() and (tmp_path / "pid").read_text(), script)
+        script.send_signal(signal.SIGUSR1)
+    assert script.returncode == 143 and (tmp_path / "told").read_text() == "requeue 7\n"
+    assert "--resume --config-file a b" in (tmp_path / "args").read_text()
