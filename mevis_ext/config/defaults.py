@@ -91,9 +91,9 @@ def _add_model_config(cfg: CfgNode) -> None:
     cfg.MODEL.SELECTOR = CfgNode()
     # The name in SELECTOR_REGISTRY.
     cfg.MODEL.SELECTOR.NAME = "MotionSelector"
-    # Tracks with at least this probability are chosen.
+    # Tracks with at least this score are chosen.
     cfg.MODEL.SELECTOR.THRESHOLD = 0.5
-    # Whether the best track is kept whatever its probability: "always", "never", or "auto"
+    # Whether the best track is kept whatever its score: "always", "never", or "auto"
     # for the data sets in which every sentence has a target.
     cfg.MODEL.SELECTOR.KEEP_BEST = "auto"
 

@@ -143,9 +143,9 @@ class _TrackMapper:
         columns = [tracked.sentences.index(text) for text, _ in chosen]
         sentences: list[Any] = [tracked.sentences[each] for each in columns]
         if self.augments:
-            if np.random.rand() < 0.5 and mirror_sentence(sentences[0]) is not None:
+            if np.random.rand() < 0.5 and mirror_sentence(chosen[0][0]) is not None:
                 tracks, clip = mirrored(tracks, clip)
-                sentences = [x if (m := mirror_sentence(x)) == x else m for x in sentences]
+                sentences = [x if (m := mirror_sentence(str(x))) == x else m for x in sentences]
             tracks, clip = cropped(roughened(tracks), clip)
         rows = [row for row, each in enumerate(sentences) if each is not None]
         targets = [[owner in ids for owner in tracked.owners] for _, ids in chosen]

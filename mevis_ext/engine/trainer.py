@@ -230,7 +230,10 @@ class Trainer(DefaultTrainer):
                 )
 
     def _evaluate(self) -> dict[str, Any]:
+        # After the last step, Detectron2 counts one more. The report's curve must not.
+        logged, self.storage.iter = self.storage.iter, self.steps_taken - 1
         self.results = self.test(self.cfg, self.bare_model)
+        self.storage.iter = logged
         metric, mode = task_for(self.cfg).best_metric
         # Of several test sets, the first that has a score decides, by its Final if it has one.
         flat = flatten_results_dict(self.results)
@@ -256,7 +259,6 @@ class _EvalHook(hooks.EvalHook):
     def after_train(self) -> None:
         # Detectron2's would also evaluate after a fault in one of the last two steps.
         if self.trainer.iter >= self.trainer.max_iter:
-            self.trainer.storage.iter = self.trainer.max_iter - 1  # Also where no step was left.
             super().after_train()
 
 

@@ -28,15 +28,16 @@ class Tokens:
 
 
 class Tokenized(str):
-    """A sentence with the token ids that a mapper gave it. To other selectors it is plain text."""
+    """A sentence to which a mapper gave other token ids than `tokenize` does."""
 
     ids: tuple[int, ...]
 
     @classmethod
-    def of(cls, sentence: str, ids: Tensor, mask: Tensor) -> "Tokenized":
+    def of(cls, sentence: str, ids: Tensor, mask: Tensor) -> str:
+        """Plain text wherever that will do, as spaCy takes no subclass."""
         own = cls(sentence)
         own.ids = tuple(ids[mask.bool()].tolist())
-        return own
+        return str(own) if own.ids == tokenize(str(own)).ids else own
 
 
 def token_ids(sentence: str) -> tuple[int, ...]:

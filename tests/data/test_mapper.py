@@ -19,11 +19,11 @@ from mevis_ext.common.errors import FrameError
 from mevis_ext.data import (
     DATASET_MAPPER_REGISTRY,
     MeViSDatasetMapper,
-    clip_reader,
     filter_empty_instances,
 )
 from mevis_ext.data.datasets.video import Sentence, to_records, video_of
 from mevis_ext.data.sampling import sample_frames
+from mevis_ext.data.transforms import clip_reader
 from mevis_ext.language.tokens import load_tokenizer
 from tests.support.records import box_mask, make_mapper, make_record
 

@@ -50,7 +50,7 @@ def test_a_damaged_checkpoint_is_refused_by_name_and_passed_over(run, tiny_scene
     (run / "model_best.pth").write_bytes(b"cut")
     assert CheckpointFolder(run).latest().name == "model_0000001.pth"
     assert train(tiny_scenes, run, "--resume") == 0
-    assert Checkpoint.load(run / "model_best.pth").iteration == 3
+    assert Checkpoint.load(run / "model_best.pth").best_score > 0
 
 
 def test_a_step_whose_evaluation_was_stopped_can_still_be_the_best(

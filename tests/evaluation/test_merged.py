@@ -6,19 +6,32 @@ import pytest
 from mevis_ext.data.datasets.catalog import load_videos
 from mevis_ext.structures import rle
 from mevis_ext.structures.mask_json import ObjectMasks, SentenceMasks, VideoMasks, write_masks
+from tests.support import benchmark_trees
 from tests.support.benchmark_trees import (
     FRAMES,
     PALETTE,
     SIZE,
     VIDEOS,
-    labels,
     save,
     write_predictions,
 )
 
 
+def labels(video, frame):
+    image = benchmark_trees.labels(video, frame)
+    image[30, 50] = 2
+    return image
+
+
 @pytest.fixture
 def merged(root, evaluate):
+    # Only the objects of the first frame are scored, so object 2 is there too, with one pixel.
+    for video in VIDEOS:
+        save(
+            root / f"ref-davis/DAVIS/Annotations/480p/{video}/{FRAMES[0]}.png",
+            labels(video, 0),
+            PALETTE,
+        )
     return lambda path: evaluate(path, "--protocol", "merged", dataset="ref_davis_val")
 
 
@@ -47,9 +60,8 @@ def test_label_maps_are_matched_and_the_four_runs_averaged(merged, tmp_path):
         return np.array([0, 5, 1] if run else [0, 0, 0])[true]
 
     content = merged(write_label_maps(tmp_path / "p", renumbered))
-    # With nothing predicted, only the frame without object 2 is right.
-    assert content["by_group"]["annot1"]["J"] == pytest.approx(1 / 6)
-    assert content["J"] == pytest.approx((1 / 6 + 3) / 4)
+    assert content["by_group"]["annot1"]["J"] == 0
+    assert content["J"] == 3 / 4
 
 
 def test_void_pixels_are_ignored(root, merged, tmp_path):
@@ -63,7 +75,7 @@ def test_void_pixels_are_ignored(root, merged, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("greedy_score", "j"), [(0.3, 1), (0.95, (1 + 2 * 256 / 576 + 1) / 6), (0.05, 0.5)]
+    ("greedy_score", "j"), [(0.3, 1), (0.95, (256 / 257 + 2 * 256 / 576) / 6), (0.05, 0.5)]
 )
 def test_the_highest_score_above_the_backgrounds_wins_a_pixel(merged, tmp_path, greedy_score, j):
     """Object 1's sentences take both objects, and object 2's take their own with 0.9."""

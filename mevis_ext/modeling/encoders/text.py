@@ -10,7 +10,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from mevis_ext.common.pretrained import load_pretrained
 from mevis_ext.language.cues import cues_of_ids, token_cues
-from mevis_ext.language.tokens import token_ids, tokenize
+from mevis_ext.language.tokens import Tokenized, token_ids
 from mevis_ext.modeling.encoders.frozen import Frozen
 from mevis_ext.modeling.precision import full_precision
 
@@ -80,7 +80,7 @@ class TextEncoder(nn.Module):
         features = (pad_sequence(rows, batch_first=True).to(device).float() - self.mean) / self.std
         cues = pad_sequence(
             [
-                torch.tensor(token_cues(text) if own == tokenize(text).ids else cues_of_ids(own))
+                torch.tensor(cues_of_ids(own) if isinstance(text, Tokenized) else token_cues(text))
                 for text, own in zip(sentences, ids, strict=True)
             ],
             batch_first=True,

@@ -65,7 +65,7 @@ class _CuePool(nn.Module):
 
 @SELECTOR_REGISTRY.register()
 class MotionSelector(Selector):
-    """Gives each track its own probability, so the answer can be none, one or many."""
+    """Gives each track its own score, so the answer can be none, one or many."""
 
     @configurable
     def __init__(

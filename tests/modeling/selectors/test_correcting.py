@@ -6,8 +6,8 @@ import torch
 from mevis_ext.config import load_config
 from mevis_ext.data.mapper import with_tokens
 from mevis_ext.language.tokens import token_batch
-from mevis_ext.modeling import Supervision
 from mevis_ext.modeling.selectors import CorrectingSelector
+from mevis_ext.modeling.stages import Supervision
 from tests.support.moving_boxes import Thing, tracks_of
 
 CARS = tracks_of(*(Thing("car", ((x, 0.5),), (size,)) for x, size in [(0.3, 0.25), (0.7, 0.2)]))
@@ -27,7 +27,7 @@ def blinking(row):
 
 
 def test_before_training_it_chooses_what_the_evidence_does(selector):
-    sentences = ["the car on the right", "all the cars", "the giraffe"]
+    sentences = ["the car on the right", "all the cars", "the car moving left"]
     own, first = (each.select(blinking(0), sentences) for each in (selector, selector.first))
     assert [x.chosen for x in own] == [x.chosen for x in first] == [(1,), (0, 1), ()]
     assert own[0].reasons == first[0].reasons
