@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterator
+from itertools import dropwhile
 from pathlib import Path
 from typing import Any
 
@@ -58,12 +59,14 @@ def _csv_rows(text: str, path: Path) -> Rows:
             rows = [(reader.line_num, row) for row in reader if "".join(row).strip()]
         except csv.Error as error:
             raise InputError(f"{path} is not a table: {error}.") from None
-        rows = rows[1:] if rows[0][1][0].lower().startswith("sep=") else rows
-        header = [_header(cell) for cell in rows[0][1]] if rows else []
-        if set(_COLUMNS) <= set(header):
+        # A title may stand above the header.
+        if rows := list(
+            dropwhile(lambda row: not set(_COLUMNS) <= set(map(_header, row[1])), rows)
+        ):
             break
     else:
-        raise InputError(f"the first row of {path} must name the columns video and sentence.")
+        raise InputError(f"a row of {path} must name the columns video and sentence.")
+    header = [_header(cell) for cell in rows[0][1]]
     for line, row in rows[1:]:
         if text.count('"') % 2 and any("\n" in cell.strip() for cell in row):
             raise InputError(f"{path} has a quote that is never closed, before row {line}.")

@@ -37,9 +37,10 @@ def marked_mask(
                 mask = _whole(frame, [point], off, mask.shape, detect)
     for point in off:
         if _holds(mask, point):
-            rest = mask & ~_piece(frame, point, on, mask.shape)
+            rest = mask & ~(piece := _piece(frame, point, on, mask.shape))
             solid = cv2.morphologyEx(rest.view(np.uint8), cv2.MORPH_OPEN, seam) > 0
-            mask = rest & _grown(solid, seam)  # Without the rim of what was taken away.
+            is_rim = _grown(piece, seam) & ~_grown(solid, seam)
+            mask = rest & ~is_rim
     return mask
 
 
