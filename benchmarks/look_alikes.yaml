@@ -6,7 +6,7 @@
     - [0, the N gliding off to the left, N that scoots over towards the left-hand side]
     - [1, the N whose path takes it to the right, the N trundling rightwards]
     - [2, the N that never shifts from its spot, the N rooted to one place]
-    - [1, the N that sweeps across from left to right, which N is bound for the right edge?]
+    - [1, the N that sweeps across from left to right, "which N is bound for the right edge?"]
     - [null, the N working its way up the image, the N tumbling downwards]
 - ways: [[[0, 180, 390], [1, 180, 100]], [[0, 360, 100], [1, 360, 390]], [[0, 520, 250], [1, 720, 250]]]
   sentences:
