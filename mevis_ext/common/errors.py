@@ -42,9 +42,10 @@ def explanation(error: BaseException) -> str | None:
     """The message for a fault that the user can mend. None for a fault of the program."""
     if is_full_disk(error):
         name = next((x.filename for x in _causes(error) if getattr(x, "filename", None)), None)
+        said = f"the disk is full{f', at {name}' if name else ''}."
         return (
-            f"the disk is full{f', at {name}' if name else ''}. Free some space, as with `mevis "
-            "cache clear`, or choose an output folder and a MEVIS_CACHE on another disk."
+            f"{error if isinstance(error, TrainingError) else said} Free some space, as with "
+            "`mevis cache clear`, or choose an output folder and a MEVIS_CACHE on another disk."
         )
     if _lacks_memory(error):
         where = "the GPU" if "CUDA" in str(error) else "this machine"

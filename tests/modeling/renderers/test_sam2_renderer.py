@@ -148,7 +148,7 @@ def dense(*things):
 def test_flow_fills_the_frames_between_keyframes(renderer, calls):
     clip, tracks, truth = dense(Thing("", ((0.2, 0.3), (0.8, 0.6)), (0.3,)))
     assert min(map(region_similarity, draw(renderer, clip, tracks)[:, 0], truth[:, 0])) > 0.85
-    assert calls.count(("encode", 1)) == len(clip.keyframes(3)) < FRAMES / 3
+    assert calls.count(("encode", 1)) == len(clip.keyframes(renderer.fps)) < FRAMES / 3
 
 
 @pytest.mark.parametrize(

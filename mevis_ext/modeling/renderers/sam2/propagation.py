@@ -16,6 +16,7 @@ from mevis_ext.structures import Clip
 _DOUBT = 0.2
 _SHORT_SECONDS = 0.13
 _DOUBT_IF_SHORT = 0.45
+_DOUBT_ELSEWHERE = 0.55
 _SPARSE_SECONDS = 0.12  # Frames this far apart are all keyframes.
 
 
@@ -88,7 +89,7 @@ class Propagation:
     def _follow(self, position: int) -> Steps[History | None]:
         raise NotImplementedError
 
-    def _fill(self, before: _Keyframe, after: _Keyframe) -> Steps[None]:
+    def _fill(self, before: _Keyframe, after: _Keyframe, darts: bool = False) -> Steps[None]:
         """The frames between, by flow. Where that is in doubt, another keyframe halves them."""
         frames = range(before.frame + 1, after.frame)
         source = before.history or after.history
@@ -100,17 +101,23 @@ class Propagation:
             ends = before.anchor, after.anchor
             patch, doubt = carry(*ends, self._window[middle].image, self._times[middle])
             is_short = ends[1].time - ends[0].time < _SHORT_SECONDS
-            if doubt < (_DOUBT_IF_SHORT if is_short else _DOUBT):
-                for frame in frames:
-                    image, time = self._window[frame].image, self._times[frame]
-                    yield patch if frame == middle else carry(*ends, image, time)[0]
-                return
+            if doubt < (_DOUBT_IF_SHORT if is_short and not darts else _DOUBT):
+                rest = {
+                    x: carry(*ends, self._window[x].image, self._times[x])
+                    for x in frames
+                    if x != middle
+                }
+                # An object that darts about may be where it is expected only halfway.
+                if all(doubt < _DOUBT_ELSEWHERE for _, doubt in rest.values()):
+                    yield from (rest[x][0] if x in rest else patch for x in frames)
+                    return
+                darts = True
         history = yield from step(middle, source)
         is_there = (before.anchor and after.anchor) or history.is_continuous
         between = self._keyframe(middle, history if is_there else None)
-        yield from self._fill(before, between)
+        yield from self._fill(before, between, darts)
         yield between.patch
-        yield from self._fill(between, after)
+        yield from self._fill(between, after, darts)
 
     def _keyframe(self, frame: int, history: History | None) -> _Keyframe:
         if history is None or not history.latest.box.any():

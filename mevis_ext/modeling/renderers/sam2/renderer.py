@@ -20,7 +20,7 @@ from mevis_ext.modeling.stages import RENDERER_REGISTRY, Renderer
 from mevis_ext.structures import Clip, Tracks, rle
 
 # Raise it when the same tracks come to give other masks, so that cached ones are not used.
-_REVISION = 1
+_REVISION = 2
 _PROMPTS = ("boxes", "presence", "points")
 
 
