@@ -60,6 +60,8 @@ class Pictures:
         """Args: liked: frames to take where others would serve as well."""
         count, side = layout.rows * layout.columns, layout.side
         seen = np.flatnonzero(in_view(tracks)[row])
+        if tracks.has("observed") and tracks.observed[row].any():  # A guessed box may hold nothing.
+            seen = np.flatnonzero(tracks.observed[row].numpy())
         frames = clearest_frames(tracks[row], 1)[0] if count == 1 else _spread(seen, count, liked)
         columns = min(layout.columns, len(frames))
         sheet = np.zeros((-(-len(frames) // columns) * side, columns * side, 3), np.uint8)
@@ -67,12 +69,7 @@ class Pictures:
             with self._lock:
                 pixels, mask = self._clip.pixels(index), self._mask(tracks, row, index)
             tile, mask = _close_up(pixels, mask, side, layout.margin)
-            _outline(
-                tile,
-                mask,
-                (255, 0, 0) if count == 1 else _color(int(tracks.ids[row])),
-                1 + (count == 1),
-            )
+            _outline(tile, mask, (255, 0, 0) if count == 1 else _color(int(tracks.ids[row])))
             if count > 1:
                 _write(tile, f"{self._clip.times[index]:.1f} s", (2, 2), (0, 0, 0), 0.5)
                 tile[-2:] = tile[:, -2:] = 255
@@ -120,7 +117,8 @@ def _close_up(
 ) -> tuple[np.ndarray, np.ndarray]:
     size = np.array(mask.shape[::-1])
     low, high = box_of(mask).reshape(2, 2) * size
-    extent = min(max((1 + 2 * margin) * (high - low).max(), 48), size.max())
+    longest = (high - low).max()
+    extent = min(max((1 + 2 * margin) * longest, 48), max(size.min(), 1.05 * longest), size.max())
     # It stays inside the frame where it can.
     room = size - extent
     corner = np.clip((low + high - extent) / 2, np.minimum(0, room / 2), np.maximum(room, room / 2))
@@ -138,9 +136,10 @@ def _resized(mask: np.ndarray, size: Sequence[int]) -> np.ndarray:
 
 
 def _outline(pixels: np.ndarray, mask: np.ndarray, color: Sequence[int], width: int = 2) -> None:
-    """Just outside the mask, so that it hides nothing of the object."""
-    reach = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * width + 1,) * 2)
-    pixels[(cv2.dilate(mask.astype(np.uint8), reach) > 0) & ~mask] = color
+    """Just outside the mask, so that it hides nothing. A dark rim shows it on its own colour."""
+    for reach, paint in (width + 1, (0, 0, 0)), (width, color):
+        kernel = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * reach + 1,) * 2)
+        pixels[(cv2.dilate(mask.astype(np.uint8), kernel) > 0) & ~mask] = paint
 
 
 def _number(pixels: np.ndarray, mask: np.ndarray, track_id: int, taken: np.ndarray) -> None:
