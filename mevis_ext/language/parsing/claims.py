@@ -40,9 +40,9 @@ def read_claims(
         is_negated = sum(tags[each].is_negated for each in span) > len(span) / 2
         said = quote([words[each] for each in (*span, *range(span[-1] + 1, end))])
         is_hint = max(tags[each].probability for each in span) < _SURE
-        is_hint |= len(span) == 1 and action in _LOOSE
+        only_ranks = len(span) == 1 and action in _LOOSE
         said = f"not {said}" if is_negated else said
-        claims[action, step] = Claim(action, said, is_negated, is_hint, step, other)
+        claims[action, step] = Claim(action, said, is_negated, is_hint, step, other, only_ranks)
     return tuple(claims.values())
 
 

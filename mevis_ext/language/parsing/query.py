@@ -93,7 +93,11 @@ class Condition:
 
 @dataclass(frozen=True)
 class Claim:
-    """What the motion model read. `step` is as in `Tag`, and the rest as in `Condition`."""
+    """What the motion model read. `step` is as in `Tag`, and the rest as in `Condition`.
+
+    Attributes:
+        only_ranks: It tells look-alikes apart, but cannot make the answer empty.
+    """
 
     action: Action
     words: str
@@ -101,6 +105,7 @@ class Claim:
     is_hint: bool = False
     step: int = 0
     other: "Subject | None" = None
+    only_ranks: bool = False
 
 
 @dataclass(frozen=True)

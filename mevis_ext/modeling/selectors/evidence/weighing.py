@@ -124,6 +124,7 @@ class Weigher:
                 truth = truth + (1 - truth) * _UNSEEN * (1 - self._motion.soundness)
             benefit = _UNSEEN * (1 - self._motion.clarity) ** 2
             demand = log_truth(np.maximum(truth**trust, benefit), weight)
+            demand *= not each.only_ranks
             verdict.demand(each.words, demand)
             verdict.preferences[each.words] = log_truth(truth, 2 * weight) - demand
 
@@ -148,13 +149,21 @@ class Weigher:
         rivals = pool & (prominence >= BACKGROUND)
         if max(subject.count or 0, subject.skip + 1) > rivals.sum():
             rivals = pool
-        for words, suits in geometry.comparisons(subject, rivals).items():
+        for words, suits in geometry.comparisons(subject, self._once_each(rivals)).items():
             verdict.preferences[words] = self._weights.place * np.log(suits)
         for words, standings in verdict.standings.items():
             verdict.preferences[words] = self._weights.place * np.log(preference(standings, rivals))
         noticed = self._weights.prominence * np.log(prominence.clip(1e-3, 1))
         noticed += self._weights.liveliness * geometry.liveliness(subject)
         verdict.preferences["prominence"] = geometry.weight_of_prominence(subject) * noticed
+
+    def _once_each(self, rivals: np.ndarray) -> np.ndarray:
+        """A search finds known things again, and doubles would shift what is in the middle."""
+        kept, is_detected = rivals.copy(), self._classes.is_detected
+        for row in np.flatnonzero(rivals & ~is_detected).tolist()[::-1]:
+            others = (each for each in np.flatnonzero(kept).tolist() if each != row)
+            kept[row] = all(self._geometry.overlap(row, each) < INSIDE for each in others)
+        return kept
 
     def _worth_a_look(self, verdict: Verdict, naming: Naming) -> list[int]:
         subject, seen = verdict.subject, list(verdict.looks)
