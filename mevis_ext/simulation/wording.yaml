@@ -8,8 +8,7 @@ irregular: >-
   begin:began set:set hold:held lie:lay spin:spun flee:fled slide:slid speed:sped catch:caught
   swing:swung drink:drank sleep:slept wear:wore throw:threw fight:fought bite:bit have:had
   creep:crept draw:drew spring:sprang give:gave hit:hit put:put shake:shook dig:dug hang:hung
-  lose:lost feed:fed bend:bent hide:hid grow:grew grind:ground let:let burst:burst become:became cut:cut break:broke bear:bore
-  find:found wind:wound shoot:shot tear:tore sweep:swept stick:stuck steal:stole
+  lose:lost feed:fed bend:bent hide:hid grow:grew become:became cut:cut break:broke bear:bore
 
 noun: >-
   $name | $name | $mover | $mover | $mover | $mover | one | one | $name $mover | $mover $mover | $mover $name |
@@ -68,8 +67,8 @@ tail: >-
   | | | | | | | | | | {at|on|in|through|along|across|into|onto|down|up|from|over|off} {the|a} $scene |
   {at|on|in|down|through} {the|} $scene | $attribute | {onto|into|from|in} the {$side|$side most|middle|next} {lane|road|street} |
   {between|among|beneath|behind|with} {other|two|the} $mover | {on|of} the $side {|side} of the $scene |
-  {a little|slightly|briefly|again|for a moment|at some point|at the end|in the beginning|all the time|throughout|together|a few steps|the whole time|to begin with|an inch|anywhere|a bit|in the end|once|twice|right away|steadily|halfway|at all}
-lead_in: "| | | | | | | | | | | | | | | | | | {suddenly|gently|just|only|ever|finally|clearly|steadily|@SLOWER slowly|@FASTER quickly}"
+  {a little|slightly|briefly|again|for a moment|at some point|at the end|in the beginning|all the time|throughout|together|a few steps|once|twice|right away|steadily|halfway|at all}
+lead_in: "| | | | | | | | | | | | | | | | | | {suddenly|gently|just|clearly|steadily|@SLOWER slowly|@FASTER quickly}"
 then: >-
   then | and then | and then | , then | , and then | and later | and finally | and afterwards | but then |
   and after that | and next | , and eventually | and subsequently | but later
@@ -90,14 +89,12 @@ going: >-
   crawl | slide | step | race | sail | drift | dash | stroll | trot | march | advance | proceed | rush |
   wander | shift | cruise | creep | float | gallop | jog | skate | cycle | hurry | sprint | paddle |
   lumber | waddle | scurry | amble | stride | charge | bolt | dart | flutter | coast | slither | prowl | ski |
-  surf | pedal | scamper | saunter | stagger | zip | speed | migrate | relocate | navigate | pace | skid |
-  glide | sneak | tiptoe | hurtle | trudge | limp | wade | trek | meander | scramble | scuttle | streak | sweep | tear | whiz | shoot | slink | stumble | wheel | trundle | shuffle | scoot | inch | edge | bound | plough | barrel
+  surf | pedal | scamper | saunter | stagger | zip | speed | migrate | relocate | navigate | pace | skid
 go: >-
   $going* | $going* | $going* | $going* | $going* | $going* | $going* |
   $going* {@FASTER quickly|@FASTER fast|@SLOWER slowly|@FASTER swiftly|@FASTER rapidly} @ |
   {keep*|continue*} $going*ing | make* its way | $going* {back|off|over|out|along|forward|sideways|a bit} |
-  $going* @- {across|along|down|on} the $scene @ | take* {a step|a few steps} |
-  {work*|wind*|find*|push*|pick*|thread*} its way | $going* {off|on|along|over|away} | be* {on its way|seen $going*ing}
+  $going* @- {across|along|down|on} the $scene @ | take* {a step|a few steps}
 activity: >-
   {eat*|drink*|sleep*|graze*|play*|dance*|fight*|talk*|smile*|sit*|stand*|lie*|rest*|bark*|wave*|sing*|cook*|read*|work*|perform*|struggle*|yawn*|stretch*|kneel*|crouch*|exercise*|spray*|pose*|juggle*} |
   {eat*|hold*|carry*|push*|pull*|watch*|touch*|lick*|bite*|sniff*|kick*|throw*|catch*|hit*|feed*|wear*|ride*|drive*|attack*|groom*|hug*|open*|drop*|lift*|use*|chew*|tow*|grab*|scratch*|wash*|steer*|bother*|pet*|cover*|walk*} $thing |
@@ -121,37 +118,30 @@ MOVES: >-
 STILL: >-
   {stand*|stay*|remain*|keep*|sit*|lie*|hold*|be*} {still|still|motionless|stationary|in place|in one place|in the same {spot|place|position}|where it is} |
   stay* put | be* {parked|at rest|static|immobile|frozen|idle|fixed|unmoving} | {hold*|keep*|maintain*} its position | go* nowhere |
-  {make*|show*} no {movement|motion} | {parked|stationary|motionless|at rest|at a standstill} |
-  {sit*|hold*|stay*} {tight|fast|steady} | be* {rooted|glued|stuck|anchored} to {the spot|its place|the ground} | {stay*|remain*} {there|behind|perfectly still|completely still}
+  {make*|show*} no {movement|motion} | {parked|stationary|motionless|at rest|at a standstill}
 WAITS: >-
   wait* | wait* | pause* | idle* | linger* | {stand*|sit*} waiting | be* {stopped|waiting|halted|held up} | take* a {break|pause|rest} |
   wait* @- {for|behind} $thing | stop* {briefly|for a while|for a moment} | queue* | hesitate* | yield*
 STOPS: >-
   stop* | stop* | halt* | come* to {a stop|a halt|a standstill|rest|a full stop} | stop* $going*ing | pull* {up|over} |
-  brake* {|to a stop} | make* a stop | {cease*|quit*} $going*ing | freeze* | park* | {slow*|roll*} to a {stop|halt} | end* up {standing still|at rest} |
-  {grind*|screech*|skid*|draw*|slide*|come*} to a {halt|dead stop|standstill} | stop* {dead|short|in its tracks} | settle* | stall*
+  brake* {|to a stop} | make* a stop | {cease*|quit*} $going*ing | freeze* | park* | {slow*|roll*} to a {stop|halt} | end* up {standing still|at rest}
 STARTS: >-
   {start*|begin*} {$going*ing|to $going} | {start*|begin*} {moving|to move} | {set*|start*|move*|drive*|pull*} off | pull* {away|out} |
-  get* {going|under way|moving} | resume* {moving|its way|$going*ing} | start* {|again|from rest} | {move*|go*} on again | break* into a run |
-  {spring*|burst*|lurch*|swing*} into {action|life|movement} | set* {out|forth|off running} | take* off | {begin*|start*} its {run|journey} | get* up and go*
+  get* {going|under way|moving} | resume* {moving|its way|$going*ing} | start* {|again|from rest} | {move*|go*} on again | break* into a run
 LEFT: >-
   $go {left|to the left|to the left|towards the left|toward the left|leftward|leftwards|to the left side|to the left of the $frame|towards the left edge} |
   $go from {right to left|the right to the left|the right side to the left side|the right} | cross* {the $frame|} from right to left | $go right to left |
-  {hop*|jump*|bounce*|be* pulled|be* pushed} {to the left|leftward} |
-  be* {bound|headed|destined|making} for the left {|side|edge} | {head*|make*|aim*} for the left {|side} | $going* in a leftward direction
+  {hop*|jump*|bounce*|be* pulled|be* pushed} {to the left|leftward}
 RIGHT: >-
   $go {right|to the right|to the right|towards the right|toward the right|rightward|rightwards|to the right side|to the right of the $frame|towards the right edge} |
   $go from {left to right|the left to the right|the left side to the right side|the left} | cross* {the $frame|} from left to right | $go left to right |
-  {hop*|jump*|bounce*|be* pulled|be* pushed} {to the right|rightward} |
-  be* {bound|headed|destined|making} for the right {|side|edge} | {head*|make*|aim*} for the right {|side} | $going* in a rightward direction
+  {hop*|jump*|bounce*|be* pulled|be* pushed} {to the right|rightward}
 UP: >-
   $go {up|upward|upwards|to the top|towards the top|higher|up the $frame|to the top of the $frame|from bottom to top|from the bottom to the top|towards the upper edge} |
-  {rise*|ascend*|climb*|soar*} {||up|upwards|higher} | lift* off | gain* height |
-  $go up the {$frame|$scene} | mount* {|higher}
+  {rise*|ascend*|climb*|soar*} {||up|upwards|higher} | lift* off | gain* height
 DOWN: >-
   $go {down|downward|downwards|to the bottom|towards the bottom|lower|down the $frame|to the bottom of the $frame|from top to bottom|from the top to the bottom|towards the lower edge} |
-  {fall*|descend*|sink*|drop*|dive*} {||down|downwards|lower} | come* down | lose* height |
-  {plunge*|plummet*|tumble*|swoop*} {|down|downwards}
+  {fall*|descend*|sink*|drop*|dive*} {||down|downwards|lower} | come* down | lose* height
 NEARER: >-
   {$go|come*|come*} {towards|toward|to|closer to|up to|straight at} $viewer | {approach*|near*} $viewer | approach* |
   {come*|get*|draw*|move*} {closer|nearer|near} | {grow*|get*|become*} {bigger|larger} | {come*|$go} from {far to near|the distance|afar}
@@ -168,16 +158,13 @@ TURNS: >-
   {go*|come*|drive*} {round|around} {the|a} {corner|bend|curve} | take* {the|a} {corner|bend}
 TURNS_LEFT: >-
   turn* left | turn* left | turn* {to the left|to its left|towards the left|leftward} | {make*|take*|do*|execute*} a {||sharp|wide|slight} left {turn|turn|hand turn|} |
-  {veer*|swerve*|curve*|bend*|bear*|steer*|swing*|pivot*} {left|to the left|to its left} | {make*|take*} a turn to {the|its} left | turn* {counterclockwise|anticlockwise} |
-  {hang*|pull*|perform*|complete*|hook*} a {|quick} left {|turn} | {corner*|peel* off|branch* off|bank*|hook*|cut*|fork*} {left|to the left}
+  {veer*|swerve*|curve*|bend*|bear*|steer*|swing*|pivot*} {left|to the left|to its left} | {make*|take*} a turn to {the|its} left | turn* {counterclockwise|anticlockwise}
 TURNS_RIGHT: >-
   turn* right | turn* right | turn* {to the right|to its right|towards the right|rightward} | {make*|take*|do*|execute*} a {||sharp|wide|slight} right {turn|turn|hand turn|} |
-  {veer*|swerve*|curve*|bend*|bear*|steer*|swing*|pivot*} {right|to the right|to its right} | {make*|take*} a turn to {the|its} right | turn* clockwise |
-  {hang*|pull*|perform*|complete*|hook*} a {|quick} right {|turn} | {corner*|peel* off|branch* off|bank*|hook*|cut*|fork*} {right|to the right}
+  {veer*|swerve*|curve*|bend*|bear*|steer*|swing*|pivot*} {right|to the right|to its right} | {make*|take*} a turn to {the|its} right | turn* clockwise
 TURNS_BACK: >-
   turn* {back|around|around|round|about} | {make*|do*|take*} {a u turn|an about turn} | {reverse*|switch*} {its direction|direction|course} | {double*|come*|go*|head*} back |
-  return* {||to where it {started|was}|to its starting point} | {go*|$going*} back the way it came | {spin*|wheel*|swing*} around | {turn*|go*} {to|in} the opposite direction | retrace* its {steps|path} |
-  reverse* | backtrack* | {double*|turn*|loop*} back on itself | do* {a 180|an about face} | change* its mind and go* back
+  return* {||to where it {started|was}|to its starting point} | {go*|$going*} back the way it came | {spin*|wheel*|swing*} around | {turn*|go*} {to|in} the opposite direction | retrace* its {steps|path}
 CIRCLES: >-
   circle* {||around|about} | $go {in circles|in a circle|in a loop|round and round|around in circles} | {make*|do*|complete*} {a circle|a loop|laps|a full circle} |
   {circle*|orbit*|loop*} @- {around|} $thing | {spin*|rotate*|twirl*}
@@ -204,32 +191,25 @@ LEAVES_RIGHT: >-
 ARRIVES: >-
   arrive* | arrive* | get* there | reach* {its place|its destination|the end|the goal|the finish} | finish* | come* | land*
 FOLLOWS: >-
-  {follow*|follow*|chase*|pursue*|trail*|tail*|hunt*} $object | {$going*|chase*|follow*} {behind|after|closely behind|right behind} $object | be* led by $object | be* in pursuit of $object | lag* behind $object |
-  {shadow*|stalk*|track*|hound*|tailgate*} $object | give* chase to $object | {tag*|trot*|come*|$going*} along {behind|after} $object | {keep*|stay*|be*} on the {heels|tail} of $object | $going* in the wake of $object
+  {follow*|follow*|chase*|pursue*|trail*|tail*|hunt*} $object | {$going*|chase*|follow*} {behind|after|closely behind|right behind} $object | be* led by $object | be* in pursuit of $object | lag* behind $object
 LEADS: >-
-  {lead*|precede*|guide*} $object | {be*||} {followed|followed|chased|pursued|trailed} by $object | $going* {ahead of|in front of} $object | {stay*|keep*} ahead of $object |
-  {be*|be*|} {tailed|shadowed|stalked|hunted|tracked} by $object | {lead*|show*} the way for $object | have* $object @ {on its tail|behind it|in pursuit}
+  {lead*|precede*|guide*} $object | {be*||} {followed|followed|chased|pursued|trailed} by $object | $going* {ahead of|in front of} $object | {stay*|keep*} ahead of $object
 OVERTAKES: >-
-  {overtake*|overtake*|outrun*|outpace*|lap*} $object | {get*|pull*|draw*} ahead of $object | catch* up {with|to} $object | take* the lead from $object | overtake* |
-  {surge*|forge*|$going*} ahead of $object | {outstrip*|outdistance*|leapfrog*} $object | leave* $object @ behind
+  {overtake*|overtake*|outrun*|outpace*|lap*} $object | {get*|pull*|draw*} ahead of $object | catch* up {with|to} $object | take* the lead from $object | overtake*
 OVERTAKEN: >-
-  {be*|get*|} {overtaken|passed|outrun|outpaced} by $object | {fall*|drop*} behind $object | {be*|get*} overtaken | lose* the lead to $object |
-  be* {left behind|outstripped|caught|lapped} by $object | let* $object @ {pass|by}
+  {be*|get*|} {overtaken|passed|outrun|outpaced} by $object | {fall*|drop*} behind $object | {be*|get*} overtaken | lose* the lead to $object
 PASSES: >-
   pass* {||by|in front of|behind} $object | {$going*|go*} {past|past|by|right past} $object | cross* {paths with|in front of} $object | bypass* $object
 APPROACHES: >-
   {approach*|approach*|near*|join*|meet*|reach*} $object | {$go|come*} {towards|toward|to|up to|closer to|over to} $object | {get*|draw*|come*} {closer to|near|close to|nearer to} $object | {head*|make*} for $object | close* in on $object
 RETREATS: >-
-  {$go|back*|get*|pull*} away from $object | {flee*|escape*|retreat*|withdraw*|separate*|depart*} from $object | {leave*|avoid*|flee*} $object | distance* itself from $object |
-  {put*|open*|increase*} {distance|space|the distance} {from|between itself and} $object | {shy*|edge*|draw*} {away|back} from $object | {keep*|get*} clear of $object
+  {$go|back*|get*|pull*} away from $object | {flee*|escape*|retreat*|withdraw*|separate*|depart*} from $object | {leave*|avoid*|flee*} $object | distance* itself from $object
 FASTER: >-
   $going* {fastest|the fastest|faster|most quickly|quickest|more quickly|at the highest speed|at top speed} | be* {the fastest|fastest|faster|the quickest} |
-  {$going*|be*} {faster|quicker} than @- {the others|the rest|$thing} | have* the {highest|greatest} speed |
-  $going* {along|by|on} {faster|quicker} than @- {the others|the rest|$thing} | set* the {fastest|quickest} pace
+  {$going*|be*} {faster|quicker} than @- {the others|the rest|$thing} | have* the {highest|greatest} speed
 SLOWER: >-
   $going* {slowest|the slowest|slower|most slowly|more slowly|at the lowest speed|at a crawl} | be* {the slowest|slowest|slower} |
-  {$going*|be*} {slower|more slowly} than @- {the others|the rest|$thing} | have* the lowest speed |
-  $going* {along|by|on} slower than @- {the others|the rest|$thing} | take* its time
+  {$going*|be*} {slower|more slowly} than @- {the others|the rest|$thing} | have* the lowest speed
 MOST: >-
   $going* {most|the most|more|furthest|the furthest|the farthest|the longest way|a lot} | {cover*|travel*} the {most ground|greatest distance|longest distance} |
   $going* {more|further} than @- {the others|$thing} | be* the most active | {have*|show*} the {most|largest} {movement|motion}
