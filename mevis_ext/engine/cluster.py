@@ -53,14 +53,14 @@ def first_host(nodes: str) -> str:
 
 
 @contextmanager
-def joined(member: Membership | None, device: str) -> Iterator[None]:
+def joined(member: Membership | None, device: str, shares_tensors: bool = True) -> Iterator[None]:
     """Within the block, Detectron2's `comm` knows the group, and "cuda" is this process's GPU."""
     if member is None or dist.is_initialized():
         yield
         return
     if device == "cuda":  # SLURM may show each task only its own.
         torch.cuda.set_device(member.local_rank % torch.cuda.device_count())
-    backend = "nccl" if device == "cuda" else "gloo"
+    backend = "nccl" if device == "cuda" and shares_tensors else "gloo"
     dist.init_process_group(backend, member.url, _PATIENCE, member.size, member.rank)
     # Detectron2's local ranks come from this group. Version 0.6 has no function that sets it.
     machines = comm.all_gather(member.rank - member.local_rank)

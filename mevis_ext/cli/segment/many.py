@@ -43,7 +43,7 @@ def segment_all(args: argparse.Namespace) -> int:
         )
 
     segment, member, failed = Segmenter(args), membership(), []
-    with joined(member, resolve_device("auto") if member else "cpu"):
+    with joined(member, resolve_device("auto") if member else "cpu", shares_tensors=False):
         if comm.is_main_process():
             for name in (name for name in videos if name not in names):
                 say(f"{name}: left out, as {args.table} has no sentence for it")
