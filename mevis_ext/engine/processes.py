@@ -18,7 +18,7 @@ from detectron2.utils import comm
 from mevis_ext.common import stopping
 from mevis_ext.common.errors import InputError, TrainingError, explanation
 from mevis_ext.common.plugins import load_plugins
-from mevis_ext.engine.cluster import joined, membership
+from mevis_ext.engine.cluster import Membership, joined, membership
 
 _LOST_PEER = "another process of this run has stopped, or does not answer. See its log."
 
@@ -39,15 +39,9 @@ class Cluster:
 
 def run_in_processes(work: Callable[[], Any], cluster: Cluster, device: str) -> Any:
     """Returns what `work` does if there is one process. With more, it must be picklable."""
-    _check(cluster, device)
-    if member := membership():
-        if cluster.size > 1:
-            raise InputError(
-                f"{member.launcher} has started {member.size} processes already. Leave out "
-                "--num-gpus and --num-machines, or start the command without it."
-            )
-        if device not in ("cpu", "cuda"):
-            raise InputError(f"several processes need MODEL.DEVICE cpu or cuda, not {device!r}.")
+    member = membership()
+    _check(cluster, device, member)
+    if member:
         with joined(member, device):
             return work()
     if cluster.size == 1:
@@ -79,14 +73,19 @@ def run_in_processes(work: Callable[[], Any], cluster: Cluster, device: str) -> 
     return None
 
 
-def _check(cluster: Cluster, device: str) -> None:
+def _check(cluster: Cluster, device: str, member: Membership | None) -> None:
     if min(cluster.per_machine, cluster.machines) < 1:
         raise InputError("--num-gpus and --num-machines must be at least 1, on the CPU too.")
     if not 0 <= cluster.machine_rank < cluster.machines:
         raise InputError(f"--machine-rank must be from 0 to {cluster.machines - 1}.")
     if cluster.machines > 1 and cluster.url == "auto":
         raise InputError("several machines need a --dist-url, such as tcp://FIRST_MACHINE:29500.")
-    if cluster.size > 1 and device not in ("cpu", "cuda"):
+    if member and cluster.size > 1:
+        raise InputError(
+            f"{member.launcher} has started {member.size} processes already. Leave out "
+            "--num-gpus and --num-machines, or start the command without it."
+        )
+    if (member or cluster.size > 1) and device not in ("cpu", "cuda"):
         raise InputError(f"several processes need MODEL.DEVICE cpu or cuda, not {device!r}.")
     if device == "cuda" and cluster.per_machine > (found := torch.cuda.device_count()):
         raise InputError(f"--num-gpus is {cluster.per_machine}, but this machine has {found}.")

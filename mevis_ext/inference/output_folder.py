@@ -33,6 +33,7 @@ class OutputFolder:
         self.path = Path(output).expanduser() / source.name
         self._source, self._count, self._appends = source, sentence_count, append
         self._is_held = False
+        self._read: dict[tuple[int, ...], VideoMasks] = {}
 
     @contextmanager
     def held(self) -> Iterator[None]:
@@ -50,10 +51,15 @@ class OutputFolder:
 
     def earlier(self) -> VideoMasks | None:
         record = self.path / mask_json.FILE_NAME
-        try:
-            return mask_json.read_masks(record) if os.path.lexists(record) else None
-        except InputError as error:
-            raise _in_the_way(record) from error
+        if not os.path.lexists(record):
+            return None
+        stat = record.lstat()  # It holds every mask, so each version is parsed once.
+        if (version := (stat.st_ino, stat.st_mtime_ns, stat.st_size)) not in self._read:
+            try:
+                self._read = {version: mask_json.read_masks(record)}
+            except InputError as error:
+                raise _in_the_way(record) from error
+        return self._read[version]
 
     def kept(self) -> Sequence[Answer]:
         """The earlier sentences that stay."""

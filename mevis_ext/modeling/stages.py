@@ -151,7 +151,7 @@ class Reviewer(Selector):
     first: Selector
 
     def review(
-        self, drafts: Sequence[Draft], clip: Clip, progress: StageProgress
+        self, drafts: Sequence[Draft], clip: Clip | None, progress: StageProgress
     ) -> list[Selection]:
         raise NotImplementedError
 
@@ -162,10 +162,9 @@ class Reviewer(Selector):
         clip: Clip | None = None,
         progress: StageProgress = no_progress,
     ) -> list[Selection]:
-        """Without a clip, the first answers stand."""
         selections = ask(self.first, tracks, sentences, clip, progress)
         drafts = [Draft(tracks, *each) for each in zip(sentences, selections, strict=True)]
-        return selections if clip is None else self.review(drafts, clip, progress)
+        return self.review(drafts, clip, progress)
 
 
 def ask(

@@ -46,18 +46,8 @@ class CorrectingSelector(Reviewer):
             "cost": cfg.MODEL.MOTION_SELECTOR.CORRECTION_COST,
         }
 
-    def select(
-        self,
-        tracks: Tracks,
-        sentences: Sequence[str],
-        clip: Clip | None = None,
-        progress: StageProgress = no_progress,
-    ) -> list[Selection]:
-        pairs = zip(sentences, ask(self.first, tracks, sentences, clip, progress), strict=True)
-        return [self._corrected(Draft(tracks, *each)) for each in pairs]
-
     def review(
-        self, drafts: Sequence[Draft], clip: Clip, progress: StageProgress
+        self, drafts: Sequence[Draft], clip: Clip | None, progress: StageProgress
     ) -> list[Selection]:
         return list(map(self._corrected, drafts))
 
@@ -89,9 +79,8 @@ class CorrectingSelector(Reviewer):
         self, videos: Sequence[Tracks], sentences: Sequence[Sequence[str]]
     ) -> tuple[Tensor, Tensor]:
         fit = self.network.fit(videos, sentences)
-        return _GAIN * (torch.stack([fit.appearance, fit.motion], 2) * self.gate).sum(
-            2
-        ), fit.is_track
+        gated = torch.stack([fit.appearance, fit.motion], 2) * self.gate
+        return _GAIN * gated.sum(2), fit.is_track
 
     @torch.no_grad()
     def _corrected(self, draft: Draft) -> Selection:

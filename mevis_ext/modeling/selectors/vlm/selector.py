@@ -100,10 +100,10 @@ class VlmSelector(Reviewer):
         }
 
     def review(
-        self, drafts: Sequence[Draft], clip: Clip, progress: StageProgress
+        self, drafts: Sequence[Draft], clip: Clip | None, progress: StageProgress
     ) -> list[Selection]:
-        if not drafts:
-            return []
+        if clip is None or not drafts:
+            return [each.selection for each in drafts]
         advance = begin_stage(progress, len(drafts), "Asking")
         video = Overview(
             Pictures(self.first.sam, clip), clip, drafts[0].tracks.to("cpu"), self.frames
