@@ -55,6 +55,10 @@ class Trainer(DefaultTrainer):
         data_loader = self.build_train_loader(cfg)  # Before anything is downloaded.
         self.bare_model = self.build_model(cfg)
         optimizer = self.build_optimizer(cfg, self.bare_model)
+        if cfg.SOLVER.AMP.ENABLED and device.type == "cpu":
+            logger.warning(
+                "mixed precision is very slow on most CPUs: try SOLVER.AMP.ENABLED False"
+            )
         self._trainer = StepRunner(
             _parallel(self.bare_model),
             data_loader,
