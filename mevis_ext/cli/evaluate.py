@@ -26,7 +26,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add_dataset_arguments(parser)
     parser.add_argument(
-        "--protocol", help="for Ref-DAVIS17: 'sentences' (the default) or 'merged'", metavar="NAME"
+        "--protocol",
+        help="not the set's default one: 'merged' for Ref-DAVIS17, 'sentences' for MeViS v2",
+        metavar="NAME",
     )
     parser.add_argument(
         "--missing-as-zero",

@@ -16,12 +16,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from mevis_ext.config import load_config
+    from mevis_ext.language.parser import english
     from mevis_ext.language.tokens import load_tokenizer
     from mevis_ext.modeling.build import build_model
     from mevis_ext.modeling.encoders.runtime import PublicModel
 
     cfg = load_config(args.config_file, [*args.opts, "MODEL.DEVICE", "cpu"])
     load_tokenizer()
+    english()
     model = build_model(cfg)  # That fetches all but the models that load when they are needed.
     for each in list(PublicModel.alive):
         each.fetch()

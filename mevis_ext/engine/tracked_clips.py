@@ -14,6 +14,7 @@ from detectron2.utils import comm
 from mevis_ext.common import stopping
 from mevis_ext.common.cache import digest, mark_used
 from mevis_ext.common.errors import InputError, TrainingError
+from mevis_ext.common.files import digest_files
 from mevis_ext.common.progress import with_progress_bar
 from mevis_ext.data.datasets.catalog import load_records
 from mevis_ext.data.datasets.video import Video, annotated_objects, video_of
@@ -24,6 +25,7 @@ from mevis_ext.engine.track_augmentation import cropped, mirrored, roughened
 from mevis_ext.language.mirror import mirror_sentence
 from mevis_ext.modeling import ReferringSegmenter
 from mevis_ext.modeling.meta_arch import joined
+from mevis_ext.modeling.motion.network import SHIPPED_WEIGHTS
 from mevis_ext.modeling.selectors.correcting import CorrectingSelector, prior_of
 from mevis_ext.modeling.stages import Draft, Supervision
 from mevis_ext.structures import Clip, Tracks, rle
@@ -81,7 +83,8 @@ def _track(cfg: CfgNode, model: ReferringSegmenter, mapped: dict[str, Any]) -> _
         raise TrainingError(f"cannot write tracks to {path.parent}; set MODEL.TRACKER.CACHE_DIR.")
     if isinstance(model.selector, CorrectingSelector):
         options = {key: str(value) for key, value in cfg.MODEL.items() if key not in _IDLE_KEYS}
-        path = path.with_stem(digest(_REVISION, path.stem, sentences, options))
+        weights = digest_files([cfg.MODEL.MOTION_MODEL.WEIGHTS or SHIPPED_WEIGHTS])
+        path = path.with_stem(digest(_REVISION, path.stem, sentences, options, weights))
         try:
             tracks = Tracks.load(path)
             mark_used(path)
@@ -140,6 +143,7 @@ class _TrackMapper:
             limit=self.sentences_per_clip,
         )
         tracks, clip = Tracks.load(tracked.path, with_masks=False), tracked.clip
+        mark_used(tracked.path)  # A run of days must not lose its tracks to the cache's limit.
         columns = [tracked.sentences.index(text) for text, _ in chosen]
         sentences: list[Any] = [tracked.sentences[each] for each in columns]
         if self.augments:

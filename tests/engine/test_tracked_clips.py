@@ -1,12 +1,21 @@
-import torch
+import os
 
+import torch
+from safetensors.torch import load_file, save_file
+
+from mevis_ext.config import load_config
+from mevis_ext.data import register_mevis_folder
 from mevis_ext.data.datasets.video import video_of
 from mevis_ext.engine.track_augmentation import cropped, mirrored, roughened
-from mevis_ext.engine.tracked_clips import match_tracks
+from mevis_ext.engine.tracked_clips import build_tracked_loader, match_tracks
+from mevis_ext.modeling.build import build_model
 from mevis_ext.modeling.motion.compensation import steady_path
+from mevis_ext.modeling.motion.network import SHIPPED_WEIGHTS
+from mevis_ext.modeling.stages import Draft
 from mevis_ext.structures import Tracks
 from tests.support.moving_boxes import Thing, clip_from, texture, tracks_of
 from tests.support.records import make_record
+from tests.support.runs import tiny_overrides
 
 BOX = (20, 15, 40, 45)
 
@@ -38,3 +47,26 @@ def test_augmented_tracks_tell_the_same_story():
             frames.images[0], clip.images[first]
         )
         assert 0 < (part.boxes - tracks.boxes[:, first : first + len(frames)]).abs().max() < 0.03
+
+
+def test_priors_follow_the_motion_weights_and_stay_fresh_while_used(tiny_scenes, tmp_path):
+    register_mevis_folder("tiny", tiny_scenes)
+    weights, cache = tmp_path / "motion.safetensors", tmp_path / "cache"
+    changes = {"MODEL.SELECTOR.NAME": "CorrectingSelector", "MODEL.MOTION_MODEL.WEIGHTS": weights}
+    changes |= {"MODEL.TRACKER.FROZEN": True, "MODEL.TRACKER.CACHE_DIR": cache}
+    cfg = load_config("quickstart", tiny_overrides(tiny_scenes, tmp_path, changes))
+    save_file(state := load_file(SHIPPED_WEIGHTS), weights)
+    model = build_model(cfg).eval()
+    model.draft = lambda clip, tracks, sentences: [  # Without the frames, which take minutes.
+        Draft(tracks, each, *model.selector.first.select(tracks, [each])) for each in sentences
+    ]
+    build_tracked_loader(cfg, model)
+    before = set(cache.glob("*.safetensors"))
+    save_file({name: 2 * each for name, each in state.items()}, weights)
+    loader = build_tracked_loader(cfg, model)
+    priors = set(cache.glob("*.safetensors")) - before
+    assert len(priors) == 3
+    for path in priors:
+        os.utime(path, (0, 0))
+    next(iter(loader))
+    assert any(path.stat().st_mtime for path in priors)
