@@ -43,7 +43,8 @@ def processor() -> str:
     from mevis_ext.modeling.encoders import runtime
 
     name, *_, instructions, _ = runtime._processor()
-    return f"{name}, {instructions}, {runtime._precision()}, {os.cpu_count()} cores"
+    precision = runtime._arithmetic()["INFERENCE_PRECISION_HINT"]
+    return f"{name}, {instructions}, {precision}, {os.cpu_count()} cores"
 
 
 def cpu_seconds(work: Callable[[], object]) -> float:

@@ -39,7 +39,7 @@ def measure() -> Iterator[Figure]:
             "PyTorch": partial(module, given),
             "OpenVINO": partial(model.run, graph, given, **settings),
         }
-        if runtime._precision() == "bf16":
+        if "bf16" in runtime._arithmetic().values():
             ways["PyTorch bfloat16"] = torch.autocast("cpu", torch.bfloat16)(ways["PyTorch"])
             ways["OpenVINO float32"] = partial(ways["OpenVINO"], exact=True)
         with TemporaryDirectory() as folder:

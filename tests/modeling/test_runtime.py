@@ -13,10 +13,12 @@ from torch import nn
 from mevis_ext.common.cache import Cache
 from mevis_ext.modeling.encoders.meaning import Meanings
 from mevis_ext.modeling.encoders.runtime import PublicModel
+from mevis_ext.modeling.encoders.sam2 import Sam2
+from mevis_ext.modeling.encoders.sam2_graphs import encode
 from mevis_ext.modeling.proposals.detectors import load_detector
 from tests.support.runs import CHECKOUT
 
-DETR = "facebook/detr-resnet-50"
+DETR, SAM = "facebook/detr-resnet-50", "facebook/sam2.1-hiera-tiny"
 # Converts a small model, and dies just before the result is whole if it is told to.
 CONVERT = """
 import os, sys, torch
@@ -94,3 +96,10 @@ def test_a_conversion_survives_a_kill_and_is_shared_without_telemetry(folder, tm
     outputs, logs = zip(*[each.communicate() for each in [start(), start()]], strict=True)
     assert set(outputs) == {f"{json.dumps([[2.0, 2.0]])} False\n"}
     assert "".join(logs).count("converting") == 1
+
+
+def test_sam_2_encodes_a_frame_as_it_does_in_pytorch(photograph):
+    pixels = nn.functional.interpolate(photograph[None].float(), 512)
+    plain, tuned = (Sam2(SAM, runtime=each).run(encode, pixels) for each in ("pytorch", "auto"))
+    for theirs, ours in zip(plain, tuned, strict=True):
+        assert (ours - theirs).norm() < 0.04 * theirs.norm()

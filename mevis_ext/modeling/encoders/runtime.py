@@ -83,7 +83,7 @@ class PublicModel(nn.Module):
     @property
     def digest(self) -> str:
         """Names the weights and the arithmetic, for the caches of results."""
-        arithmetic = _precision() if self.is_converted else self.device.type
+        arithmetic = _arithmetic() if self.is_converted else self.device.type
         return digest(self._identity, self.runtime, arithmetic)
 
     @property
@@ -163,8 +163,7 @@ class PublicModel(nn.Module):
         """Returns: OpenVINO's handle on the graph, or None if it cannot be converted."""
         call = json.dumps([_source_of(graph), shapes, exact, options])
         if call not in self._compiled:
-            settings = {
-                "INFERENCE_PRECISION_HINT": "f32" if exact else _precision(),
+            settings = _arithmetic(exact) | {
                 "INFERENCE_NUM_THREADS": torch.get_num_threads(),
                 "ENABLE_CPU_PINNING": False,  # Several processes would all take the first cores.
             }
@@ -182,7 +181,8 @@ class PublicModel(nn.Module):
                 return compiled.export_model().getvalue()
 
             try:
-                blob = _made_once(digest(self._identity, call, _processor()), convert)
+                key = digest(self._identity, call, _processor(), _arithmetic(exact))
+                blob = _made_once(key, convert)
                 shared = _openvino().Tensor(np.frombuffer(blob, np.uint8), shared_memory=True)
                 request = _core().import_model(shared, "CPU", settings).create_infer_request()
             except _Unconvertible as error:
@@ -284,9 +284,12 @@ def _core() -> Any:
 
 
 @cache
-def _precision() -> str:
-    """Without instructions for it, bfloat16 is slower than float32."""
-    return "bf16" if "BF16" in _core().get_property("CPU", "OPTIMIZATION_CAPABILITIES") else "f32"
+def _arithmetic(exact: bool = False) -> dict[str, Any]:
+    """OpenVINO's settings that change results. Without instructions for it, bfloat16 is slower."""
+    if exact or "BF16" not in _core().get_property("CPU", "OPTIMIZATION_CAPABILITIES"):
+        return {"INFERENCE_PRECISION_HINT": "f32"}
+    # In bfloat16, its fused kernels get SAM 2's encoder wrong by a sixth, and are no faster.
+    return {"INFERENCE_PRECISION_HINT": "bf16", "SNIPPETS_MODE": "DISABLE"}
 
 
 @cache
