@@ -7,6 +7,7 @@ part-of-speech tags hold up, so phrases are read from those.
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 from mevis_ext.language.parser import english
 from mevis_ext.language.vocabulary import names
@@ -46,11 +47,16 @@ _MODIFIER_TAGS = ("JJ", "RB", "CD", "VBG", "VBN", "VBD")
 
 @dataclass(frozen=True)
 class Word:
-    """Attributes: tag: its Penn Treebank part of speech."""
+    """
+    Attributes:
+        tag: Its Penn Treebank part of speech.
+        is_joined: A hyphen ties it to the next word.
+    """
 
     text: str
     lemma: str
     tag: str
+    is_joined: bool = False
 
 
 @dataclass(frozen=True)
@@ -81,6 +87,7 @@ def find_subjects(sentence: str) -> list[tuple[NounPhrase, tuple[Word, ...]]]:
     """At least one subject, each with the words that are said of it."""
     text = sentence.strip()[:_MAX_CHARACTERS].lower().replace("\u2019", "'")
     text = re.sub(r"\b(left|right)-(?!facing)(?=\w+ing|bound)", r"\1ward ", text)
+    joined = set(re.findall(r"(\w+)[-\u2010\u2011](?=(\w+))", text))
     text = _REQUEST.sub("", " ".join(re.sub(r"[^\w',]+|_|\bvery\b", " ", text).split()))
     opening, comma, main = text.partition(", ")
     main, group = _REQUEST.sub("", main), None
@@ -92,7 +99,10 @@ def find_subjects(sentence: str) -> list[tuple[NounPhrase, tuple[Word, ...]]]:
             text = " ".join([main, ",", *(word.text for word in words[group.end :])])
         else:
             text = f"{main} , {opening}"
-    subjects = _split_subjects(_tag(text))
+    words = _tag(text)
+    for index, (word, following) in enumerate(pairwise(words[:])):
+        words[index] = replace(word, is_joined=(word.text, following.text) in joined)
+    subjects = _split_subjects(words)
     if group is not None:
         subjects = [(_member(phrase, group), rest) for phrase, rest in subjects]
     return subjects

@@ -71,9 +71,12 @@ class ClauseReader:
             found, length = bearing
             if found.trait in _DIRECTED:  # "Turning left" reads better in reasons than "left".
                 found = replace(found, words=f"{self._verb} {found.words}".strip())
+            elif self._action in _TRAVELS and _names_a_way(words[index + length :]):
+                found = replace(found, is_hint=True)
             return [found], length
         return (
             self._read_colors_worn(words, index)
+            or self._read_own_part(words, index)
             or self._words.read_idiom(words, index, None)
             or self._read_relation(words, index, allow_vague=True)
             or self._read_aside(words, index, is_negated)
@@ -145,6 +148,15 @@ class ClauseReader:
         worn = Condition(Trait.COLORED, quote(span), is_hint=is_small, is_partial=True)
         return [replace(worn, color=color) for color in colors], len(span)
 
+    def _read_own_part(self, words: Sequence[Word], index: int) -> Reading | None:
+        """One that lies "on its back" is not at the back."""
+        span = words[index : index + 3]
+        if [each.tag for each in span[:2]] != ["IN", "PRP$"] or len(span) < 3:
+            return None
+        found = self._words.describe(span[2])
+        is_place = found and found.trait in (Trait.FRONT, Trait.BACK, Trait.TOP, Trait.BOTTOM)
+        return self._words.leave(span) if is_place else None
+
     def _read_aside(self, words: Sequence[Word], index: int, is_negated: bool) -> Reading | None:
         """Passes over a phrase about something else: "its front legs", "behind the trees"."""
         opener = words[index]
@@ -174,6 +186,11 @@ class ClauseReader:
         if found and word.tag.startswith("RB") and found.trait in (Trait.BACK, Trait.SMALL):
             found = None  # "Comes back", "moves a little".
         return ([found], 1) if found else self._words.leave([word])
+
+
+def _names_a_way(words: Sequence[Word]) -> bool:
+    """After a side, as in "the left lane", which may be on the traveller's left."""
+    return bool(words) and words[0].tag == "NN" and words[0].text not in (*_PLACES, "half")
 
 
 def _as_hints(conditions: list[Condition]) -> list[Condition]:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from mevis_ext.language.noun_phrases import NounPhrase, Word
 from mevis_ext.language.parsing.concepts import Concept, Concepts
 from mevis_ext.language.parsing.kinds import MOVERS, Family, Kinds
-from mevis_ext.language.parsing.query import Condition, Subject, Trait
+from mevis_ext.language.parsing.query import COMPARISONS, Condition, Subject, Trait
 from mevis_ext.language.parsing.spatial import read_bearing
 from mevis_ext.structures.labels import COMMON_CLASSES
 
@@ -49,7 +49,7 @@ class WordReader:
             word, length = words[index], 1
             if not (word.text in NEGATIONS or self.take_ordinal(word)):
                 found, length = read_bearing(words, index, None) or (self.describe(word), 1)
-                if found:
+                if found and not _is_of_next(found, [*words, *nouns][index + length - 1 :]):
                     conditions.append(replace(found, is_negated=is_negated))
                 else:
                     self.leave([word])
@@ -134,6 +134,15 @@ class WordReader:
         """Whether a compound's first word is a trait, as in "baby elephant"."""
         found = self.describe(noun)
         return is_filler(noun) or (found is not None and not found.is_hint)
+
+
+def _is_of_next(found: Condition, words: Sequence[Word]) -> bool:
+    """Nothing is in the middle for being "middle-aged", nor small for being "short-haired"."""
+    if not (words[0].is_joined and words[1:] and found.trait in COMPARISONS):
+        return False
+    if words[1].text.startswith("size"):
+        return found.trait not in (Trait.BIG, Trait.SMALL)
+    return words[1].text.endswith(("ed", "facing")) and found.trait not in (Trait.FAST, Trait.SLOW)
 
 
 def is_filler(word: Word) -> bool:

@@ -81,3 +81,27 @@ def test_tracks_that_take_turns_are_one_thing_unless_it_left(predictor, lost_at,
         Thing("frisbee", ((0.2, 0.3), (0.3, 0.3)), frames=range(14, 19)),
     )
     assert predictor.model.selector.select(tracks, ["the frisbee"])[0].chosen == chosen
+
+
+@pytest.mark.parametrize(
+    ("sentence", "traits"),
+    [
+        ("the middle-aged man", []),
+        ("the short-haired dog", []),
+        ("the right-facing bird", []),
+        ("the mid-size car", []),
+        ("the dog on its back", []),
+        ("the small-sized dog", ["SMALL"]),
+        ("the top-left fish", ["TOP", "LEFT"]),
+        ("the man at the back", ["BACK"]),
+    ],
+)
+def test_a_word_of_place_or_size_may_speak_of_something_else(predictor, sentence, traits):
+    (subject,) = predictor.model.selector.reader.read(sentence).subjects
+    assert [each.trait.name for each in subject.conditions] == traits
+
+
+def test_the_side_of_a_way_counts_for_less_than_the_side_of_the_picture(predictor):
+    read = predictor.model.selector.reader.read
+    sides = [read(f"the car driving {x}") for x in ("in the left lane", "on the left")]
+    assert [each.subjects[0].conditions[-1].is_hint for each in sides] == [True, False]
