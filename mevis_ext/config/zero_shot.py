@@ -30,14 +30,14 @@ def add_zero_shot_config(cfg: CfgNode) -> None:
     cfg.MODEL.IMAGE_TEXT = CfgNode({"MODEL": "google/siglip2-base-patch16-224"})
 
     motion = cfg.MODEL.MOTION_MODEL = CfgNode()
-    # What finds events in a trajectory: "learned", "geometric", or "both" for turns.
+    # What finds events in a trajectory: "learned", "geometric", or "both" for their mean.
     motion.EVENTS = "both"
     # The file that configs/motion.yaml writes. Empty: the one that comes with this package.
     motion.WEIGHTS = ""
     # The sentence encoder that those weights were trained on, by hub id or folder.
     motion.TEXT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
     # How many sentences are generated to train on, and as many trajectories.
-    motion.SENTENCES = 40000
+    motion.SENTENCES = 80000
 
     sam3 = cfg.MODEL.SAM3_TRACKER = CfgNode()
     # A SAM 3 video model, by hub id or folder.

@@ -25,7 +25,7 @@ from mevis_ext.modeling.motion.network import (
     step_features,
 )
 from mevis_ext.simulation.scenes import simulate
-from mevis_ext.simulation.wording import Speaker
+from mevis_ext.simulation.wording import Speaker, Tagged
 
 logger = logging.getLogger(__name__)
 
@@ -93,15 +93,20 @@ def evaluate(cfg: CfgNode, model: MotionModel, dataset_name: str) -> dict[str, d
     return {"motion": {name: float(score) for name, score in scores.items()}}
 
 
+def sentences_of(name: str, count: int, encoder: WordStates) -> list[Tagged]:
+    speaker = Speaker(_SEEDS[name], encoder.vocabulary())
+    return sorted((speaker.sentence()[:MAX_WORDS] for _ in range(count)), key=len)
+
+
 def _generate(cfg: CfgNode, name: str, count: int) -> _Pool:
-    random, speaker = np.random.default_rng(_SEEDS[name]), Speaker(_SEEDS[name])
+    random = np.random.default_rng(_SEEDS[name])
     features, events = [], []
     for _ in with_progress_bar(range(count), name, "track"):
         trajectory, truth = simulate(random)
         features.append(torch.from_numpy(step_features(Steps(trajectory))).half())
         events.append(torch.from_numpy(events_of(truth)).half())
-    sentences = sorted((speaker.sentence()[:MAX_WORDS] for _ in range(count)), key=len)
     encoder = WordStates(cfg.MODEL.MOTION_MODEL.TEXT_ENCODER, cfg.MODEL.RUNTIME)
+    sentences = sentences_of(name, count, encoder)
     words: list[Tensor] = []
     for start in with_progress_bar(range(0, count, 64), name, "batch"):
         texts = [[word for word, _ in each] for each in sentences[start : start + 64]]

@@ -1,6 +1,7 @@
 """Sentences about motion with a tag for each word, made from the patterns in wording.yaml."""
 
 import re
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 from random import Random
@@ -15,13 +16,14 @@ _FORMS = ("ing", "ing", "s", "s", "past")
 _LINKS = {
     "ing": ("", "", "", "is", "that is", "which is", "was", "who is", "are"),
     "s": ("", "", "that", "that", "which", "who"),
-    "past": ("", "that", "which", "who"),
+    "past": ("", "", "that", "that", "which", "who", "that has"),
 }
 _DENIALS = {
-    "ing": (("not", "ing"), ("never", "ing")),
-    "s": (("does not", ""), ("does n't", ""), ("never", "s"), ("do not", "")),
-    "past": (("did not", ""), ("did n't", ""), ("never", "past")),
-}
+    "ing": ("not", "not", "never", "never", "no longer", "not once", "at no point"),
+    "s": ("does not *", "does not *", "does n't *", "do not *", "never", "never", "fails to *"),
+    "past": ("did not *", "did n't *", "never", "never once", "refused to *", "has n't", "has not"),
+}  # After a star comes the verb's plain form.
+_INFLECTED = re.compile("(ing|ed|ly|est|wards?)$")
 
 
 @cache
@@ -30,7 +32,10 @@ def _patterns() -> dict[str, str]:
 
 
 class Speaker:
-    def __init__(self, seed: int) -> None:
+    def __init__(self, seed: int, words: Iterable[str]) -> None:
+        """Args: words: any. They stand where nouns do, so that new ones pass for no action."""
+        known = set(re.findall(r"\w+", " ".join(_patterns().values())))
+        self._words = sorted(w for w in set(words) - known if not _INFLECTED.search(w))
         self._random = Random(seed)
         self._is_terse = False
         self._irregular = dict(each.split(":") for each in _patterns()["irregular"].split())
@@ -43,6 +48,13 @@ class Speaker:
             return self._say("the $ranked", form) + self._clause(self._event(), "")
         if self._chance(0.05):
             return words + self._say("{|$aside}", form)
+        if self._chance(0.015):  # The other object is the clause's subject.
+            done = "{@LEADS {follow*s|chase*s|pursue*s}|@OVERTAKEN {overtake*s|pass*s|outrun*s}}"
+            return words + self._say(f"{{that|which}} $object {done}", form)
+        if self._chance(0.03):  # A relative clause, and then the main one.
+            words += self._say("{that|which} {is|was|is not|was n't}", form)
+            words += self._clause(None, "ing") + self._say("{|,}", form)
+            return words + self._clause(self._any(), self._random.choice(["s", "past"]))
         link = self._say(self._random.choice(_LINKS[form]), form)
         words += link + self._predicate(form)
         if self._chance(0.04):
@@ -57,11 +69,14 @@ class Speaker:
             return self._clause(self._event(), form) + self._say("$when", form)
         if kind == "one":
             return self._clause(self._any(), form, may_deny=True)
+        if kind == "and" and self._chance(0.04):
+            one, other = (self._clause(self._event(), form, is_negated=True) for _ in range(2))
+            return self._say("neither", form) + one + self._say("nor", form) + other
         if kind == "and":
             first = self._clause(self._any(), form, may_deny=True)
             if self._chance(0.12):
                 denied = self._clause(self._event(), "ing", is_negated=True)
-                return first + self._say("without", form) + denied
+                return first + self._say("without {|||ever|once}", form) + denied
             if self._chance(0.2):
                 return first + self._say("{while|,|}", form) + self._clause(self._any(), "ing")
             link = self._say("{and|and|but|, and|,}", form)
@@ -81,6 +96,9 @@ class Speaker:
     def _before_or_after(self, form: str) -> Tagged:
         link, order = self._random.choice([("{before|prior to|until}", (1, 2)), ("after", (2, 1))])
         first = self._clause(self._any(), form, order[0])
+        if order[0] == 2 and self._chance(0.3):  # A past tense stands in for the participle.
+            link = "{after having|having|once it has|when it has|after it has|as soon as it has}"
+            return first + self._say(link, form) + self._clause(self._any(), "past", order[1])
         if self._chance(0.3) or "until" in (link := self._expand(link)):
             return first + self._say(f"{link} it", form) + self._clause(self._any(), "s", order[1])
         second = self._say(link, form) + self._clause(self._any(), "ing", order[1])
@@ -96,8 +114,9 @@ class Speaker:
     ) -> Tagged:
         words: Tagged = []
         if may_deny and action not in RANKINGS and self._chance(0.13):
-            denial, form = self._random.choice(_DENIALS[form])
-            words, is_negated = self._say(denial, form), True
+            denial = self._random.choice((*_DENIALS[form], "at no point", "never once"))
+            form = "" if denial.endswith("*") else form
+            words, is_negated = self._say(denial.rstrip("*"), form), True
         tag = Tag(action, is_negated, step) if action else Tag()
         pattern = f"${action.name}" if action else "$activity"
         pattern = f"@ {pattern}" if self._is_terse else f"$lead_in @ {pattern} @- $tail"
@@ -129,6 +148,8 @@ class Speaker:
                 chosen = self._random.choice(match[1].split("|")).strip()
             elif match[1] == "plural":
                 chosen = self._inflect(self._expand("{$mover|$mover|$name}"), "s")
+            elif match[1] == "word":
+                chosen = self._random.choice(self._words)
             elif match[1] == "name":
                 chosen = self._random.choice(vocabulary.names())
             else:

@@ -21,7 +21,7 @@ def test_the_launcher_trains_weights_that_the_default_pipeline_takes(tmp_path):
 
 
 def test_every_action_is_worded_and_no_pattern_leaks():
-    speaker = Speaker(0)
+    speaker = Speaker(0, ["teapot"])
     words = [each for _ in range(2000) for each in speaker.sentence()]
     assert {tag.role for _, tag in words} >= set(Action)
     assert not set("".join(word for word, _ in words)) & set("{}|$@*[]")

@@ -7,10 +7,10 @@ from dataclasses import replace
 from mevis_ext.language.actions import INTERACTIONS, OTHER, Action, Tag
 from mevis_ext.language.noun_phrases import Word
 from mevis_ext.language.parsing.query import Claim, Condition, Subject, Trait
+from mevis_ext.language.parsing.tags import SURE
 from mevis_ext.language.parsing.words import NEGATIONS, is_filler, quote
 
 _READ = 0.5
-_SURE = 0.8
 _CONTENT_TAGS = ("NN", "VB", "JJ", "RB")
 # Told in one word, as "climbing" or "spinning", these may leave the box where it is.
 _LOOSE = (Action.UP, Action.DOWN, Action.ARRIVES, Action.CIRCLES)
@@ -39,9 +39,9 @@ def read_claims(
             other = read_other(quote(words[span[-1] + 1 : end]) or "the one")
         is_negated = sum(tags[each].is_negated for each in span) > len(span) / 2
         said = quote([words[each] for each in (*span, *range(span[-1] + 1, end))])
-        is_hint = max(tags[each].probability for each in span) < _SURE
+        is_hint = max(tags[each].probability for each in span) < SURE
         only_ranks = len(span) == 1 and action in _LOOSE
-        said = f"not {said}" if is_negated else said
+        said = f"not {said}" if is_negated and "no" not in said.split() else said
         claims[action, step] = Claim(action, said, is_negated, is_hint, step, other, only_ranks)
     return tuple(claims.values())
 

@@ -12,6 +12,7 @@ from mevis_ext.language.parsing.meaning import SentenceEncoder
 from mevis_ext.language.parsing.nouns import Nouns
 from mevis_ext.language.parsing.query import Condition, Query, Subject, Trait
 from mevis_ext.language.parsing.reading import QueryReader
+from mevis_ext.language.parsing.tags import read_tags
 from mevis_ext.language.parsing.words import WordReader, quote
 from mevis_ext.language.requests import read_request
 
@@ -74,7 +75,7 @@ class DescriptionReader(QueryReader):
             )
         own = [*phrase.modifiers, *phrase.nouns] + ([] if phrase.nouns else [_ONE])
         every = [*own, *rest]
-        tags = self._tagger.tag(["the", *(each.text for each in every)])[1:]
+        tags = read_tags(every, self._tagger)
         for at in range(1, len(phrase.nouns)):  # "The van turns left" was tagged as a compound.
             if isinstance(tags[len(phrase.modifiers) + at].role, Action):
                 rest = [replace(phrase.nouns[at], tag="VBZ"), *phrase.nouns[at + 1 :], *rest]

@@ -61,6 +61,10 @@ class WordStates:
         pieces = (words[:, None] == torch.arange(max(map(len, sentences)))[:, None]).float()
         return pieces @ states / pieces.sum(2, keepdim=True).clamp(min=1)
 
+    def vocabulary(self) -> list[str]:
+        """The whole words that the encoder knows."""
+        return [w for w in self._tokenizer.get_vocab() if w.isascii() and w.isalpha() and w[2:]]
+
     @cached_property
     def _tokenizer(self) -> Any:
         return fast_tokenizer(self._model, 4 * _MAX_TOKENS)

@@ -99,7 +99,7 @@ class Steps:
 
 def geometric_events(steps: Steps) -> tuple[np.ndarray, np.ndarray]:
     """Returns: as `MotionModel.events` does."""
-    now = 0.02 + 0.96 * events_of(steps.kinematics())
+    now = events_of(steps.kinematics()).clip(0.001, 0.98)
     ever = now.max(0)
     ever[SIDES] = sides_of_turn(steps)
     return now, ever

@@ -20,7 +20,7 @@ from torch.nn import functional as F
 
 from mevis_ext.common.errors import InputError
 from mevis_ext.common.files import atomic_path
-from mevis_ext.language.actions import EVENTS, MAX_STEPS, ROLES, Tag
+from mevis_ext.language.actions import EVENTS, MAX_STEPS, ROLES, Action, Tag
 from mevis_ext.modeling.encoders.meaning import WordStates
 from mevis_ext.modeling.motion.events import Steps, smooth
 from mevis_ext.structures.boxes import EDGE
@@ -29,6 +29,9 @@ SHIPPED_WEIGHTS = Path(__file__).with_name("motion.safetensors")
 MAX_WORDS = 48
 _FEATURES = 28
 _TAG_WIDTHS = (len(ROLES), 2, MAX_STEPS + 1, 2)
+_PAIRS = {Action.LEFT: Action.RIGHT, Action.TURNS_LEFT: Action.TURNS_RIGHT}
+_PAIRS |= {right: left for left, right in _PAIRS.items()}
+_MIRRORED = [EVENTS.index(_PAIRS.get(each, each)) for each in EVENTS]
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,9 +105,13 @@ class MotionModel(nn.Module):
 
     @torch.no_grad()
     def events(self, steps: Steps) -> tuple[np.ndarray, np.ndarray]:
-        """Returns: the probabilities [S, E] and [E]."""
-        now, ever = self.event_logits(torch.from_numpy(step_features(steps))[None])
-        return now[0].sigmoid().double().numpy(), ever[0].sigmoid().double().numpy()
+        """Returns: from 0 to 1, [S, E] and [E]. The mirror image has a say: no side is favoured."""
+        both = np.stack([step_features(x) for x in (steps, Steps(steps.trajectory.mirrored()))])
+        now, ever = (
+            ((own + mirrored[..., _MIRRORED]) / 2).sigmoid().double().numpy()
+            for own, mirrored in self.event_logits(torch.from_numpy(both))
+        )
+        return now, ever
 
     @torch.no_grad()
     def tag(self, words: Sequence[str]) -> list[Tag]:

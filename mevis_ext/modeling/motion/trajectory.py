@@ -1,7 +1,7 @@
 """Where one track is and how it moves, in the terms that sentences use."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -59,6 +59,10 @@ class Trajectory:
                 self.growth[part],
                 self.soundness,
             )
+
+    def mirrored(self) -> "Trajectory":
+        boxes = self.boxes[:, [2, 1, 0, 3]] * [-1, 1, -1, 1] + [1, 0, 1, 0]
+        return replace(self, boxes=boxes, path=self.path * [-1, 1])
 
     @property
     def duration(self) -> float:

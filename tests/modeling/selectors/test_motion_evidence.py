@@ -59,6 +59,8 @@ def chosen(selector, tracks, sentence):
         (JUNCTION, "the car that stops", (3,)),
         (JUNCTION, "the car that turns back", (4,)),
         (JUNCTION[1:4], "the car that turns left", ()),
+        (JUNCTION[:3], "the car that makes no turn", (2,)),
+        (JUNCTION[:3], "the car that veers to the left", (0,)),
         (ORDERS, "the car that stops and then turns left", (0,)),
         (ORDERS, "the car that turns left and then stops", (1,)),
         (ORDERS, "the car that stops after turning left", (1,)),
@@ -67,6 +69,8 @@ def chosen(selector, tracks, sentence):
         (CONVOY, "the cars moving right", (0, 1)),
         (CONVOY, "the two cars driving right", (0, 1)),
         (CONVOY, "the car that is not moving right", (2,)),
+        (CONVOY, "the car that scuttles to the left", (2,)),
+        (CONVOY, "the car going left at the intersection", (2,)),
         (RACE, "the car overtaking another car", (0,)),
         (RACE, "the car that is overtaken", (1,)),
         (RACE, "the fastest car", (0,)),
@@ -85,8 +89,23 @@ def test_tells_look_alikes_apart(selector, things, sentence, rows):
     assert chosen(selector, tracks_of(*things), sentence) == rows
 
 
+def test_what_a_thing_does_counts_for_more_than_being_a_little_larger(selector):
+    way = ((0.2, 0.3), (0.8, 0.3))
+    small, large = car(*way), Thing("car", tuple((x, 0.7) for x, _ in way), (0.12,))
+    plain, told = selector.select(tracks_of(small, large), ["the car", "the car moving right"])
+    assert plain.log_odds[1] > plain.log_odds[0] + 0.1
+    assert abs(told.log_odds[0] - told.log_odds[1]) < 0.01
+
+
 def test_a_mirror_swaps_the_turns(selector):
     assert chosen(selector, mirrored(tracks_of(*JUNCTION)), "the car turning left") == (1,)
+
+
+def test_neither_side_is_favoured(selector):
+    tracks = tracks_of(*JUNCTION, *ORDERS)
+    (left,) = selector.select(tracks, ["the car that turns left"])
+    (right,) = selector.select(mirrored(tracks), ["the car that turns right"])
+    assert torch.allclose(left.scores, right.scores, atol=0.01)
 
 
 def test_holds_with_jitter_and_a_gap(selector):

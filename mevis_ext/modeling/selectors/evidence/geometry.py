@@ -16,7 +16,7 @@ from mevis_ext.structures.boxes import is_cut_off
 
 BACKGROUND = 0.15  # Beside the most prominent that fits, one with less than this share.
 INSIDE = 0.7  # With this share of its box in another's, a track is a piece of that.
-_PEER = 0.48  # One with this share of the greatest prominence.
+PEER = 0.48  # One with this share of the greatest prominence.
 _GUESSED = 0.15  # A box with less presence only bridges a gap.
 _HUMBLE = (Trait.SMALL, Trait.FAR, Trait.BACK)  # These ask for what is not prominent.
 _PLACES = (Trait.LEFT, Trait.RIGHT, Trait.TOP, Trait.BOTTOM, Trait.MIDDLE)
@@ -98,7 +98,7 @@ class Geometry:
 
     def comparisons(self, subject: Subject, rivals: np.ndarray) -> dict[str, np.ndarray]:
         """By their words, how well each track suits them beside its rivals, bool [N]."""
-        peers = rivals & (self._salience >= _PEER * self._salience[rivals].max())
+        peers = rivals & (self._salience >= PEER * self._salience[rivals].max())
         suits = {}
         for each in self._comparisons(subject):
             among = rivals if each.trait in _HUMBLE or peers.sum() < 2 else peers
@@ -113,14 +113,13 @@ class Geometry:
         if any(each.trait in _HUMBLE for each in subject.conditions):
             return 0.2
         # One who says just how a thing moves is not relying on its catching the eye.
-        is_told = any(c.action is not Action.MOVES and not c.is_hint for c in subject.claims)
-        return 0.1 if is_told else 1.0
+        return 0.1 if _is_told(subject) else 1.0
 
     def liveliness(self, subject: Subject) -> np.ndarray:
-        """[N], logs. People tell what is done by one that stirs, and that they can see whole."""
+        """[N], logs. What boxes cannot show is likely said of one that stirs, and is whole."""
         actions = {each.action for each in subject.claims}
         found = np.zeros(len(self.rows))
-        if not subject.acts or self.is_photograph:
+        if not subject.acts or _is_told(subject) or self.is_photograph:
             return found
         is_calm = any(c.is_negated or c.action in _CALM for c in subject.claims) or any(
             c.is_negated or c.trait in (Trait.STILL, Trait.SLOW) for c in subject.conditions
@@ -166,6 +165,11 @@ class Geometry:
         a, b = own.boxes[at], theirs.boxes[there]
         shared = (np.minimum(a, b)[:, 2:] - np.maximum(a, b)[:, :2]).clip(min=0).prod(1)
         return float(np.mean(shared / (a[:, 2:] - a[:, :2]).prod(1).clip(min=1e-9)))
+
+
+def _is_told(subject: Subject) -> bool:
+    """Whether the words say just how it moves."""
+    return any(c.action is not Action.MOVES and not c.is_hint for c in subject.claims)
 
 
 def _stretch(trajectory: Trajectory, phase: Phase) -> Trajectory:

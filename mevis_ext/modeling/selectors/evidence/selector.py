@@ -18,7 +18,7 @@ from mevis_ext.modeling.encoders.image_text import ImageText
 from mevis_ext.modeling.encoders.meaning import Meanings
 from mevis_ext.modeling.encoders.naming import Namer
 from mevis_ext.modeling.encoders.sam2 import Sam2
-from mevis_ext.modeling.motion.events import SIDES, Steps, geometric_events, sides_of_turn
+from mevis_ext.modeling.motion.events import Steps, geometric_events
 from mevis_ext.modeling.motion.network import SHIPPED_WEIGHTS, MotionModel
 from mevis_ext.modeling.selectors.evidence.appearance import Appearance
 from mevis_ext.modeling.selectors.evidence.motion import EventReader
@@ -148,10 +148,9 @@ class EvidenceSelector(Selector):
 
 
 def _both(motion: MotionModel, steps: Steps) -> tuple[np.ndarray, np.ndarray]:
-    """Geometry does as well as the model only in telling the side of a turn."""
-    now, ever = motion.events(steps)
-    ever[SIDES] = (ever[SIDES] + sides_of_turn(steps)) / 2
-    return now, ever
+    """The two err on different tracks, so their mean is steadier than either."""
+    (now, ever), (plain_now, plain_ever) = motion.events(steps), geometric_events(steps)
+    return (now + plain_now) / 2, (ever + plain_ever) / 2
 
 
 def _wanted(subject: Subject) -> Wanted:

@@ -11,7 +11,7 @@ from mevis_ext.language.parsing.query import COMPARISONS, Claim, Subject, Trait
 from mevis_ext.modeling.encoders.naming import Namer
 from mevis_ext.modeling.selectors.evidence.appearance import Appearance
 from mevis_ext.modeling.selectors.evidence.choice import choose
-from mevis_ext.modeling.selectors.evidence.geometry import BACKGROUND, INSIDE, Geometry
+from mevis_ext.modeling.selectors.evidence.geometry import BACKGROUND, INSIDE, PEER, Geometry
 from mevis_ext.modeling.selectors.evidence.looks import Looks, looks_of
 from mevis_ext.modeling.selectors.evidence.motion import EventReader, Motion
 from mevis_ext.modeling.selectors.evidence.naming import Classes, Naming
@@ -153,6 +153,8 @@ class Weigher:
             verdict.preferences[words] = self._weights.place * np.log(suits)
         for words, standings in verdict.standings.items():
             verdict.preferences[words] = self._weights.place * np.log(preference(standings, rivals))
+        if subject.acts:  # What it does tells it from its peers, and its size does not.
+            prominence = prominence / PEER
         noticed = self._weights.prominence * np.log(prominence.clip(1e-3, 1))
         noticed += self._weights.liveliness * geometry.liveliness(subject)
         verdict.preferences["prominence"] = geometry.weight_of_prominence(subject) * noticed
