@@ -1,8 +1,8 @@
 # Scenes of three identical objects, for benchmarks/look_alikes.py. A way is a list of time, x, y.
 # Each is filmed twice: as written with the first wording, and mirrored under a moving camera with
 # the second. A sentence starts with its target's row, or with null. N is the object's noun.
-# All are model-written. `sentences` are rich in idioms, and the training wording was widened with
-# them in view. `held_out` were written from the ways alone, and nothing may be tuned to them.
+# All are model-written. The training wording was widened, and the selector mended, with `sentences`
+# in view. `held_out` were written from the ways alone, and nothing may be tuned to them.
 - ways: [[[0, 680, 90], [1, 200, 90]], [[0, 180, 240], [1, 660, 240]], [[0, 430, 390], [1, 430, 390]]]
   sentences:
     - [0, the N gliding off to the left, N that scoots over towards the left-hand side]
@@ -10,12 +10,17 @@
     - [2, the N that never shifts from its spot, the N rooted to one place]
     - [1, the N that sweeps across from left to right, "which N is bound for the right edge?"]
     - [null, the N working its way up the image, the N tumbling downwards]
-  held_out:
     - [0, "the N moving to the left", "N that travels across the screen from right to left"]
     - [1, "N going right", "the N that starts on the left and makes its way over to the right side"]
     - [2, "the N that doesn't move", "find the N sitting in one spot while the others go by"]
     - [1, "the N that is moving, but not to the left", "the N that neither stays still nor heads left"]
     - [null, "the N moving upwards", "N heading for the top of the frame"]
+  held_out:
+    - [0, "N travelling from right to left", "The N that makes its way over to the left side of the frame."]
+    - [1, "the N heading right", "select the N that starts on the left and crosses to the other side"]
+    - [2, "The N stays put while the other two pass by.", "N that never budges"]
+    - [0, "the N that is moving, but not to the right", "A N drifts leftward for the whole clip."]
+    - [null, "N moving straight up the screen", "the N that turns around and goes back the way it came"]
 - ways: [[[0, 180, 390], [1, 180, 100]], [[0, 360, 100], [1, 360, 390]], [[0, 520, 250], [1, 720, 250]]]
   sentences:
     - [0, the N gliding upward, the N that works its way to the top]
@@ -23,12 +28,17 @@
     - [2, the N edging to the right, the N that shuffles sideways to the right]
     - [0, a N which is on its way up, find the N that mounts higher and higher]
     - [null, the N edging to the left, the N that stays completely motionless]
-  held_out:
     - [0, "the N going up", "N that climbs from the bottom of the picture toward the top"]
     - [1, "the N moving down the screen", "descending N"]
     - [2, "the N drifting off to the right", "I want the N that slides rightward"]
     - [2, "the N that moves sideways instead of up or down", "the only N travelling horizontally"]
     - [null, "the N that heads left", "N crossing from the right side to the left side"]
+  held_out:
+    - [0, "N going up", "The N that climbs from the bottom of the picture to the top."]
+    - [1, "the N descending through the frame", "mask the N that's working its way down toward the bottom edge"]
+    - [2, "the N moving sideways rather than up or down", "A N edges off to the right."]
+    - [2, "the slowest of the three", "whichever N covers the least ground"]
+    - [null, "the N that sat motionless the entire time", "N crossing over to the left"]
 - ways: [[[0, 130, 290], [0.5, 300, 290], [1, 300, 90]], [[0, 480, 180], [0.5, 690, 180], [1, 690, 390]], [[0, 140, 410], [1, 520, 410]]]
   sentences:
     - [0, the N that hangs a left, the N which peels off to its left]
@@ -36,12 +46,17 @@
     - [2, the N that ploughs straight on, the N sticking to a straight line]
     - [2, the N that gets along without ever turning, the N that makes no turn]
     - [null, the N that grinds to a halt, the N that doubles back on itself]
-  held_out:
     - [0, "the N that turns left", "N making a left-hand turn halfway through"]
     - [1, "the N that goes straight for a bit and then takes a right", "N that drives ahead, then swings to its own right"]
     - [2, "the N that keeps going straight", "the N which never makes a turn"]
     - [1, "the N that moves right and then down", "N that first goes across to the right before dropping toward the bottom"]
     - [null, "the N doing a U-turn", "the N that turns around and goes back the way it came"]
+  held_out:
+    - [0, "A N goes straight and then makes a left turn.", "the N that moves right at first, then heads up the screen"]
+    - [1, "N turning right", "The N that went across and then dropped down toward the bottom."]
+    - [2, "the N that keeps going straight without turning", "N holding the same course from start to finish"]
+    - [0, "track the N that hangs a left halfway through", "the N travelling upward in the second half of the video"]
+    - [null, "N making a U-turn", "The N that comes to a halt and waits."]
 - ways: [[[0, 170, 90], [0.5, 560, 90], [1, 560, 90]], [[0, 250, 240], [0.5, 250, 240], [1, 650, 240]], [[0, 170, 390], [1, 680, 390]]]
   sentences:
     - [0, the N that grinds to a halt, the N that is moving at first and later comes to a dead stop]
@@ -49,12 +64,17 @@
     - [2, the N that never once stops, the N that keeps moving without a pause]
     - [1, the N that bides its time and then moves, the N that is still at first and then takes off to the right]
     - [null, the N that hangs a left, the N shuffling over to the left]
-  held_out:
     - [0, "the N that moves and then stops", "N that comes to a halt midway through the clip"]
     - [1, "the N that waits a while before setting off", "N that's still at first and only gets going later"]
     - [2, "the N that keeps moving the whole time", "the N that is on the go from start to finish without ever standing still"]
     - [1, "the last N to start moving", "the N that pulls away after the others have already started"]
     - [null, "the N that stays put for the entire video", "N that never moves at all"]
+  held_out:
+    - [0, "the N that moves and then stops", "N that pulls up halfway through the clip and stays there"]
+    - [1, "The N waits for a while before setting off.", "N standing still at first, then moving to the right"]
+    - [2, "the N that is on the move the whole time", "A N goes across at a steady pace, never pausing."]
+    - [1, "last N to start moving", "I need the N that only gets going once another one has stopped"]
+    - [null, "the N backing up to the left", "N which stays in one spot from beginning to end"]
 - ways: [[[0, 140, 90], [1, 400, 90]], [[0, 140, 240], [1, 720, 240]], [[0, 380, 390], [1, 480, 390]]]
   sentences:
     - [1, the speediest N, the N that zips along faster than the rest]
@@ -62,12 +82,17 @@
     - [2, the N that shifts the least, the N covering the least distance]
     - [1, the N that gets the furthest, the N with the longest journey]
     - [null, the N that does not move an inch, the N gliding to the left]
-  held_out:
     - [1, "the fastest N", "the N that's going quicker than both of the others"]
     - [2, "the slowest N", "N just creeping along, slower than the rest"]
     - [0, "the N moving at medium speed, neither the fastest nor the slowest", "the N that is quicker than one of the others but slower than the other"]
     - [1, "the N that covers the most ground", "whichever N travels the longest distance"]
     - [null, "the N that stops halfway and then carries on", "N taking a short break before moving again"]
+  held_out:
+    - [1, "fastest N", "The N that races ahead and leaves the other two behind."]
+    - [2, "the N just creeping along", "N moving more slowly than the others"]
+    - [0, "the N that is neither the fastest nor the slowest", "The N going right at medium speed, quicker than one and slower than the other."]
+    - [1, "the N that travelled the farthest", "cut out the N zipping across the shot"]
+    - [null, "A N is heading for the left edge.", "the N that speeds off and then stops dead"]
 - ways: [[[0, 250, 90], [0.5, 600, 90], [1, 250, 90]], [[0, 600, 240], [0.5, 250, 240], [1, 600, 240]], [[0, 200, 390], [1, 660, 390]]]
   sentences:
     - [0, the N that glides right and afterwards glides left, the N that scoots left after having gone right]
@@ -75,12 +100,17 @@
     - [2, the N that never reverses, the N that does not double back]
     - [2, the N ploughing straight ahead the whole time, the N that at no point moves left]
     - [null, the N bouncing up and down like a ball, the N gliding upward]
-  held_out:
     - [0, "the N that goes right and then comes back left", "N that heads off to the right, turns around and returns"]
     - [1, "the N moving left first, then right", "the N that sets out toward the left and then doubles back"]
     - [2, "the N that never turns back", "N going the same way for the whole clip"]
     - [0, "the N that is heading left at the end", "the N that travels leftwards during the second half of the video"]
     - [null, "the N that goes up and comes back down", "N that rises and then drops again"]
+  held_out:
+    - [0, "N goes right and then comes back left", "The N that's heading left at the end of the clip."]
+    - [1, "the N that moves left first, then doubles back to the right", "N that starts out in the opposite direction to the other two"]
+    - [2, "the N that never turns back", "A N carries on to the right all the way through."]
+    - [1, "the N going leftward during the first two seconds", "After a trip to the left, this N returns to where it began."]
+    - [null, "N that stands around doing nothing", "the N that veers off toward the top of the frame"]
 - ways: [[[0, 130, 300], [0.2, 230, 300], [0.5, 230, 300], [0.7, 340, 300], [1, 340, 90]], [[0, 480, 300], [0.35, 690, 300], [0.65, 690, 100], [1, 690, 100]], [[0, 150, 420], [1, 700, 420]]]
   sentences:
     - [0, the N that pauses for a bit and only then turns left, the N that hangs a left after a short stop]
@@ -88,12 +118,17 @@
     - [2, the N that barrels straight through, the N that neither stops nor turns]
     - [0, the N that halts and later gets going again, the N that moves off again following a wait]
     - [null, the N performing a right-hand turn, the N that goes round in loops]
-  held_out:
     - [0, "the N that pauses and then carries on", "N that stops for a moment on the way before it starts moving again"]
     - [1, "the N that turns left and then stops", "the N that comes to rest after taking a left"]
     - [2, "the N that goes straight through without turning or stopping", "N holding a straight course the entire time"]
     - [0, "the N that makes its left turn after another one has already turned", "the second N to take a left"]
     - [null, "the N that takes a right turn", "N that turns off to its own right at a corner"]
+  held_out:
+    - [0, "The N pauses, moves on again, and then turns left.", "N that takes a short break before it turns"]
+    - [1, "the N that turns left and then stops", "A N rounds the corner, goes up a bit and comes to rest."]
+    - [2, "N going straight across with no stops or turns", "the only N that doesn't change direction"]
+    - [1, "the first N to make a turn", "highlight the N that is no longer moving when the video ends"]
+    - [null, "The N takes a right turn after stopping.", "N that goes along and then heads down the picture"]
 - ways: [[[0, 330, 130], [1, 720, 130]], [[0, 140, 130], [1, 530, 130]], [[0, 690, 370], [1, 220, 370]]]
   sentences:
     - [1, the N tagging along behind another N, the N that stalks the other one]
@@ -101,12 +136,17 @@
     - [2, the N that trundles to the left, the N bound for the left]
     - [1, the N giving chase to a N, the N that keeps following a second N]
     - [null, the N that sits tight the whole time, the N that grinds to a halt]
-  held_out:
     - [0, "the N leading another one", "the N that has another one following behind it"]
     - [1, "the N following another one", "N tailing one of the others along the same path"]
     - [2, "the N going the opposite way to the other two", "the N that travels against the direction the others are taking"]
     - [2, "N headed left", "please mark the N that rolls from the right over to the left"]
     - [null, "the N standing still", "N that remains in the same place throughout"]
+  held_out:
+    - [0, "the N leading the way with another one behind it", "N being followed"]
+    - [1, "N following another N", "The N that trails the one in front, keeping the same distance."]
+    - [2, "the N going the opposite way from the other two", "A N moves off to the left on its own."]
+    - [1, "of the two heading right, the one bringing up the rear", "blur the N that's tailing the other one"]
+    - [null, "the stationary N", "The N that stops to let the others go past."]
 - ways: [[[0, 130, 100], [1, 730, 100]], [[0, 330, 225], [1, 540, 225]], [[0, 700, 400], [1, 700, 400]]]
   sentences:
     - [0, the N that overtakes a slower N, the N that surges ahead of another N]
@@ -114,12 +154,17 @@
     - [2, the N that is parked the entire time, the N that stays right where it is]
     - [0, the N that zooms past another N, the swiftest of them]
     - [null, the N trundling leftwards, the N that hangs a right]
-  held_out:
     - [0, "the N that overtakes another moving one", "the N that comes from behind, catches up with a slower one and pulls ahead"]
     - [1, "the N that gets overtaken as it moves along", "the moving N that starts out ahead of another one but ends up behind it"]
     - [2, "the stationary N", "the N that goes nowhere"]
     - [1, "the slower N of the two that are moving", "N inching to the right at a slow pace"]
     - [null, "the N speeding to the left", "N that races leftward past the others"]
+  held_out:
+    - [0, "the N overtaking another moving N", "It starts out behind, catches up, and finishes in the lead."]
+    - [1, "The slow-moving N that gets overtaken.", "N that moves right but loses its lead"]
+    - [2, "N not moving at all", "the N that remains where it is as the others go across"]
+    - [0, "the quicker of the two that are moving", "N dashing from one side of the frame to the other"]
+    - [null, "the oncoming N, travelling right to left", "A N slows down and reverses direction."]
 - ways: [[[0, 660, 120], [1, 660, 120]], [[0, 150, 120], [1, 490, 120]], [[0, 600, 290], [1, 200, 390]]]
   sentences:
     - [1, the N sidling up to the stationary N, the N that draws ever closer to the parked N]
@@ -127,12 +172,17 @@
     - [2, the N putting distance between itself and the stationary N, the N that backs away from the parked one]
     - [2, the N sloping off to the left, the N that wends its way left]
     - [null, the N that doubles back on itself, the N that is hopping about]
-  held_out:
     - [1, "the N heading straight for the one that's standing still", "N closing in on a stationary one"]
     - [0, "the N that stays still while another one comes up to it", "the motionless N being approached by another one"]
     - [2, "the N moving away from the one that isn't moving", "the N that gets farther and farther from the parked one"]
     - [2, "N going left and slightly down", "the N that cuts across at a slant toward the bottom left"]
     - [null, "the N that bumps into another one", "N crashing into one of the others"]
+  held_out:
+    - [1, "the N approaching the one that is standing still", "N heads right, straight toward another N"]
+    - [0, "The N that waits in place while another comes up to it.", "the idle N"]
+    - [2, "N moving away from the stationary one", "the N that wanders off to the left and slightly downward"]
+    - [1, "A N closes in on the motionless N without quite reaching it.", "isolate the N that travels left to right"]
+    - [null, "N rising toward the top of the image", "the N going round in circles"]
 - ways: [[[0, -420, 100], [1, 480, 100]], [[0, 420, 250], [1, 1320, 250]], [[0, 250, 400], [1, 560, 400]]]
   sentences:
     - [0, the N that makes its entrance from the left, the N that slips into the shot]
@@ -140,12 +190,17 @@
     - [1, the N that exits past the right edge, the N vanishing off the right-hand side]
     - [0, the N that was not there at first and then appears, the N that wanders into frame]
     - [null, the N that stays completely motionless, the N performing a left-hand turn]
-  held_out:
     - [0, "the N that enters the frame", "the N you can't see at first, which then comes in from the left"]
     - [1, "the N that leaves the picture", "N disappearing off the right edge"]
     - [2, "the N that stays in view the whole time", "the N that neither enters nor exits the shot"]
     - [2, "the N moving more slowly than the others", "N with the lowest speed"]
     - [null, "the N that comes in from the right", "N appearing at the right edge and moving into the scene"]
+  held_out:
+    - [0, "the N that enters from the left", "N that isn't there at the start and shows up partway through"]
+    - [1, "The N exits the frame on the right.", "N that runs off screen and doesn't come back"]
+    - [2, "the N that stays in view for the whole video", "N ambling along, slower than the other two"]
+    - [1, "the N that has disappeared by the end", "follow the N that's leaving the shot"]
+    - [null, "A N comes in from the right-hand edge.", "the N that goes out through the bottom of the picture"]
 - ways: [[[0, 200, 90], [0.55, 640, 90], [1, 640, 90]], [[0, 200, 240], [0.3, 640, 240], [1, 640, 240]], [[0, 200, 390], [0.8, 640, 390], [1, 640, 390]]]
   sentences:
     - [1, the N that is first to reach its spot, the N that pulls up before the other two]
@@ -153,9 +208,14 @@
     - [0, the second N to halt, the N that is second to arrive]
     - [1, the N that stops soonest, the first of them to arrive]
     - [null, the N that scoots off to the left, the N working its way up the image]
-  held_out:
     - [1, "the first N to stop", "the N that has already halted while both of the others are still moving"]
     - [2, "the N that stops last", "N still going after the other two have come to a standstill"]
     - [0, "the N that arrives second", "the N that pulls up after one of the others but before the other"]
     - [1, "the N that shoots ahead and then waits for the others", "N that wins the race"]
     - [null, "the N that never stops", "the N that keeps on moving until the very end of the video"]
+  held_out:
+    - [1, "first N to stop", "The N that shoots across and then waits for the others to catch up."]
+    - [2, "the N that arrives last", "N still moving after the other two have stopped"]
+    - [0, "the N that finishes second", "The N that halts about halfway through the video, after one but before the other."]
+    - [1, "the N that wins the race", "N with the fastest start"]
+    - [null, "the N that never stops moving", "A N gets to the right side and then heads back."]

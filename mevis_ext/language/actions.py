@@ -32,6 +32,8 @@ class Action(Enum):
     STILL = auto()
     STRAIGHT = auto()
     TURNS = auto()
+    SIDEWAYS = auto()
+    VERTICALLY = auto()
     ENTERS = auto()
     ENTERS_LEFT = auto()
     ENTERS_RIGHT = auto()
@@ -46,6 +48,8 @@ class Action(Enum):
     OVERTAKES = auto()
     OVERTAKEN = auto()
     PASSES = auto()
+    ACCOMPANIES = auto()  # It goes the same way.
+    OPPOSES = auto()
     APPROACHES = auto()
     RETREATS = auto()
 
@@ -71,6 +75,18 @@ ROLES = (None, OTHER, *Action)
 MAX_STEPS = 3
 
 
+class Phase(Enum):
+    """When in an object's track something holds."""
+
+    THROUGHOUT = auto()
+    EARLY = auto()
+    LATE = auto()
+    SOMETIME = auto()
+
+
+PHASES = (Phase.THROUGHOUT, Phase.EARLY, Phase.LATE)  # Those that a word is tagged with.
+
+
 @dataclass(frozen=True)
 class Tag:
     """What one word says of motion.
@@ -86,6 +102,7 @@ class Tag:
     step: int = 0
     is_of_another: bool = False
     probability: float = 1.0
+    phase: Phase = Phase.THROUGHOUT
 
 
 class Tagger(Protocol):

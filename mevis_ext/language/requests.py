@@ -8,7 +8,7 @@ from mevis_ext.language.parser import english
 
 _DETERMINER = (
     r"(?:the|an?|all|both|every\w*|each|any\w*|some\w*|th[eo]se|this|his|her|its|their|my|our|"
-    r"only|just|who\w*|what\w*)\b"
+    r"who\w*|what\w*)\b"
 )
 _COURTESY = re.compile(
     r"^(?:please|pls|kindly|hi|hey|hello|ok|okay|now|just|only|let'?s|try to|help me(?: to)?|"
@@ -40,7 +40,9 @@ _QUESTIONS = (
     (r"(?:which|what) (.*)", r"the \1"),
 )
 _EXCEPT = re.compile(
-    r",? (?:except(?: for)?|excluding|apart from|other than|instead of|rather than|but not|"
+    r",? (?:except(?: for)?|excluding|apart from|other than|"
+    # Before a way, these deny a motion: "moving, but not to the left".
+    r"(?:instead of|rather than|but not)(?! (?:to|up|down|\w+wards?)\b| (?:left|right)$)|"
     r"(?:and )?not(?= the | an? | h[ei][rs] | its )|but(?= the \w+(?: \w+)?$)) "
 )
 _WHOEVER = r"\b(?:every|any)(?:one|body)\b"
@@ -64,6 +66,7 @@ def read_request(sentence: str) -> Request:
     # An apostrophe inside a word or after a plural is no quotation mark.
     text = re.sub(r"(?<!\w)'(.+?)'(?!\w)", r"\1", text)
     text = "".join(" " if _is_mark(each) else each for each in text)
+    text = re.sub(r"(?<= )(that|who|which)'s\b", r"\1 is", text)  # No possessive.
     text = " ".join(text.split()).strip(" ,'")
     if not _is_english(text):
         return Request(text, is_english=False)
@@ -88,7 +91,7 @@ def _is_mark(character: str) -> bool:
 def _without_command(text: str) -> str:
     if match := _COMMAND.match(text):
         text = re.sub(r" out$", "", text[match.end() :])
-    elif match := re.match(rf"(\w+)(?: me| us| out)? (?={_DETERMINER})", text):
+    elif match := re.match(rf"(\w+)(?: me| us| out)? (?=(?:only |just )?{_DETERMINER})", text):
         is_grammar = match[1] in english().Defaults.stop_words - {"make", "keep", "get", "take"}
         is_relative = text[match.end() :].startswith("who")
         if not (is_grammar or is_relative or match[1].endswith("ing")):

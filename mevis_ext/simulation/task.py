@@ -14,7 +14,6 @@ from torch.nn.utils.rnn import pad_sequence
 
 from mevis_ext.common.options import check_choice
 from mevis_ext.common.progress import with_progress_bar
-from mevis_ext.language.actions import ROLES
 from mevis_ext.modeling.encoders.meaning import WordStates
 from mevis_ext.modeling.motion.events import Steps, events_of
 from mevis_ext.modeling.motion.network import (
@@ -23,6 +22,7 @@ from mevis_ext.modeling.motion.network import (
     Examples,
     MotionModel,
     step_features,
+    tag_classes,
 )
 from mevis_ext.simulation.scenes import simulate
 from mevis_ext.simulation.wording import Speaker, Tagged
@@ -112,12 +112,7 @@ def _generate(cfg: CfgNode, name: str, count: int) -> _Pool:
         texts = [[word for word, _ in each] for each in sentences[start : start + 64]]
         states = encoder.embed(texts).half()
         words += [each[: len(text)] for each, text in zip(states, texts, strict=True)]
-    tags = [
-        torch.tensor(
-            [[ROLES.index(t.role), t.is_negated, t.step, t.is_of_another] for _, t in each]
-        )
-        for each in sentences
-    ]
+    tags = [torch.tensor([tag_classes(tag) for _, tag in each]) for each in sentences]
     size = max(
         cfg.SOLVER.IMS_PER_BATCH // comm.get_world_size() // cfg.SOLVER.ACCUMULATION_STEPS, 1
     )

@@ -2,15 +2,15 @@
 #   $key  one of that key's choices ($name: a thing; $word: any word; $plural)    {a|b}  a or b
 #   verb*  in the clause's tense (verb*s, verb*ing: in that one)      [ ... ]  what another object does
 #   @ACTION, @other, @-, @  tag the words that follow: so, as nothing, or as the clause's action
-irregular: >-
-  go:went run:ran come:came drive:drove swim:swam fly:flew ride:rode make:made take:took do:did
-  keep:kept stand:stood sit:sat leave:left lead:led fall:fell rise:rose sink:sank get:got eat:ate
-  begin:began set:set hold:held lie:lay spin:spun flee:fled slide:slid speed:sped catch:caught
-  swing:swung drink:drank sleep:slept wear:wore throw:threw fight:fought bite:bit have:had
-  creep:crept draw:drew spring:sprang give:gave hit:hit put:put shake:shook dig:dug hang:hung
-  lose:lost feed:fed bend:bent hide:hid grow:grew become:became cut:cut break:broke bear:bore
+irregular: >-  # The past, and the participle if it differs.
+  go:went:gone run:ran:run come:came:come drive:drove:driven swim:swam:swum fly:flew:flown ride:rode:ridden make:made take:took:taken do:did:done
+  keep:kept stand:stood sit:sat leave:left lead:led fall:fell:fallen rise:rose:risen sink:sank:sunk get:got eat:ate:eaten
+  begin:began:begun set:set hold:held lie:lay spin:spun flee:fled slide:slid speed:sped catch:caught
+  swing:swung drink:drank sleep:slept wear:wore throw:threw:thrown fight:fought bite:bit have:had
+  creep:crept draw:drew:drawn spring:sprang:sprung give:gave:given hit:hit put:put shake:shook dig:dug hang:hung
+  lose:lost feed:fed bend:bent hide:hid:hidden grow:grew:grown become:became:become cut:cut break:broke bear:bore
   find:found wind:wound shoot:shot tear:tore sweep:swept stick:stuck steal:stole
-  grind:ground let:let burst:burst see:saw meet:met bring:brought blow:blew beat:beat seek:sought shrink:shrank dive:dived quit:quit
+  grind:ground let:let burst:burst see:saw:seen meet:met bring:brought blow:blew beat:beat seek:sought shrink:shrank:shrunk dive:dived quit:quit
 
 noun: >-
   $name | $name | $mover | $mover | $mover | $mover | one | one | $name $mover | $mover $mover | $mover $name |
@@ -28,7 +28,7 @@ adjective: >-
   leftmost | rightmost | front | rear | middle | top | upper | lower | nearest | farthest | first |
   last | second | biggest | smallest | closest | black and white | sitting | standing | sleeping |
   smiling | mid sized | other | maroon | beige | golden | purple | orange | shiny | fluffy | long | heavy |
-  left most | right most | compact | wooden
+  left most | right most | compact | wooden | only | single | same
 moving_adjective: >-
   @MOVES {moving|running|walking|flying|swimming|rolling} | @STILL {parked|stationary|still|static|motionless|unmoving|immobile|idle} |
   @WAITS {waiting|stopped|resting} | @FASTER {fastest|faster|fast|quickest|quicker|speeding|swiftest|speedy|fast moving} |
@@ -58,9 +58,9 @@ thing: >-
   {the|a} $name | {the|a|another} {|$adjective} $mover |
   {the|a} $word
 object: >-
-  @other {{the|a|another|the other} {||$adjective} $mover | {the|a} $name | another one | the others | the other | others | its companion | two $mover |
+  @other {{the|a|another|the other} {||$adjective} $mover | {the|a} $name | another one | the others | the other two | the rest | both of the others | the other | others | its companion | two $mover |
   {the|a|another} $mover | a second $mover | the other one | the one in front | it |
-  {the|a|the} {parked|stationary|still|motionless|slower|faster|moving|waiting|standing} {$mover|one} |
+  {the|a|the|another} {parked|stationary|still|motionless|slower|faster|moving|waiting|standing} {$mover|one} |
   the $mover {that is standing still|that stays put|that is not moving|ahead of it|in front}}
 scene: >-
   road | street | intersection | junction | crossing | highway | lane | corner | traffic light | field |
@@ -86,11 +86,29 @@ tail: >-
   | | | | | | | | | | {at|on|in|through|along|across|into|onto|down|up|from|over|off} {the|a} $scene |
   {at|on|in|down|through} {the|} $scene | $attribute | {onto|into|from|in} the {$side|$side most|middle|next} {lane|road|street} |
   {between|among|beneath|behind|with} {other|two|the} $mover | {on|of} the $side {|side} of the $scene |
-  {a little|slightly|briefly|again|for a moment|at some point|at the end|in the beginning|all the time|throughout|together|a few steps|the whole time|to begin with|an inch|anywhere|a bit|in the end|once|twice|right away|steadily|halfway|at all} |
+  {a little|slightly|briefly|again|for a moment|at some point|all the time|throughout|together|a few steps|the whole time|an inch|anywhere|a bit|once|twice|right away|steadily|halfway|at all} |
   | | | | {in|with|for|during|through} {the|a} $word | {to|in order to} $deed {|$thing} |
-  {for the whole|during the|throughout the|for the entire|for most of the|partway through the|near the end of the|at the start of the|midway through the} {clip|video|shot} |
-  {from start to finish|the entire time|early on|later on|halfway through|at a steady pace|in a $word manner|on its own|in unison|by the end|for good|all the way}
-lead_in: "| | | | | | | | | | | | | | | | | | {suddenly|gently|currently|simply|gracefully|gradually|abruptly|constantly|eventually|actually|just|only|ever|finally|clearly|steadily|@SLOWER slowly|@FASTER quickly}"
+  {for the whole|during the|throughout the|for the entire|for most of the|partway through the|midway through the} {clip|video|shot} |
+  {from start to finish|the entire time|halfway through|at a steady pace|in a $word manner|on its own|in unison|for good|all the way}
+lead_in: "| | | | | | | | | | | | | | | | | | {suddenly|gently|currently|simply|gracefully|gradually|abruptly|constantly|actually|just|only|ever|also|clearly|steadily|@SLOWER slowly|@FASTER quickly}"
+EARLY: >-
+  at first | in the beginning | at the {start|beginning|outset|very start} | to {begin|start} with | early on | initially |
+  {at|near|in|towards} the {start|beginning|opening} of the {clip|video|shot} | {in|during|for|over} the {first|opening|early} {half|part|seconds|frames|moments} {|of the video|of the clip}
+LATE: >-
+  at the {end|very end|finish} | in the end | {by|near|towards} the end | later on | eventually | at last | late in the {clip|video} |
+  {at|near|towards} the {end|close} of the {clip|video|shot} | {in|during|for|over} the {second|last|final|latter|closing} {half|part|seconds|frames|moments} {|of the video|of the clip}
+EARLY_adverb: initially | at first | originally
+LATE_adverb: eventually | finally | later | ultimately | in the end
+but_not: >-
+  but not | , but not | , not | and not | instead of | rather than | but never | , though not | , just not
+way_LEFT: left | left | to the left | leftward | leftwards | towards the left | back to the left | back left | to the left again | off to the left
+way_RIGHT: right | right | to the right | rightward | rightwards | towards the right | back to the right | back right | to the right again | off to the right
+way_UP: up | up | upward | upwards | to the top | towards the top | back up | up again | straight up | up the $frame
+way_DOWN: down | down | downward | downwards | to the bottom | towards the bottom | back down | down again | straight down | down the $frame
+way_NEARER: closer | nearer | towards $viewer | back towards $viewer
+way_AWAY: away | away from $viewer | into the distance | further away
+way_SIDEWAYS: sideways | horizontally | to the side | across
+way_VERTICALLY: vertically
 then: >-
   then | and then | and then | , then | , and then | and later | and finally | and afterwards | but then |
   and after that | and next | , and eventually | and subsequently | but later |
@@ -122,7 +140,7 @@ going: >-
 go: >-
   $going* | $going* | $going* | $going* | $going* | $going* | $going* |
   $going* {@FASTER quickly|@FASTER fast|@SLOWER slowly|@FASTER swiftly|@FASTER rapidly} @ |
-  {keep*|continue*} $going*ing | make* its way | $going* {back|off|over|out|along|forward|sideways|a bit} |
+  {keep*|continue*} $going*ing | make* its way | $going* {back|off|over|out|along|forward|a bit} |
   $going* @- {across|along|down|on} the $scene @ | take* {a step|a few steps} |
   {work*|wind*|find*|push*|pick*|thread*} its way | $going* {off|on|along|over|away} | be* {on its way|seen $going*ing} |
   {push*|pull*|ride*|drive*|lead*|carry*|drag*|wheel*|walk*} @- {a|the} $mover @ | {make*|show*} a {|slight|quick|small} {move|shift|dash|run|movement} |
@@ -143,13 +161,14 @@ activity: >-
   {use*|enjoy*|show*|have*|take*|make*|get*|keep*|find*|check*|observe*|support*|balance*|reveal*|press*|consume*|embrace*|share*|guard*|obtain*|attempt*} {a|the|its|some} {$word|$name} |
   {use*|lift*|rub*} its $part to $deed {|$thing} | {participate*|engage*|compete*|take* part} in {a|the} $word | be* {busy|engaged|involved} {with|in} {a|the} $word |
   {alternate* between|switch* between} $deed*ing and $deed*ing | {lower*|raise*} and {lower*|raise*} its $part | {enter*|leave*|open*} {its|a} {mark|trace|mouth|code} |
+  {start*|begin*|start* out|start* off|finish*|end* up} {on the $side|on the $side side|at the top|at the bottom|in the middle|in the $side corner|in the lower $side|behind|at the back} |
   {face*|look*|point*} in the {opposite|other|same|$side ward} direction | be* {second|third|fourth|last|first} in the {line|queue|row}
 deed: >-
   eat | play | drink | look | fight | talk | nibble | peck | sniff | smell | rub | lick | chew | dig | peek |
   bark | wave | clean | inspect | nudge | tug | wrestle | examine | munch | lean | gaze | shout | smile
 
 MOVES: >-
-  $go | $go | $going* {around|about|forward|along|on|by|across|back and forth} | be* {in motion|on the move|under way} |
+  $go | $go | $going* {around|about|forward|forward|ahead|along|along|on|by|across|back and forth} | be* {in motion|on the move|under way} |
   change* {its position|position|place} | cross* @- the $scene | $going* @- {down|up|along|through} the $scene | budge* |
   {shift*|stir*|move*} {|from its spot|from its place|at all|an inch} | {keep*|stay*|remain*} {moving|going|in motion|on the move} | $going* {here and there|to and fro|from place to place} |
   $going* {|forward|a few steps} @- from the $side {|side} | {leave*|change*} its {spot|place} | go* {somewhere|anywhere}
@@ -181,6 +200,7 @@ LEFT: >-
   $go {left|to the left|to the left|towards the left|toward the left|leftward|leftwards|to the left side|to the left of the $frame|towards the left edge} |
   $go from {right to left|the right to the left|the right side to the left side|the right} | cross* {the $frame|} from right to left | $go right to left |
   {hop*|jump*|bounce*|be* pulled|be* pushed} {to the left|leftward} |
+  {go*|head*|$going*} left | {be*|} headed {left|to the left|leftward} | {come*|go*|$going*} back {left|to the left} | return* to the left |
   be* {bound|headed|destined|making} for the left {|side|edge} | {head*|make*|aim*} for the left {|side} | $going* in a leftward direction |
   $go {to left|towards left|to the left hand side|to the far left|screen left|over to the left|across to the left|further left|all the way left} | $going* in the {left|leftward} direction |
   $go from the {rightmost spot|far right|right edge} to the {middle|centre|left} | {cross*|traverse*} {|over|the $frame} {to the left|leftward|leftwards} | {end*|wind*} up further left
@@ -188,18 +208,19 @@ RIGHT: >-
   $go {right|to the right|to the right|towards the right|toward the right|rightward|rightwards|to the right side|to the right of the $frame|towards the right edge} |
   $go from {left to right|the left to the right|the left side to the right side|the left} | cross* {the $frame|} from left to right | $go left to right |
   {hop*|jump*|bounce*|be* pulled|be* pushed} {to the right|rightward} |
+  {go*|head*|$going*} right | {be*|} headed {right|to the right|rightward} | {come*|go*|$going*} back {right|to the right} | return* to the right |
   be* {bound|headed|destined|making} for the right {|side|edge} | {head*|make*|aim*} for the right {|side} | $going* in a rightward direction |
   $go {to right|towards right|to the right hand side|to the far right|screen right|over to the right|across to the right|further right|all the way right} | $going* in the {right|rightward} direction |
   $go from the {leftmost spot|far left|left edge} to the {middle|centre|right} | {cross*|traverse*} {|over|the $frame} {to the right|rightward|rightwards} | {end*|wind*} up further right
 UP: >-
   $go {up|upward|upwards|to the top|towards the top|higher|up the $frame|to the top of the $frame|from bottom to top|from the bottom to the top|towards the upper edge} |
   {rise*|ascend*|climb*|soar*} {||up|upwards|higher} | lift* off | gain* height |
-  $go up the {$frame|$scene} | mount* {|higher} |
+  $go up the {$frame|$scene} | mount* {|higher} | {come*|go*|$going*} back up | {rise*|climb*} {again|back up} | {be*|} headed {up|upward} |
   $go {north|skyward|towards the top edge|upward in the $frame|straight up|further up|to the upper part|in an upward direction|vertically up} | {head*|make*|be* bound} for the top
 DOWN: >-
   $go {down|downward|downwards|to the bottom|towards the bottom|lower|down the $frame|to the bottom of the $frame|from top to bottom|from the top to the bottom|towards the lower edge} |
   {fall*|descend*|sink*|drop*|dive*} {||down|downwards|lower} | come* down | lose* height |
-  {plunge*|plummet*|tumble*|swoop*} {|down|downwards} |
+  {plunge*|plummet*|tumble*|swoop*} {|down|downwards} | {come*|go*|$going*} back down | {fall*|drop*|sink*} {again|back down} | {be*|} headed {down|downward} |
   $go {south|towards the bottom edge|downward in the $frame|straight down|further down|to the lower part|in a downward direction|vertically down} | {head*|make*|be* bound} for the bottom
 NEARER: >-
   {$go|come*|come*} {towards|toward|to|closer to|up to|straight at} $viewer | {approach*|near*} $viewer | approach* |
@@ -214,25 +235,29 @@ STRAIGHT: >-
   {keep*|continue*|carry*} {on straight|$going*ing straight|on in a line} | {hold*|keep*|stay* on} its {course|heading|direction} |
   {$going*|cross*|pass*} @- {through|down|across|along} the $scene @ straight | {$going*|go*} straight @- {through|down|across|along} the $scene |
   {$going*|cross*} @- {|down|through} the $scene @ {keep*ing|go*ing|head*ing} straight | {follow*|take*} a straight {path|line|course} |
-  {stick*|keep*|hold*} to {a straight line|a straight path|its course|one direction|its lane} | $go {in one direction|in the same direction|straight across|straight through|dead straight|on a straight course} |
+  {stick*|keep*|hold*} to {a straight line|a straight path|its course|one direction|its lane} | $go {in one direction|in a single direction|the same way throughout|the same way all the time|in the same direction the whole time|straight across|straight through|dead straight|on a straight course} |
   {maintain*|keep*} {the same|a constant|one} {direction|heading} | make* a beeline
 TURNS: >-
   turn* | turn* | {make*|take*} a {|sharp|wide} turn | change* {direction|course|its direction} | {swerve*|veer*|curve*|zigzag*|pivot*} |
   {go*|come*|drive*} {round|around} {the|a} {corner|bend|curve} | take* {the|a} {corner|bend} |
   {alter*|shift*|switch*} {its course|its heading} | {deviate*|stray*} {|from its path|from its line} | {round*|turn*} {a|the} corner | {make*|do*} {any|a} {turn|turns|change of direction} | $go {in an l shape|at a right angle}
+SIDEWAYS: >-
+  $going* {sideways|horizontally|laterally|to the side|to one side|from side to side|across the $frame|from one side to the other} |
+  {$going*|cross*} {along a horizontal line|in a horizontal direction|on the level} | {keep*|follow*} a {horizontal|level} {path|course}
+VERTICALLY: $going* {vertically|along a vertical line|in a vertical direction} | {keep*|follow*} a vertical {path|course}
 TURNS_LEFT: >-
   turn* left | turn* left | turn* {to the left|to its left|towards the left|leftward} | {make*|take*|do*|execute*} a {||sharp|wide|slight} left {turn|turn|hand turn|} |
   {veer*|swerve*|curve*|bend*|bear*|steer*|swing*|pivot*} {left|to the left|to its left} | {make*|take*} a turn to {the|its} left | turn* {counterclockwise|anticlockwise} |
   {hang*|pull*|perform*|complete*|hook*} a {|quick} left {|turn} | {corner*|peel* off|branch* off|bank*|hook*|cut*|fork*} {left|to the left} |
-  {turn*|veer*|curve*|swing*|head*} {to its own left|off to its left|sharply left|hard left|90 degrees to the left|to left} | {take*|round*} a {corner|bend} to {the|its} left | change* {direction|course} to {the|its} left
+  {turn*|veer*|curve*|swing*} {to its own left|off to its left|sharply left|hard left|90 degrees to the left|to left} | {take*|round*} a {corner|bend} to {the|its} left | change* {direction|course} to {the|its} left
 TURNS_RIGHT: >-
   turn* right | turn* right | turn* {to the right|to its right|towards the right|rightward} | {make*|take*|do*|execute*} a {||sharp|wide|slight} right {turn|turn|hand turn|} |
   {veer*|swerve*|curve*|bend*|bear*|steer*|swing*|pivot*} {right|to the right|to its right} | {make*|take*} a turn to {the|its} right | turn* clockwise |
   {hang*|pull*|perform*|complete*|hook*} a {|quick} right {|turn} | {corner*|peel* off|branch* off|bank*|hook*|cut*|fork*} {right|to the right} |
-  {turn*|veer*|curve*|swing*|head*} {to its own right|off to its right|sharply right|hard right|90 degrees to the right|to right} | {take*|round*} a {corner|bend} to {the|its} right | change* {direction|course} to {the|its} right
+  {turn*|veer*|curve*|swing*} {to its own right|off to its right|sharply right|hard right|90 degrees to the right|to right} | {take*|round*} a {corner|bend} to {the|its} right | change* {direction|course} to {the|its} right
 TURNS_BACK: >-
   turn* {back|around|around|round|about} | {make*|do*|take*} {a u turn|an about turn} | {reverse*|switch*} {its direction|direction|course} | {double*|come*|go*|head*} back |
-  return* {||to where it {started|was}|to its starting point} | {go*|$going*} back the way it came | {spin*|wheel*|swing*} around | {turn*|go*} {to|in} the opposite direction | retrace* its {steps|path} |
+  return* {||to where it {started|was}|to its starting point} | {go*|$going*} back the way it came | {spin*|wheel*|swing*} around | {turn*|turn* and go*} {to|in} the opposite direction | retrace* its {steps|path} |
   reverse* | backtrack* | {double*|turn*|loop*} back on itself | do* {a 180|an about face} | change* its mind and go* back |
   {$going*|go*} {there and back|out and back|one way and then back} | {bounce*|rebound*|$going*} back {again|to the start|where it came from} | {flip*|invert*} {direction|its direction} | end* up {back at the start|where it began}
 CIRCLES: >-
@@ -290,6 +315,12 @@ OVERTAKEN: >-
 PASSES: >-
   pass* {||by|in front of|behind} $object | {$going*|go*} {past|past|by|right past} $object | cross* {paths with|in front of} $object | bypass* $object |
   {slip*|brush*|zoom*|sweep*} {past|by} $object | $go {past|alongside and past} $object
+ACCOMPANIES: >-
+  $going* {the same way as|in the same direction as|in the same direction as|along with|together with|alongside|in step with|side by side with|parallel to} $object |
+  {accompany*|escort*|keep* pace with|keep* up with} $object | {share*|match*} the {direction|heading} of $object | $going* with the {flow|traffic|crowd}
+OPPOSES: >-
+  {go*|$going*} {the opposite way|the other way|in the opposite direction|in the opposite direction|in a different direction} {|to $object|from $object|to $object|of $object} |
+  {go*|$going*} {against|opposite to|counter to|contrary to} {$object|the flow|the traffic|the direction of $object} | {go*|$going*} the wrong way | {be*|} headed {the other way|the opposite way} {|from $object}
 APPROACHES: >-
   {approach*|approach*|near*|join*|meet*|reach*} $object | {$go|come*} {towards|toward|to|up to|closer to|over to} $object | {get*|draw*|come*} {closer to|near|close to|nearer to} $object | {head*|make*} for $object | close* in on $object |
   {close*|narrow*} the {gap|distance} {to|with|on} $object | {get*|draw*|edge*|creep*} {ever closer|closer and closer|nearer and nearer} to $object | $go {in the direction of|at|straight for|right up to} $object | {advance*|home* in|bear* down|move* in} on $object
@@ -298,12 +329,12 @@ RETREATS: >-
   {put*|open*|increase*} {distance|space|the distance} {from|between itself and} $object | {shy*|edge*|draw*} {away|back} from $object | {keep*|get*} clear of $object |
   {get*|move*|drift*} {further|farther|further and further} {from|away from} $object | widen* the gap {to|with|from} $object | $go off from $object | part* {from|ways with} $object
 FASTER: >-
-  $going* {fastest|the fastest|faster|most quickly|quickest|more quickly|at the highest speed|at top speed} | be* {the fastest|fastest|faster|the quickest} |
+  the fastest | $going* {fastest|the fastest|faster|most quickly|quickest|more quickly|at the highest speed|at top speed} | be* {the fastest|fastest|faster|the quickest} |
   {$going*|be*} {faster|quicker} than @- {the others|the rest|$thing} | have* the {highest|greatest} speed |
   $going* {along|by|on} {faster|quicker} than @- {the others|the rest|$thing} | set* the {fastest|quickest} pace |
   $going* {quickest|fastest|the quickest} of {all|the three|them all} | {outpace*|outrun*} {the rest|all the others|everyone} | be* {the speediest|the swiftest|in the biggest hurry}
 SLOWER: >-
-  $going* {slowest|the slowest|slower|most slowly|more slowly|at the lowest speed|at a crawl} | be* {the slowest|slowest|slower} |
+  the slowest | $going* {slowest|the slowest|slower|most slowly|more slowly|at the lowest speed|at a crawl} | be* {the slowest|slowest|slower} |
   {$going*|be*} {slower|more slowly} than @- {the others|the rest|$thing} | have* the lowest speed |
   $going* {along|by|on} slower than @- {the others|the rest|$thing} | take* its time |
   $going* {slowest|the slowest} of {all|the three|them all} | $going* at {the slowest pace|a snail 's pace|the gentlest pace} | {dawdle*|lag*} {|the most} | be* {the most sluggish|in no hurry}

@@ -13,6 +13,7 @@ from mevis_ext.language.requests import Request, read_request
         "\u201cTHE RED KETTLE\u201d",
         "Where is the red kettle in this video?",
         "rotoscope the red kettle",
+        "rotoscope only the red kettle",
         "zoom in on the red kettle for me",
     ],
 )
@@ -29,6 +30,9 @@ def test_only_the_description_is_left(sentence):
         "the boy's hat",
         "the girls' ball",
         "man who waves",
+        "bear just sitting there",
+        "the car that moves, but not to the left",
+        "the car going sideways instead of up",
         "the car that is not moving",
         "among the dogs, the small one",
     ],
@@ -41,6 +45,7 @@ def test_a_description_is_left_as_it_is(sentence):
     ("sentence", "expected"),
     [
         ("Which dog is on the left?", Request("the dog on the left")),
+        ("the dog that's running", Request("the dog that is running")),
         ("Who is waving?", Request("the person waving")),
         ("everyone except the waiter", Request("all the people", "the waiter")),
         ("the dog, not the cat", Request("the dog", "the cat")),

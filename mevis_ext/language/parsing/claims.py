@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from mevis_ext.language.actions import INTERACTIONS, OTHER, Action, Tag
+from mevis_ext.language.actions import INTERACTIONS, OTHER, PHASES, Action, Tag
 from mevis_ext.language.noun_phrases import Word
 from mevis_ext.language.parsing.query import Claim, Condition, Subject, Trait
 from mevis_ext.language.parsing.tags import SURE
@@ -27,22 +27,28 @@ def read_claims(
             spans[tag.role, tag.step].append(index)
     claims: dict[tuple[Action, int], Claim] = {}
     for (action, step), span in spans.items():
-        if not any(words[each].tag.startswith(_CONTENT_TAGS) for each in span) and len(span) < 2:
+        first = words[span[0]]
+        if len(span) == 1 and (first.text in NEGATIONS or not first.tag.startswith(_CONTENT_TAGS)):
             continue
         before = words[span[0] - 1].tag if span[0] else ""
-        if len(span) == 1 and words[span[0]].tag == "NNS" and before in ("VBG", "VBZ", "IN", "DT"):
+        if len(span) == 1 and first.tag == "NNS" and before in ("VBG", "VBZ", "IN", "DT"):
             continue  # "Eating leaves".
-        other, end = None, span[-1] + 1
+        other, named = None, list[int]()
         if action in INTERACTIONS:
-            while end < len(tags) and tags[end].role == OTHER:
-                end += 1
-            other = read_other(quote(words[span[-1] + 1 : end]) or "the one")
+            for index in range(span[0] + 1, len(tags)):
+                if tags[index].role == OTHER and index - 1 in (named[-1:] or span):
+                    named.append(index)
+            other = read_other(quote([words[each] for each in named]) or "the one")
         is_negated = sum(tags[each].is_negated for each in span) > len(span) / 2
-        said = quote([words[each] for each in (*span, *range(span[-1] + 1, end))])
+        said = quote([words[each] for each in sorted(span + named)])
         is_hint = max(tags[each].probability for each in span) < SURE
         only_ranks = len(span) == 1 and action in _LOOSE
         said = f"not {said}" if is_negated and "no" not in said.split() else said
-        claims[action, step] = Claim(action, said, is_negated, is_hint, step, other, only_ranks)
+        # A word or two gives the time, and the rest of the span may not show it.
+        phase = max((tags[each].phase for each in span), key=PHASES.index)
+        claims[action, step] = Claim(
+            action, said, is_negated, is_hint, step, other, only_ranks, phase
+        )
     return tuple(claims.values())
 
 

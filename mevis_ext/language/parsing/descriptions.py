@@ -64,7 +64,12 @@ class DescriptionReader(QueryReader):
         if quote(last) == "top" and before and before[-1].tag != "RB" and not phrase.nouns:
             phrase = replace(phrase, modifiers=before, nouns=last)
         if match := _OWNED.match(said):
-            owner, rest = self._subjects(said[match.end() :])[0], ()
+            owner = self._subjects(said[match.end() :])[0]
+            if said.startswith("of ") and owner.count != 1 and owner.noun in ("", phrase.noun):
+                # "The slower of the two that move" is one of them, and no part of them.
+                owner, rest = None, rest[noun_phrase(rest, 1).end :]
+            else:
+                rest = ()
         elif match := _IN_HAND.match(said):
             owner, rest = self._subjects(_OWNERS[match[1]])[0], ()
         elif said.startswith("of ") and phrase.nouns and (stuff := noun_phrase(rest, 1)).nouns:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from mevis_ext.language.actions import Action
+from mevis_ext.language.actions import Phase as Phase
 from mevis_ext.structures.labels import COLORS as COLORS
 
 
@@ -59,15 +60,6 @@ class Trait(Enum):
 COMPARISONS = frozenset(t for t in Trait if Trait.LEFT.value <= t.value <= Trait.LAST.value)
 
 
-class Phase(Enum):
-    """When in an object's track something holds."""
-
-    THROUGHOUT = auto()
-    EARLY = auto()
-    LATE = auto()
-    SOMETIME = auto()
-
-
 @dataclass(frozen=True)
 class Condition:
     """
@@ -106,6 +98,7 @@ class Claim:
     step: int = 0
     other: "Subject | None" = None
     only_ranks: bool = False
+    phase: Phase = Phase.THROUGHOUT
 
 
 @dataclass(frozen=True)

@@ -74,7 +74,8 @@ def _clauses(words: Sequence[Word]) -> list[tuple[list[Word], Phase]]:
         elif word.text in _EARLY or (word.text == "first" and (before == "at" or "then" in after)):
             phases[-1] = Phase.EARLY
         elif word.lemma in ("start", "begin"):  # "At the start", or "starts to run".
-            phases[-1] = Phase.EARLY if word.tag in ("NN", "VBG") else Phase.SOMETIME
+            is_outset = word.tag in ("NN", "VBG") or after[:1] in (["on"], ["at"], ["in"])
+            phases[-1] = Phase.EARLY if is_outset else Phase.SOMETIME
         elif word.text not in _MOVES_ON:
             clauses[-1].append(word)
         if word.text in _MOVES_ON:

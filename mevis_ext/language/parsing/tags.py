@@ -27,7 +27,8 @@ def read_tags(words: Sequence[Word], tagger: Tagger) -> list[Tag]:
         elif role in _HEADINGS and before.text == "the" and texts[at] in ("left", "right"):
             _check_turn(texts, tags, at, tagger)
         elif before.text == "no" and isinstance(role, Action) and role is not Action.STILL:
-            tags[at - 1] = tags[at]
+            has_verb = at > 1 and words[at - 2].tag.startswith("VB")  # "Makes no turn".
+            tags[at - 1 - has_verb : at] = [tags[at]] * (1 + has_verb)
             tags = [replace(t, is_negated=True) if _is_same(t, tags[at]) else t for t in tags]
     return tags
 

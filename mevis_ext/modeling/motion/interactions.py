@@ -43,7 +43,11 @@ def _measure(
         # Whatever crosses the picture draws nearer to much that it is not making for.
         is_near = ramp(-distance[is_aimed].min(initial=np.inf), -5, -2)
         return ramp(run_totals(is_aimed, closing), 0.1, 0.8) * (0.1 + 0.9 * is_near)
-    goes_along = (np.minimum(speed, their_speed) > _UNDER_WAY) & (_dot(heading, their_heading) > 0)
+    both_move, agreement = np.minimum(speed, their_speed) > _UNDER_WAY, _dot(heading, their_heading)
+    if action in (Action.ACCOMPANIES, Action.OPPOSES):
+        holds = both_move & (agreement * (1 if action is Action.ACCOMPANIES else -1) > 0.5)
+        return holds * ramp(holds.mean(), 0.1, 0.5)
+    goes_along = both_move & (agreement > 0)
     if action in (Action.FOLLOWS, Action.LEADS):
         is_behind = np.minimum(_dot(heading, bearing), _dot(their_heading, bearing)) > 0.5
         pursuit = run_totals(goes_along & is_behind, speed * seconds)

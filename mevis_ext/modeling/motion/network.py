@@ -20,7 +20,7 @@ from torch.nn import functional as F
 
 from mevis_ext.common.errors import InputError
 from mevis_ext.common.files import atomic_path
-from mevis_ext.language.actions import EVENTS, MAX_STEPS, ROLES, Action, Tag
+from mevis_ext.language.actions import EVENTS, MAX_STEPS, PHASES, ROLES, Action, Tag
 from mevis_ext.modeling.encoders.meaning import WordStates
 from mevis_ext.modeling.motion.events import Steps, smooth
 from mevis_ext.structures.boxes import EDGE
@@ -28,7 +28,7 @@ from mevis_ext.structures.boxes import EDGE
 SHIPPED_WEIGHTS = Path(__file__).with_name("motion.safetensors")
 MAX_WORDS = 48
 _FEATURES = 28
-_TAG_WIDTHS = (len(ROLES), 2, MAX_STEPS + 1, 2)
+_TAG_WIDTHS = (len(ROLES), 2, MAX_STEPS + 1, 2, len(PHASES))
 _PAIRS = {Action.LEFT: Action.RIGHT, Action.TURNS_LEFT: Action.TURNS_RIGHT}
 _PAIRS |= {right: left for left, right in _PAIRS.items()}
 _MIRRORED = [EVENTS.index(_PAIRS.get(each, each)) for each in EVENTS]
@@ -42,7 +42,7 @@ class Examples:
         features: [B, S, F], as `step_features` gives them.
         events: [B, S, len(EVENTS)], as `events_of` gives them for the true paths.
         words: [C, W, D], as `WordStates` gives them.
-        tags: int64 [C, W, 4], the fields of each word's `Tag`. -1 for padding.
+        tags: int64 [C, W, 5], as `tag_classes` gives them. -1 for padding.
     """
 
     features: Tensor
@@ -116,15 +116,16 @@ class MotionModel(nn.Module):
     @torch.no_grad()
     def tag(self, words: Sequence[str]) -> list[Tag]:
         states = self.words.embed([words[:MAX_WORDS]])
-        roles, negations, steps, owners = (
+        roles, negations, steps, owners, phases = (
             each[0].softmax(1).max(1)
             for each in self.tag_logits(states, torch.zeros(states.shape[:2], dtype=torch.bool))
         )
         # Denial and order are read in one way or the other, but a claim is dropped only if sure.
         others = owners.indices.bool() & (owners.values > 0.8)
         columns = roles.indices, negations.indices.bool(), steps.indices, others, roles.values
-        rows = zip(*(each.tolist() for each in columns), strict=True)
-        return [Tag(ROLES[role], *rest) for role, *rest in rows] + [Tag()] * len(words[MAX_WORDS:])
+        rows = zip(*(each.tolist() for each in (*columns, phases.indices)), strict=True)
+        tags = [Tag(ROLES[r], no, step, other, p, PHASES[at]) for r, no, step, other, p, at in rows]
+        return tags + [Tag()] * len(words[MAX_WORDS:])
 
     def save(self, path: Path) -> None:
         with atomic_path(path) as partial:
@@ -136,6 +137,11 @@ class MotionModel(nn.Module):
         except (OSError, RuntimeError, SafetensorError) as error:
             raise InputError(f"cannot read a motion model from {path}: {error}") from error
         return self.eval().requires_grad_(False)
+
+
+def tag_classes(tag: Tag) -> list[int]:
+    role, phase = ROLES.index(tag.role), PHASES.index(tag.phase)
+    return [role, tag.is_negated, tag.step, tag.is_of_another, phase]
 
 
 def step_features(steps: Steps) -> np.ndarray:

@@ -33,6 +33,11 @@ ARRIVALS = (
     car((0.2, 0.5), (0.7, 0.5), (0.7, 0.5), (0.7, 0.5)),
     car((0.2, 0.8), (0.2, 0.8), (0.2, 0.8), (0.6, 0.8)),
 )
+SHUTTLES = (
+    car((0.3, 0.2), (0.7, 0.2), (0.3, 0.2)),
+    car((0.7, 0.5), (0.3, 0.5), (0.7, 0.5)),
+    car((0.9, 0.9), (0.9, 0.3)),
+)
 EDGES = (
     car((0, 0.2), (0.5, 0.2), frames=range(6, FRAMES)),
     car((0.5, 0.5), (1, 0.5), frames=range(13)),
@@ -71,6 +76,17 @@ def chosen(selector, tracks, sentence):
         (CONVOY, "the car that is not moving right", (2,)),
         (CONVOY, "the car that scuttles to the left", (2,)),
         (CONVOY, "the car going left at the intersection", (2,)),
+        (CONVOY, "the car going the opposite way to the others", (2,)),
+        (CONVOY, "the cars driving in the same direction as another car", (0, 1)),
+        (CONVOY[1:], "the car that's moving, but not to the right", (1,)),
+        (SHUTTLES, "the car heading left at the end", (0,)),
+        (SHUTTLES, "the car that goes left in the first half of the video", (1,)),
+        (SHUTTLES, "the car that goes left and then right", (1,)),
+        (SHUTTLES, "the car moving vertically", (2,)),
+        (SHUTTLES[1:], "the car moving sideways", (0,)),
+        (RACE, "the car that is neither the fastest nor the slowest", (1,)),
+        (RACE, "the slower car of the two that are moving", (1,)),
+        (RACE, "the car that overtakes another moving one", (0,)),
         (RACE, "the car overtaking another car", (0,)),
         (RACE, "the car that is overtaken", (1,)),
         (RACE, "the fastest car", (0,)),
@@ -79,6 +95,7 @@ def chosen(selector, tracks, sentence):
         (MEETING, "the car approaching the dog", (0,)),
         (MEETING, "the car moving away from the dog", (1,)),
         (ARRIVALS, "the first car to arrive", (1,)),
+        (ARRIVALS, "the car that arrives second", (0,)),
         (ARRIVALS, "the car that stops last", (0,)),
         (ARRIVALS, "the car that starts to move", (2,)),
         (EDGES, "the car entering from the left", (0,)),

@@ -35,7 +35,7 @@ def choose(verdict: Verdict, geometry: Geometry, classes: Classes) -> list[int]:
             worth = worth - verdict.preferences.get("its looks", 0)
         return [each for each in peers if worth[each] >= worth[peers].max() - ALIKE]
     wanted = subject.skip + subject.count
-    peers = [each for each in peers if fit[each] >= fit[distinct[0]] - ALIKE]
+    peers = [each for each in peers if verdict.deeds[each] >= verdict.deeds[distinct[0]] - ALIKE]
     order = geometry.order(subject, peers if len(peers) >= wanted else distinct)
     for standings in verdict.standings.values():  # "The second fastest".
         order = sorted(order, key=(-standings).__getitem__)

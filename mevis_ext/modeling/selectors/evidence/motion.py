@@ -7,7 +7,7 @@ from itertools import groupby
 
 import numpy as np
 
-from mevis_ext.language.actions import EVENTS, RANKINGS, Action
+from mevis_ext.language.actions import EVENTS, RANKINGS, Action, Phase
 from mevis_ext.language.parsing.query import Claim
 from mevis_ext.modeling.motion.events import Steps, ramp, smooth
 from mevis_ext.modeling.motion.interactions import crossing, interaction
@@ -26,12 +26,15 @@ _CROSSINGS = {
     Action.LEAVES_LEFT: (False, 0),
     Action.LEAVES_RIGHT: (False, 2),
 }
+_AXES = {Action.SIDEWAYS: (Action.LEFT, Action.RIGHT), Action.VERTICALLY: (Action.UP, Action.DOWN)}
+_FLOWS = (Action.ACCOMPANIES, Action.OPPOSES)
 # Said alone, these suit best the one that does them all the time.
-_LASTING = (Action.MOVES, Action.STRAIGHT, *EVENTS[4:10])
+_LASTING = (Action.MOVES, Action.STRAIGHT, *EVENTS[4:10], *_AXES)
 # The differences that anyone would notice: the log of a ratio, and seconds.
 _PACE_STEP = 0.15
 _TIME_STEP = 0.25
 _VIEWERS_SIDE = 0.3
+_PHASE_FADES = (0.3, 0.55)  # Between these shares of a track, it ceases to be early.
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +66,9 @@ class Mover:
         events, moves = self._events, self._events[Action.MOVES]
         if action in _CROSSINGS:
             return _occurrence(crossing(self.steps, self._duration, *_CROSSINGS[action]))
+        if action in _AXES:
+            one, other = _AXES[action]
+            return events[one] | events[other]
         if action is Action.ARRIVES:
             stops = events[Action.STOPS]
             return stops if stops.ever > 0.5 else stops | self.does(Action.ENTERS, is_alone)
@@ -96,6 +102,14 @@ class Mover:
             return found.ever
         share = found.steps.mean() / (found.steps.max() + 1e-6)
         return found.ever * (1 - (0.25 if action is Action.STRAIGHT else 0.7) * (1 - share))
+
+    def during(self, found: Occurrence, phase: Phase) -> Occurrence:
+        """What is left of it towards one end of the track."""
+        if phase is Phase.THROUGHOUT:
+            return found
+        from_there = np.linspace(0, 1, len(found.steps))[:: 1 if phase is Phase.EARLY else -1]
+        steps = found.steps * (1 - ramp(from_there, *_PHASE_FADES))
+        return Occurrence(steps, found.ever * steps.max() / (found.steps.max() + 1e-9))
 
     def onset(self, found: Occurrence) -> float:
         return float(self.steps.times[(found.steps >= 0.6 * found.steps.max()).argmax()])
@@ -137,20 +151,21 @@ class Motion:
     def truths(self, claims: dict[Claim, Sequence[int]]) -> dict[Claim, np.ndarray]:
         """Args: claims: each with the rows of its other object, if it has one."""
         is_alone = sum(not (each.is_negated or each.other) for each in claims) < 2
+        is_whole = {c: is_alone and not c.step and c.phase is Phase.THROUGHOUT for c in claims}
         ordered = sorted((c for c in claims if c.step and not c.is_negated), key=lambda c: c.step)
         # Every turn begins and ends with going straight.
         turnless = (each for each in ordered if each.action is not Action.STRAIGHT)
         ordered = [next(same) for _, same in groupby(turnless, lambda each: each.action)]
         truths = {claim: np.zeros(len(self._movers)) for claim in claims}
         for row, mover in enumerate(self._movers):
-            found = {c: self._does(row, c, claims[c], is_alone and not c.step) for c in claims}
+            found = {
+                c: mover.during(self._does(row, c, claims[c], is_whole[c]), c.phase) for c in claims
+            }
             for claim, each in found.items():
                 if claim.is_negated:
                     truths[claim][row] = 1 - each.ever
                 else:
-                    truths[claim][row] = mover.truth(
-                        claim.action, each, is_alone and not claim.step
-                    )
+                    truths[claim][row] = mover.truth(claim.action, each, is_whole[claim])
             if len(ordered) > 1:
                 truths[ordered[-1]][row] *= _in_order([found[each].steps for each in ordered])
         return truths
@@ -175,8 +190,11 @@ class Motion:
         mover = self._movers[row]
         if claim.other is None:
             return mover.does(claim.action, is_alone)
-        theirs = (self._movers[each].steps for each in others if each != row)
-        found = [interaction(claim.action, mover.steps, each) for each in theirs]
+        theirs = [self._movers[each] for each in others if each != row]
+        found = [interaction(claim.action, mover.steps, each.steps) for each in theirs]
+        if claim.action in _FLOWS and theirs:  # Two that go together both oppose a third.
+            weights = [each.does(Action.MOVES, True).ever ** 2 + 1e-6 for each in theirs]
+            return _occurrence(np.average(found, axis=0, weights=weights))
         return _occurrence(np.max([0 * mover.steps.times, *found], axis=0))
 
 

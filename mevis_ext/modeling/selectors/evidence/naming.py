@@ -17,6 +17,7 @@ from mevis_ext.structures import Tracks
 # In SigLIP's logits: where a noun, or a colour beside the best other, is as likely true as not.
 _EVEN_MARGIN = 1.2
 _EVEN_COLOR = -2.4
+_KIN = 1.5  # The most log-odds that one track's looks lend to another of its class.
 _FAR_BEHIND = -5.5  # Another word for a thing, or for its family, stays nearer its best name.
 
 
@@ -67,6 +68,12 @@ class Naming:
         is_detected, by_looks = self._classes.is_detected, self._by_looks(verdict)
         # Few tracks are what their class does not say. What a search found is worth a look.
         unseen = np.where(is_detected, -2.5 * (1 - self.affinity), 2)
+        if (is_seen := is_detected & ~np.isnan(by_looks)).any():
+            # A detector that calls one camel a sheep calls the next one so too.
+            classes = self._classes.shares.argmax(1)
+            is_kin = is_detected[:, None] & (classes[:, None] == classes[is_seen])
+            hope = np.where(is_kin, by_looks[is_seen].clip(max=_KIN), -np.inf).max(1)
+            unseen = np.maximum(unseen, hope)
         if not will_look:
             unseen = -1.5 + 3 * is_lenient * self._kinship * (self._is_person < 0.5)
         return log_expit(self._by_class() + np.where(np.isnan(by_looks), unseen, by_looks))

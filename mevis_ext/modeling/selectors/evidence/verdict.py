@@ -48,6 +48,7 @@ class Verdict:
             meant.
         preferences: The same, for what only ranks tracks.
         standings: By words that compare motion, how far each suits them.
+        denied: The same, where the sentence says that it is not that one.
         unchecked: The words that nothing could be observed of.
         looks: Of the tracks that were looked at.
         is_doubtful: Too few tracks fit the noun well.
@@ -64,11 +65,18 @@ class Verdict:
     looks: dict[int, Looks] = field(default_factory=dict)
     chosen: list[int] = field(default_factory=list)
     is_doubtful: bool = False
+    denied: dict[str, np.ndarray] = field(default_factory=dict)
 
     @property
     def fit(self) -> np.ndarray:
         """The log-odds that the sentence can mean each."""
         return self.prior + self.kind + sum(self.demands.values()) - 20 * self.is_excluded
+
+    @property
+    def deeds(self) -> np.ndarray:
+        """`fit`, with the motions that only rank: the second to arrive must have arrived."""
+        loose = (each.words for each in self.subject.claims if each.only_ranks)
+        return self.fit + sum(self.preferences.get(each, 0) for each in loose)
 
     @property
     def merit(self) -> np.ndarray:

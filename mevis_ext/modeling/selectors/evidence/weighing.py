@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 
@@ -26,6 +27,7 @@ _MAX_LOOKED_FOR_ALL = 40
 _SURELY = -0.3
 _PROBABLY = -1.0
 _HARDLY = -4.0
+_APART = 0.2  # Tracks that overlap less are of two objects.
 _TRUST_UNSOUND = 0.4
 _UNSEEN = 0.3  # How likely words are true of what could not be seen well.
 
@@ -58,6 +60,7 @@ class Weigher:
             verdict = replace(blind, demands={**blind.demands}, preferences={**blind.preferences})
             verdict.looks = seen
             verdict.kind = naming.kind(verdict, appearance is not None, is_lenient=looks)
+            verdict.kind += _HARDLY * self._are_groups(verdict.kind)
             naming.describe(verdict)
             self._rank(verdict)
             if not (appearance and (rows := self._worth_a_look(verdict, naming))):
@@ -102,12 +105,13 @@ class Weigher:
     def _weigh_claims(self, verdict: Verdict) -> None:
         claims: dict[Claim, Sequence[int]] = {}
         for each in verdict.subject.claims:
-            others = self._others(each.other) if each.other else []
+            others = self._others(each.other, may_look=True) if each.other else []
             if self._geometry.is_photograph or (each.other and not others):
                 verdict.unchecked.append(each.words)
             elif each.action in RANKINGS:
                 found = self._motion.standings(each.action, verdict.subject.claims)
-                verdict.standings |= {} if found is None else {each.words: found}
+                standings = verdict.denied if each.is_negated else verdict.standings
+                standings |= {} if found is None else {each.words: found}
             else:
                 claims[each] = others
         if not claims:
@@ -128,12 +132,15 @@ class Weigher:
             verdict.demand(each.words, demand)
             verdict.preferences[each.words] = log_truth(truth, 2 * weight) - demand
 
-    def _others(self, other: Subject) -> list[int]:
-        is_singled_out = bool(other.conditions or other.claims)
-        verdict = self.weigh(other, looks=is_singled_out)
-        if is_singled_out:
-            return verdict.chosen
-        return np.flatnonzero(verdict.kind > _PROBABLY).tolist()
+    def _others(self, other: Subject, may_look: bool = False) -> list[int]:
+        """Args: may_look: for one that the detector has misnamed, if it names none."""
+        if other.conditions:
+            return self.weigh(other).chosen
+        for looks in (False, True) if may_look else (False,):  # "Another car" is any that fits.
+            verdict = self.weigh(other, looks=looks)
+            if (fits := verdict.fit - verdict.prior > _PROBABLY).any():
+                break
+        return np.flatnonzero(self._once_each(fits)).tolist()
 
     def _rank(self, verdict: Verdict) -> None:
         geometry, subject, is_detected = self._geometry, verdict.subject, self._classes.is_detected
@@ -144,7 +151,7 @@ class Weigher:
             for row, detected in enumerate(is_detected)
         ]
         verdict.preferences["being whole"] = -ALIKE * np.array(is_piece)
-        pool = verdict.fit >= verdict.fit.max() - ALIKE
+        pool = verdict.deeds >= verdict.deeds.max() - ALIKE
         prominence = geometry.prominence / geometry.prominence[pool].max()
         rivals = pool & (prominence >= BACKGROUND)
         if max(subject.count or 0, subject.skip + 1) > rivals.sum():
@@ -153,11 +160,25 @@ class Weigher:
             verdict.preferences[words] = self._weights.place * np.log(suits)
         for words, standings in verdict.standings.items():
             verdict.preferences[words] = self._weights.place * np.log(preference(standings, rivals))
-        if subject.acts:  # What it does tells it from its peers, and its size does not.
-            prominence = prominence / PEER
+        for words, standings in verdict.denied.items():
+            is_behind = 1 - preference(standings, rivals)
+            verdict.preferences[words] = log_truth(is_behind, self._weights.motion)
+        # What it does tells it from its peers, the more so if its box shows that.
+        levelled = 1 if subject.claims else 0.3 * subject.acts
+        prominence = prominence / prominence.clip(PEER, 1) ** levelled
         noticed = self._weights.prominence * np.log(prominence.clip(1e-3, 1))
         noticed += self._weights.liveliness * geometry.liveliness(subject)
         verdict.preferences["prominence"] = geometry.weight_of_prominence(subject) * noticed
+
+    def _are_groups(self, kind: np.ndarray) -> np.ndarray:
+        """bool [N]. A search may take several things of the kind for one."""
+        geometry, is_detected = self._geometry, self._classes.is_detected
+        members = np.flatnonzero(is_detected & (kind > _PROBABLY)).tolist()
+        found = np.zeros(len(kind), bool)
+        for row in np.flatnonzero(~is_detected).tolist():
+            held = [each for each in members if geometry.inside(each, row) > INSIDE]
+            found[row] = any(geometry.overlap(*pair) < _APART for pair in combinations(held, 2))
+        return found
 
     def _once_each(self, rivals: np.ndarray) -> np.ndarray:
         """A search finds known things again, and doubles would shift what is in the middle."""
@@ -168,7 +189,7 @@ class Weigher:
         return kept
 
     def _worth_a_look(self, verdict: Verdict, naming: Naming) -> list[int]:
-        subject, seen = verdict.subject, list(verdict.looks)
+        geometry, subject, seen = self._geometry, verdict.subject, list(verdict.looks)
         has_color = any(each.color for each in subject.conditions)
         if (
             subject.text in ("", "person", "people")
@@ -186,9 +207,13 @@ class Weigher:
             return order[: wanted - len(seen)]
         # What a search found may be a piece of something that the detector has another name for.
         best, is_detected = max(seen, key=merit.__getitem__), self._classes.is_detected
-        wholes = [x for x in order if is_detected[x] and self._geometry.inside(best, x) > INSIDE]
+        wholes = [x for x in order if is_detected[x] and geometry.inside(best, x) > INSIDE]
         if wholes and not is_detected[best]:
             return wholes[:1]
+        # Or it may be several such things.
+        held = [x for x in (*seen, *order) if is_detected[x] and geometry.inside(x, best) > INSIDE]
+        if held and held[0] not in seen and not is_detected[best]:
+            return held[:1]
         if verdict.kind[seen].max() < _SURELY:  # Then even a small one is better than these.
             return [each for each in order if verdict.kind[each] > _HARDLY][:2]
         bar = np.sort(merit[seen])[-wanted] - _LOOK_SLACK - (0 if subject.count else 1)
