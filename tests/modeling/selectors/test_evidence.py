@@ -94,6 +94,7 @@ def test_tracks_that_take_turns_are_one_thing_unless_it_left(predictor, lost_at,
         ("the small-sized dog", ["SMALL"]),
         ("the top-left fish", ["TOP", "LEFT"]),
         ("the man at the back", ["BACK"]),
+        ("the man rowing in front", ["FRONT"]),
     ],
 )
 def test_a_word_of_place_or_size_may_speak_of_something_else(predictor, sentence, traits):
