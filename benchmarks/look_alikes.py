@@ -49,9 +49,7 @@ def measure() -> Iterator[Figure]:
             result = predictor.segment(source, sentences)
             masks = np.array([frame.masks for frame in result.frames()]).swapaxes(0, 1)
             for (name, row, _), found, answer in zip(questions, masks, result.answers, strict=True):
-                if answer.sentence.lower() in trained:
-                    logger.warning("left out, as it was trained on: %s", answer.sentence)
-                    continue
+                assert answer.sentence.lower() not in trained, f"trained on: {answer.sentence}"
                 is_right = not found.any()
                 if row is not None:
                     truth = video.masks[:, row]

@@ -67,6 +67,7 @@ def _between(first: Action, last: Action) -> tuple[Action, ...]:
 
 
 EVENTS = _between(Action.MOVES, Action.SLOWS_DOWN)
+TURNINGS = (*_between(Action.TURNS_LEFT, Action.CIRCLES), Action.TURNS)
 CROSSINGS = _between(Action.ENTERS, Action.LEAVES_RIGHT)
 INTERACTIONS = _between(Action.FOLLOWS, Action.RETREATS)
 RANKINGS = _between(Action.FASTER, Action.LATER)

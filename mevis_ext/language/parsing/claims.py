@@ -41,7 +41,7 @@ def read_claims(
             other = read_other(quote([words[each] for each in named]) or "the one")
         is_negated = sum(tags[each].is_negated for each in span) > len(span) / 2
         said = quote([words[each] for each in sorted(span + named)])
-        if action is Action.LEADS and said.endswith("in front"):
+        if action is Action.LEADS and said.endswith("in front") and len(named) < 2:
             continue  # In front of nothing, it is a place, which the grammar reads.
         is_hint = max(tags[each].probability for each in span) < SURE
         only_ranks = len(span) == 1 and action in _LOOSE

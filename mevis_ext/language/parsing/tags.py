@@ -3,14 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from mevis_ext.language.actions import Action, Tag, Tagger
+from mevis_ext.language.actions import TURNINGS, Action, Tag, Tagger
 from mevis_ext.language.noun_phrases import Word
-from mevis_ext.language.parsing.words import is_filler
 
 SURE = 0.8
 _HEADINGS = {Action.TURNS_LEFT: Action.LEFT, Action.TURNS_RIGHT: Action.RIGHT}
-_TURNS = (*_HEADINGS, Action.TURNS, Action.TURNS_BACK, Action.CIRCLES)
-_MIRRORED = {Action.RIGHT: Action.LEFT, Action.TURNS_RIGHT: Action.TURNS_LEFT}
 
 
 def read_tags(words: Sequence[Word], tagger: Tagger) -> list[Tag]:
@@ -18,13 +15,7 @@ def read_tags(words: Sequence[Word], tagger: Tagger) -> list[Tag]:
     tags = _tag(texts, tagger)
     for at in range(1, len(words)):
         before, role = words[at - 1], tags[at].role
-        follows_verb = before.tag.startswith("VB") and not is_filler(before)
-        if texts[at] == "left" and role is Action.LEAVES and follows_verb:
-            # In "goes left" nothing has left, so it is read as "goes right" is.
-            mirror = _tag([*texts[:at], "right", *texts[at + 1 :]], tagger)[at]
-            if isinstance(mirror.role, Action) and mirror.role in _MIRRORED:
-                tags[at - 1] = tags[at] = replace(mirror, role=_MIRRORED[mirror.role])
-        elif role in _HEADINGS and before.text == "the" and texts[at] in ("left", "right"):
+        if role in _HEADINGS and before.text == "the" and texts[at] in ("left", "right"):
             _check_turn(texts, tags, at, tagger)
         elif before.text == "no" and isinstance(role, Action) and role is not Action.STILL:
             has_verb = at > 1 and words[at - 2].tag.startswith("VB")  # "Makes no turn".
@@ -38,7 +29,7 @@ def _check_turn(texts: list[str], tags: list[Tag], side: int, tagger: Tagger) ->
     turn, alone = tags[side], _tag(texts[: max(side - 2, 0)], tagger)
     span = [at for at, tag in enumerate(tags) if _is_same(tag, turn)]
     said = [alone[at] for at in span if at < len(alone)]
-    is_turn = span[-1] > side or any(t.role in _TURNS and t.probability >= SURE for t in said)
+    is_turn = span[-1] > side or any(t.role in TURNINGS and t.probability >= SURE for t in said)
     if isinstance(turn.role, Action) and texts[side - 2].startswith("to") and not is_turn:
         for at in span:
             tags[at] = replace(tags[at], role=_HEADINGS[turn.role])

@@ -15,7 +15,7 @@ from mevis_ext.language.actions import EVENTS, Action
 from mevis_ext.modeling.motion.trajectory import SIZE_LIMITS, Trajectory
 
 STEPS = 40  # A track has at least so many.
-SIDES = [EVENTS.index(Action.TURNS_LEFT), EVENTS.index(Action.TURNS_RIGHT)]
+_SIDES = [EVENTS.index(Action.TURNS_LEFT), EVENTS.index(Action.TURNS_RIGHT)]
 _LONGEST_STEP = 0.33  # Seconds.
 _MAX_STEPS = 2000
 _FORESHORTENING = 1.8  # Of the ground, as a camera on a pole or in a hand sees it.
@@ -101,13 +101,9 @@ def geometric_events(steps: Steps) -> tuple[np.ndarray, np.ndarray]:
     """Returns: as `MotionModel.events` does."""
     now = events_of(steps.kinematics()).clip(0.001, 0.98)
     ever = now.max(0)
-    ever[SIDES] = sides_of_turn(steps)
+    # Jitter upsets a step's heading, but not a stretch's.
+    ever[_SIDES] = expit((steps.bend * np.array([1, -1]) - 35) / 15)
     return now, ever
-
-
-def sides_of_turn(steps: Steps) -> np.ndarray:
-    """That it turns left, and right. Jitter upsets a step's heading, but not a stretch's."""
-    return expit((steps.bend * np.array([1, -1]) - 35) / 15)
 
 
 def events_of(motion: Kinematics) -> np.ndarray:

@@ -72,6 +72,7 @@ def chosen(selector, tracks, sentence):
         (CONVOY, "the car following another car", (1,)),
         (CONVOY, "the car followed by another car", (0,)),
         (CONVOY, "the cars moving right", (0, 1)),
+        (CONVOY, "the car that scoots left", (2,)),
         (CONVOY, "the two cars driving right", (0, 1)),
         (CONVOY, "the car that is not moving right", (2,)),
         (CONVOY, "the car that scuttles to the left", (2,)),
@@ -112,6 +113,15 @@ def test_what_a_thing_does_counts_for_more_than_being_a_little_larger(selector):
     plain, told = selector.select(tracks_of(small, large), ["the car", "the car moving right"])
     assert plain.log_odds[1] > plain.log_odds[0] + 0.1
     assert abs(told.log_odds[0] - told.log_odds[1]) < 0.01
+
+
+@pytest.mark.parametrize(
+    ("sentence", "others"),
+    [("the person steering in front", []), ("the car leading the bus in front", ["bus"])],
+)
+def test_to_lead_takes_another(selector, sentence, others):
+    (subject,) = selector.reader.read(sentence).subjects
+    assert [each.other.noun for each in subject.claims if each.other] == others
 
 
 def test_a_mirror_swaps_the_turns(selector):

@@ -34,8 +34,8 @@ def choose(verdict: Verdict, geometry: Geometry, classes: Classes) -> list[int]:
         if subject.is_all:  # A poorer likeness is still one of them.
             worth = worth - verdict.preferences.get("its looks", 0)
         return [each for each in peers if worth[each] >= worth[peers].max() - ALIKE]
-    wanted = subject.skip + subject.count
-    peers = [each for each in peers if verdict.deeds[each] >= verdict.deeds[distinct[0]] - ALIKE]
+    wanted, deeds = subject.skip + subject.count, verdict.deeds
+    peers = [each for each in peers if deeds[each] >= deeds[distinct[0]] - ALIKE]
     order = geometry.order(subject, peers if len(peers) >= wanted else distinct)
     for standings in verdict.standings.values():  # "The second fastest".
         order = sorted(order, key=(-standings).__getitem__)

@@ -7,7 +7,7 @@ from itertools import groupby
 
 import numpy as np
 
-from mevis_ext.language.actions import EVENTS, RANKINGS, Action, Phase
+from mevis_ext.language.actions import EVENTS, RANKINGS, TURNINGS, Action, Phase
 from mevis_ext.language.parsing.query import Claim
 from mevis_ext.modeling.motion.events import Steps, ramp, smooth
 from mevis_ext.modeling.motion.interactions import crossing, interaction
@@ -17,7 +17,6 @@ from mevis_ext.structures.boxes import is_cut_off
 # That each of EVENTS is under way at each step [S, E], and that it ever happens [E].
 EventReader = Callable[[Steps], tuple[np.ndarray, np.ndarray]]
 
-_TURNS = (Action.TURNS_LEFT, Action.TURNS_RIGHT, Action.TURNS_BACK, Action.CIRCLES)
 _CROSSINGS = {
     Action.ENTERS: (True, None),
     Action.ENTERS_LEFT: (True, 0),
@@ -87,12 +86,13 @@ class Mover:
             return found | events[Action.SPEEDS_UP] * 0.3
         if action is Action.AWAY:  # It makes off in any direction but ours.
             return found | moves * (0.25 * (1 - events[Action.NEARER].ever))
-        if action in _TURNS[:2]:  # Some name the side of the picture that it turns towards.
+        if action in (Action.TURNS_LEFT, Action.TURNS_RIGHT):
+            # Some name the side of the picture that it turns towards.
             heads = events[Action.LEFT if action is Action.TURNS_LEFT else Action.RIGHT].steps
             late = np.ones(len(heads)).cumsum() ** 2 * moves.steps + 1e-6
             swings = 0.1 + 0.9 * self._reshaping.max()  # They speak of how its body swings round.
             return found | self._turns * (_VIEWERS_SIDE * swings * np.average(heads, weights=late))
-        if action in (Action.TURNS, Action.JUMPS, *_TURNS):
+        if action in (Action.JUMPS, *TURNINGS):
             # Of a turn or a leap on the spot, a box shows only that its shape changes.
             return found | _occurrence(0.3 * self._reshaping)
         return found
@@ -123,8 +123,8 @@ class Mover:
 
     @cached_property
     def _turns(self) -> Occurrence:
-        left, right, back, _ = (self._events[each] for each in _TURNS)
-        return left | right | back
+        events = self._events
+        return events[Action.TURNS_LEFT] | events[Action.TURNS_RIGHT] | events[Action.TURNS_BACK]
 
     @cached_property
     def _reshaping(self) -> np.ndarray:

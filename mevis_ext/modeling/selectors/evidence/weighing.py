@@ -205,15 +205,16 @@ class Weigher:
         wanted = subject.skip + (subject.count or 1)
         if len(seen) < wanted:
             return order[: wanted - len(seen)]
-        # What a search found may be a piece of something that the detector has another name for.
         best, is_detected = max(seen, key=merit.__getitem__), self._classes.is_detected
-        wholes = [x for x in order if is_detected[x] and geometry.inside(best, x) > INSIDE]
-        if wholes and not is_detected[best]:
-            return wholes[:1]
-        # Or it may be several such things.
-        held = [x for x in (*seen, *order) if is_detected[x] and geometry.inside(x, best) > INSIDE]
-        if held and held[0] not in seen and not is_detected[best]:
-            return held[:1]
+        if not is_detected[best]:
+            # What a search found may be a piece of something that the detector has another name
+            # for, or several such things.
+            if wholes := [x for x in order if is_detected[x] and geometry.inside(best, x) > INSIDE]:
+                return wholes[:1]
+            detected = [each for each in (*seen, *order) if is_detected[each]]
+            held = [each for each in detected if geometry.inside(each, best) > INSIDE]
+            if held and held[0] not in seen:
+                return held[:1]
         if verdict.kind[seen].max() < _SURELY:  # Then even a small one is better than these.
             return [each for each in order if verdict.kind[each] > _HARDLY][:2]
         bar = np.sort(merit[seen])[-wanted] - _LOOK_SLACK - (0 if subject.count else 1)
