@@ -1,6 +1,7 @@
 """Reading config files and command-line overrides."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ from mevis_ext.config.defaults import add_mevis_config
 
 _TEXT = "tag:yaml.org,2002:str"
 _NAMES = ("DATASETS.TRAIN", "DATASETS.TEST", "INPUT.AUGMENTATIONS")  # Lists of text.
+_LAYOUT = re.compile(r"^[\xa0 ]+|:\xa0+", re.MULTILINE)  # Web pages keep it with no-break spaces.
 _PACKAGE = Path(__file__).resolve().parent.parent
 # Inside the package when installed, beside it in a checkout.
 SHIPPED_CONFIGS = (_PACKAGE if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent) / "configs"
@@ -85,7 +87,8 @@ def _adopt_unknown_keys(node: CfgNode, values: dict[str, Any]) -> None:
 def _merge_file(cfg: CfgNode, path: Path, children: tuple[Path, ...]) -> None:
     if path.resolve() in children:
         raise InputError(f"{path}: its _BASE_ leads back to itself.")
-    values = _parse(decode_text(path.read_bytes()), str(path))
+    text = _LAYOUT.sub(lambda found: found[0].replace("\xa0", " "), decode_text(path.read_bytes()))
+    values = _parse(text, str(path))
     if "_BASE_" in values:
         base = find_config(str(_plain(values.pop("_BASE_"), as_text=True)), path.parent)
         _merge_file(cfg, base, (*children, path.resolve()))

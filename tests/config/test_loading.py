@@ -33,6 +33,12 @@ def test_a_file_may_come_from_any_editor_and_extend_a_shipped_one(tmp_path, enco
     assert (solver.BASE_LR, solver.STEPS, solver.IMS_PER_BATCH) == (3e-4, (5, 6), 4)
 
 
+def test_a_file_pasted_from_a_web_page(tmp_path):
+    (tmp_path / "mine.yaml").write_text("SOLVER:\n\xa0 MAX_ITER:\xa07\nOUTPUT_DIR: a\xa0b", "utf-8")
+    cfg = load_config(tmp_path / "mine.yaml")
+    assert (cfg.SOLVER.MAX_ITER, cfg.OUTPUT_DIR) == (7, "a\xa0b")
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
