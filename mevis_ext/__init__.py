@@ -4,7 +4,6 @@ import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from mevis_ext import forwarding
 from mevis_ext.common.plugins import load_plugins
 
 if TYPE_CHECKING:
@@ -14,7 +13,6 @@ if TYPE_CHECKING:
 
 __all__ = ["Box", "Pick", "Point", "Predictor", "add_mevis_config", "load_plugins"]
 
-forwarding.install()
 # After each operation PyTorch's threads would spin for 200 ms, on the cores that OpenVINO needs.
 os.environ.setdefault("KMP_BLOCKTIME", "1")
 

@@ -1,12 +1,11 @@
 """What the first release stored and offered. `format_1/` holds its own files, of one scene."""
 
 import json
-from importlib import import_module
 from pathlib import Path
 
 import pytest
 
-from mevis_ext import Predictor, forwarding
+from mevis_ext import Predictor
 from mevis_ext.cli import main
 from mevis_ext.config import load_config
 from mevis_ext.data.datasets.scenes import write_scenes
@@ -59,11 +58,3 @@ def test_results_keep_their_fields_and_values(scene, tmp_path, monkeypatch):
 
 def test_a_config_loads():
     assert load_config(STORED / "config.yaml").MODEL.QUERY_TRACKER.HIDDEN_DIM == 32
-
-
-def test_old_modules_and_names_import():
-    for old, new in forwarding.MODULES.items():
-        assert set(dir(import_module(old))) >= {n for n in dir(import_module(new)) if n[0] != "_"}
-    for module, names in forwarding.NAMES.items():
-        for name in names.split():
-            assert getattr(import_module(f"mevis_ext.{module}"), name.split(":")[0])

@@ -8,6 +8,7 @@ from iopath.common.file_io import g_pathmgr
 from mevis_ext.common.plugins import load_plugins
 from mevis_ext.config.datasets import add_dataset_config
 from mevis_ext.config.describer import add_describer_config
+from mevis_ext.config.training import add_training_config
 from mevis_ext.config.zero_shot import add_zero_shot_config
 
 
@@ -18,7 +19,7 @@ def add_mevis_config(cfg: CfgNode) -> None:
     _add_model_config(cfg)
     _add_query_tracker_config(cfg)
     _add_motion_selector_config(cfg)
-    _add_solver_config(cfg)
+    add_training_config(cfg)
     add_dataset_config(cfg)
     add_zero_shot_config(cfg)
     add_describer_config(cfg)
@@ -158,14 +159,3 @@ def _add_motion_selector_config(cfg: CfgNode) -> None:
     selector.SELECTION_WEIGHT = 2.0
     # The weight of the loss that tells a target from its look-alikes by motion.
     selector.CONTRASTIVE_WEIGHT = 0.5
-
-
-def _add_solver_config(cfg: CfgNode) -> None:
-    # Pretrained backbones and text encoders learn at this share of BASE_LR.
-    cfg.SOLVER.BACKBONE_MULTIPLIER = 0.1
-    # Split each step's IMS_PER_BATCH clips over this many passes, to fit in memory.
-    cfg.SOLVER.ACCUMULATION_STEPS = 1
-    # With AMP.ENABLED: "bfloat16" or "float16". Losses and matching stay in float32.
-    cfg.SOLVER.AMP.DTYPE = "bfloat16"
-    # Periodic checkpoints to keep, besides the best and the final one. 0 keeps all.
-    cfg.SOLVER.MAX_CHECKPOINTS = 3

@@ -13,7 +13,6 @@ from detectron2.utils.events import EventWriter, get_event_storage
 from tabulate import tabulate
 
 from mevis_ext.config.defaults import silence_iopath
-from mevis_ext.forwarding import renamed
 
 logger = logging.getLogger(__name__)
 
@@ -85,6 +84,3 @@ class ProgressPrinter(EventWriter):
             pace,
             timedelta(seconds=round(pace * (self._max_iter - step))),
         )
-
-
-__getattr__ = renamed(__name__)

@@ -1,8 +1,9 @@
 """The models. Importing this package registers them."""
 
+from importlib import import_module
+
 from detectron2.modeling import META_ARCH_REGISTRY
 
-from mevis_ext.forwarding import renamed
 from mevis_ext.modeling import renderers, selectors, trackers
 from mevis_ext.modeling.encoders.crops import crops, marked_frames
 from mevis_ext.modeling.meta_arch import ReferringSegmenter
@@ -18,14 +19,14 @@ from mevis_ext.modeling.stages import (
 )
 
 # The describer is imported only when it is asked for.
-__getattr__ = renamed(__name__)
-META_ARCH_REGISTRY._do_register("Describer", lambda cfg: __getattr__("Describer")(cfg))
+META_ARCH_REGISTRY._do_register(
+    "Describer", lambda cfg: import_module("mevis_ext.describer.model").Describer(cfg)
+)
 
 __all__ = [
     "RENDERER_REGISTRY",
     "SELECTOR_REGISTRY",
     "TRACKER_REGISTRY",
-    "Describer",
     "FrameMasks",
     "ReferringSegmenter",
     "Renderer",

@@ -7,11 +7,8 @@ from typing import Any
 from mevis_ext.common.checks import check_unique, expect, naming, parse_json
 from mevis_ext.common.errors import InputError
 from mevis_ext.common.files import write_json
-from mevis_ext.forwarding import renamed
 from mevis_ext.structures import rle
 from mevis_ext.structures.results import Answer, ChosenObject, Origin, VideoMasks
-
-__getattr__ = renamed(__name__)
 
 FILE_NAME = "masks.json"
 FORMAT = "mevis_ext.masks"

@@ -12,7 +12,6 @@ from mevis_ext.common.checks import expect, parse_json, repeated
 from mevis_ext.common.errors import InputError
 from mevis_ext.common.text import read_text
 from mevis_ext.data.datasets.video import Video
-from mevis_ext.forwarding import renamed
 
 _LISTED_PROBLEMS = 20
 
@@ -141,6 +140,3 @@ def safe_name(name: str, what: str, nested: bool = False) -> str:
         ):
             raise InputError(f"{what} {name!r:.80} cannot be the name of a file")
     return name
-
-
-__getattr__ = renamed(__name__)
