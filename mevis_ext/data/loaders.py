@@ -134,15 +134,21 @@ class MixingSampler(Sampler[int]):
             yield remaining[chosen].pop()
 
 
-def build_test_loader(cfg: CfgNode, dataset_name: str) -> "VideoLoader":
-    """This process's share of a data set: each video once, with all its sentences."""
-    videos = load_videos(dataset_name)
+def build_test_loader(
+    cfg: CfgNode, dataset_name: str, videos: Sequence[Video] | None = None
+) -> "VideoLoader":
+    """This process's share of a data set: each video once, with all its sentences.
+
+    Args:
+        videos: Those of the set to take. By default, all.
+    """
+    every = load_videos(dataset_name)
     # Dealt out longest first, so that the processes finish at about the same time.
-    by_length = sorted(videos, key=lambda video: -len(video.file_names))
+    by_length = sorted(every if videos is None else videos, key=lambda x: -len(x.file_names))
     return VideoLoader(
         by_length[comm.get_rank() :: comm.get_world_size()],
         build_mapper(cfg, is_train=False),
-        always_has_target(dataset_name, videos),
+        always_has_target(dataset_name, every),
     )
 
 
