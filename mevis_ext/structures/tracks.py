@@ -143,8 +143,9 @@ class Tracks:
         values = self._values()
         if self.masks is not None:
             values |= {f"masks.{name}": part for name, part in self.masks.to_tensors().items()}
+        # No two may share memory. `contiguous()` would leave any stride on a single element.
         tensors = {
-            name: value.detach().to("cpu", copy=True).contiguous()  # No two may share memory.
+            name: value.detach().to("cpu", copy=True, memory_format=torch.contiguous_format)
             for name, value in values.items()
             if isinstance(value, Tensor)
         }

@@ -43,6 +43,14 @@ def test_saved_tracks_come_back_whole(tracks, tmp_path, index):
     assert loaded.masks.get(1, [4, 9, 11])[:, 0, 0].tolist() == pytest.approx([16, 2, -16], abs=0.1)
 
 
+def test_a_single_value_cut_from_a_larger_tensor_is_saved(tmp_path):
+    row = torch.rand(1, 1, 7)
+    camera, ids = torch.eye(2, 3)[None], torch.tensor([3])
+    one = Tracks((2, 3), torch.zeros(1), camera, ids, row[..., :4], row[..., 4], row[..., 5:])
+    one.save(tmp_path / "tracks")
+    assert torch.equal(Tracks.load(tmp_path / "tracks").presence, row[..., 4])
+
+
 def test_what_is_known_of_the_camera_stays_with_the_video(tracks, tmp_path):
     marks = {"camera_is_sound": torch.tensor([True, False]), "cuts": torch.tensor([False, True])}
     Tracks.cat([tracks.with_fields(**marks)[0], tracks[1]]).save(tmp_path / "tracks")
