@@ -64,7 +64,8 @@ def _add_input_config(cfg: CfgNode) -> None:
     cfg.INPUT.LSJ_AUG.MIN_SCALE = 0.1
     cfg.INPUT.LSJ_AUG.MAX_SCALE = 2.0
 
-    # How many clips with an unreadable frame each process may skip before training stops.
+    # How many unreadable frames or masks a process may meet before training stops. A clip that
+    # holds one is skipped.
     cfg.DATALOADER.MAX_SKIPPED_CLIPS = 20
 
 
@@ -110,6 +111,11 @@ def _add_query_tracker_config(cfg: CfgNode) -> None:
     tracker.PRETRAINED = ""
     # A pretrained backbone, by hub id or folder. Empty: a small ResNet with random weights.
     tracker.BACKBONE = "microsoft/resnet-50"
+    # Its input's RGB mean and deviation, from 0 to 255. Empty: those that its publisher states.
+    tracker.PIXEL_MEAN = ()
+    tracker.PIXEL_STD = ()
+    # Of a plain ViT, such as DINOv2, take the last layer at four scales, not the first four layers.
+    tracker.VIT_PYRAMID = True
     # The widths of that small ResNet's four stages.
     tracker.SCRATCH_WIDTHS = (16, 32, 48, 64)
     # The width of the pixel decoder and the queries: a multiple of 32.
@@ -141,8 +147,10 @@ def _add_query_tracker_config(cfg: CfgNode) -> None:
 
 def _add_motion_selector_config(cfg: CfgNode) -> None:
     selector = cfg.MODEL.MOTION_SELECTOR = CfgNode()
-    # The text encoder, by hub id or folder. It must have RoBERTa's vocabulary.
+    # The text encoder, by hub id or folder: RoBERTa, BERT, DistilBERT, T5 and their like.
     selector.TEXT_ENCODER = "FacebookAI/roberta-base"
+    # Its tokenizer, by hub id or folder. Empty: the one that comes with it.
+    selector.TOKENIZER = ""
     # A frozen encoder reads each sentence once, and is left out of checkpoints.
     selector.FREEZE_TEXT_ENCODER = True
     # The selector's width: a multiple of 16.

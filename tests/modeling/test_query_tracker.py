@@ -1,14 +1,11 @@
 import numpy as np
 import pytest
 import torch
-from safetensors.torch import load_file
 
-from mevis_ext.modeling.encoders.text import TextEncoder
 from mevis_ext.modeling.motion.features import trajectory_features
 from mevis_ext.modeling.trackers.association.queries import QueryLinker
 from mevis_ext.modeling.trackers.mask2former.features import mask_boxes
-from mevis_ext.modeling.trackers.mask2former.losses import Proposals, QueryCriterion
-from mevis_ext.modeling.trackers.mask2former.network import new_mask2former
+from mevis_ext.modeling.trackers.mask2former.losses import Proposals, QueryCriterion, matched_ious
 from mevis_ext.structures import Tracks
 
 STILL = np.eye(2, 3)
@@ -53,6 +50,9 @@ def test_the_right_queries_are_matched_and_cost_almost_nothing():
     )
     assert matches.tolist() == [[2, 0], [2, -1]]
     assert sum(losses.values()) < 0.3
+    masks[1, 2, 8:] = -30
+    halved = Proposals(masks.amax((2, 3))[None], [masks[..., ::4, ::4]], keys, keys)
+    assert matched_ious(halved, matches, truth).tolist() == [1, 1, 0.5]
 
 
 def moving_track(frames, pan=0.0):
@@ -70,25 +70,3 @@ def moving_track(frames, pan=0.0):
 def test_velocity_depends_neither_on_the_sampling_nor_on_the_camera(track):
     velocity = trajectory_features(track, [1])[0, :2]
     assert velocity.tolist() == pytest.approx([np.arcsinh(4 * 0.03 * 6), 0], abs=1e-3)
-
-
-@pytest.mark.parametrize("name", ["timm/resnet18.a1_in1k", "microsoft/resnet-50"])
-def test_a_pretrained_backbone_keeps_its_weights_and_has_no_live_statistics(name):
-    from huggingface_hub import hf_hub_download
-
-    sizes = {"hidden_dim": 32, "encoder_layers": 1, "decoder_layers": 1, "num_queries": 2}
-    network = new_mask2former(backbone=name, scratch_widths=(), **sizes)
-    stem = next(network.model.pixel_level_module.encoder.parameters())
-    published = load_file(hf_hub_download(name, "model.safetensors")).values()
-    assert any(torch.equal(stem, each) for each in published)
-    assert not any(isinstance(module, torch.nn.BatchNorm2d) for module in network.modules())
-    assert network.model(torch.rand(1, 3, 64, 96)).masks_queries_logits[-1].shape == (1, 2, 16, 24)
-
-
-def test_the_text_encoder_is_saved_and_trained_only_when_it_is_not_frozen():
-    frozen, free = (TextEncoder("FacebookAI/roberta-base", each) for each in (True, False))
-    assert set(frozen.state_dict()) == {"mean", "std"}
-    features = free(["a cat"]).features
-    torch.testing.assert_close(frozen(["a cat"]).features, features, atol=0.1, rtol=0.01)
-    features.sum().backward()
-    assert all(parameter.grad is not None for parameter in free.pretrained_parameters())

@@ -130,6 +130,16 @@ class QueryCriterion:
         return torch.cat([uncertain, torch.rand_like(drawn[:, : self.points - count])], dim=1)
 
 
+@torch.no_grad()
+def matched_ious(proposals: Proposals, matches: Tensor, truth: Tensor) -> Tensor:
+    """[M], the IoU of each visible object with its query's mask, at that mask's resolution."""
+    frame, row = torch.nonzero(matches >= 0, as_tuple=True)
+    drawn = proposals.masks[-1][frame, matches[frame, row]] > 0
+    true = F.interpolate(truth[frame, row, None].byte(), drawn.shape[1:], mode="nearest-exact")
+    true = true[:, 0].bool()
+    return (drawn & true).sum((1, 2)) / (drawn | true).sum((1, 2)).clamp(min=1)
+
+
 def visible_objects(truth: Tensor) -> Tensor:
     """bool [T, N, H, W] to [T, N]."""
     return truth.flatten(2).view(torch.uint8).amax(2) > 0  # Several times faster than `any`.

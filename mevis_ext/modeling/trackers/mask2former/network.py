@@ -2,16 +2,16 @@
 
 import math
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
+import torch
 from detectron2.layers import FrozenBatchNorm2d
 from torch import nn
 
 from mevis_ext.common.errors import InputError
 from mevis_ext.common.pretrained import load_pretrained, loading
+from mevis_ext.modeling.trackers.mask2former.backbones import STAGES, load_backbone
 
-_STAGES = ["stage1", "stage2", "stage3", "stage4"]
 _HEAD_WIDTH = 32
 
 
@@ -23,7 +23,7 @@ def pretrained_mask2former(name: str) -> Any:
         raise InputError(
             f"MODEL.QUERY_TRACKER.PRETRAINED: {name!r} is a {kind}, not a Mask2Former."
         )
-    network = load_pretrained(Mask2FormerForUniversalSegmentation, name)
+    network = load_pretrained(Mask2FormerForUniversalSegmentation, name, dtype=torch.float32)
     _settle_backbone(network.model.pixel_level_module.encoder)
     return network
 
@@ -37,13 +37,14 @@ def new_mask2former(
     decoder_layers: int,
     num_queries: int,
     drops_activations: bool = False,
+    vit_pyramid: bool = True,
 ) -> Any:
     """A Mask2Former with one class and random weights, over the named backbone, if any."""
     from transformers import Mask2FormerConfig, Mask2FormerForUniversalSegmentation, ResNetConfig
 
     if hidden_dim < _HEAD_WIDTH or hidden_dim % _HEAD_WIDTH:
         raise InputError(f"MODEL.QUERY_TRACKER.HIDDEN_DIM is {hidden_dim}, not a multiple of 32.")
-    encoder = _pretrained_backbone(backbone) if backbone else None
+    encoder = load_backbone(backbone, vit_pyramid) if backbone else None
     widths = list(scratch_widths if encoder is None else encoder.channels)
     with loading(backbone or "Mask2Former"):
         # With a pretrained backbone, this ResNet only tells the decoder its channels.
@@ -52,7 +53,7 @@ def new_mask2former(
             hidden_sizes=widths,
             depths=[1 if encoder is None else 0] * 4,
             layer_type="basic" if encoder is None else "bottleneck",
-            out_features=_STAGES,
+            out_features=STAGES,
         )
         config = Mask2FormerConfig(
             backbone_config=resnet,
@@ -81,20 +82,6 @@ def new_mask2former(
             FrozenBatchNorm2d.convert_frozen_batchnorm(encoder)
         network.model.pixel_level_module.encoder = _settle_backbone(encoder)
     return network
-
-
-def _pretrained_backbone(name: str) -> Any:
-    from transformers import MODEL_FOR_BACKBONE_MAPPING, AutoConfig, TimmBackbone
-
-    config = load_pretrained(AutoConfig, name)
-    if config.model_type != "timm_wrapper":
-        if type(config) not in MODEL_FOR_BACKBONE_MAPPING:
-            raise InputError(f"{name!r} is a {config.model_type}, which cannot be a backbone.")
-        # Not `AutoBackbone`, which asks the hub about every name, even a folder's.
-        return load_pretrained(MODEL_FOR_BACKBONE_MAPPING[type(config)], name, out_features=_STAGES)
-    with loading(name):
-        source = f"local-dir:{name}" if Path(name).is_dir() else f"hf-hub:{name}"
-        return TimmBackbone.from_pretrained(source, out_indices=(-4, -3, -2, -1))
 
 
 def _settle_backbone(backbone: nn.Module) -> nn.Module:

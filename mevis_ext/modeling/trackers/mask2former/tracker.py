@@ -14,12 +14,15 @@ from torch.utils.checkpoint import checkpoint
 
 from mevis_ext.common.errors import InputError
 from mevis_ext.data.scene import Scene
+from mevis_ext.modeling.events import log_scalar
 from mevis_ext.modeling.precision import full_precision
 from mevis_ext.modeling.stages import TRACKER_REGISTRY, Progress, Tracker
+from mevis_ext.modeling.trackers.mask2former.backbones import pixel_statistics
 from mevis_ext.modeling.trackers.mask2former.features import AppearanceEncoder, PlaceCode
 from mevis_ext.modeling.trackers.mask2former.losses import (
     Proposals,
     QueryCriterion,
+    matched_ious,
     visible_objects,
 )
 from mevis_ext.modeling.trackers.mask2former.network import new_mask2former, pretrained_mask2former
@@ -28,7 +31,6 @@ from mevis_ext.structures import Clip, Tracks
 
 _STRIDE = 32
 _APPEARANCE_STAGE = 2  # The backbone's stage at stride 16.
-_IMAGENET_MEAN, _IMAGENET_STD = (123.675, 116.28, 103.53), (58.395, 57.12, 57.375)
 
 
 @TRACKER_REGISTRY.register()
@@ -45,6 +47,8 @@ class QueryTracker(Tracker):
         *,
         network: Any,
         criterion: QueryCriterion,
+        pixel_mean: Sequence[float],
+        pixel_std: Sequence[float],
         has_pretrained_backbone: bool = True,
         has_pretrained_decoder: bool = False,
         freeze_backbone: bool = False,
@@ -53,7 +57,11 @@ class QueryTracker(Tracker):
         object_threshold: float = 0.5,
         max_tracks: int = 50,
     ) -> None:
-        """Args: network: a `Mask2FormerForUniversalSegmentation`. All its classes count as one."""
+        """
+        Args:
+            network: A `Mask2FormerForUniversalSegmentation`. All its classes count as one.
+            pixel_mean, pixel_std: Of red, green and blue, from 0 to 255.
+        """
         super().__init__()
         if window < 1:
             raise InputError(f"MODEL.QUERY_TRACKER.WINDOW is {window}; it must be at least 1.")
@@ -70,8 +78,13 @@ class QueryTracker(Tracker):
         self.window, self.object_threshold, self.max_tracks = window, object_threshold, max_tracks
         if freeze_backbone:
             self.mask2former.pixel_level_module.encoder.requires_grad_(False)
-        for name, values in (("pixel_mean", _IMAGENET_MEAN), ("pixel_std", _IMAGENET_STD)):
-            self.register_buffer(name, torch.tensor(values).view(3, 1, 1), persistent=False)
+        if len(pixel_mean) != 3 or len(pixel_std) != 3 or min(pixel_std) <= 0:
+            raise InputError(
+                "MODEL.QUERY_TRACKER.PIXEL_MEAN and PIXEL_STD each take three numbers, for red, "
+                "green and blue. Those of PIXEL_STD must be above 0."
+            )
+        for name, values in (("pixel_mean", pixel_mean), ("pixel_std", pixel_std)):
+            self.register_buffer(name, torch.tensor(values).view(3, 1, 1).float(), persistent=False)
 
     @classmethod
     def from_config(cls, cfg: CfgNode) -> dict[str, Any]:
@@ -87,9 +100,16 @@ class QueryTracker(Tracker):
                 decoder_layers=options.DECODER_LAYERS,
                 num_queries=options.NUM_QUERIES,
                 drops_activations=options.DROP_NORM_ACTIVATIONS,
+                vit_pyramid=options.VIT_PYRAMID,
             )
+        mean, std = options.PIXEL_MEAN, options.PIXEL_STD
+        if not (mean and std):
+            stated = pixel_statistics(options.PRETRAINED or options.BACKBONE)
+            mean, std = mean or stated[0], std or stated[1]
         return {
             "network": network,
+            "pixel_mean": mean,
+            "pixel_std": std,
             "criterion": QueryCriterion(
                 points=options.LOSS_POINTS,
                 class_weight=options.CLASS_WEIGHT,
@@ -111,7 +131,11 @@ class QueryTracker(Tracker):
             yield from self.mask2former.pixel_level_module.encoder.parameters()
 
     def settings(self, sentences: Sequence[str]) -> dict[str, Any]:
-        return {"object_threshold": self.object_threshold, "max_tracks": self.max_tracks}
+        return {
+            "object_threshold": self.object_threshold,
+            "max_tracks": self.max_tracks,
+            "pixel_statistics": [self.pixel_mean.tolist(), self.pixel_std.tolist()],
+        }
 
     def track(self, clip: Clip, sentences: Sequence[str], progress: Progress) -> Tracks:
         builder = TrackBuilder(clip.size, self.object_threshold, self.max_tracks)
@@ -131,7 +155,7 @@ class QueryTracker(Tracker):
         truths = [scene.masks.transpose(0, 1).to(device) for scene in scenes]
         mask_count = _mean_over_processes(sum(int(visible_objects(t).sum()) for t in truths))
         totals: dict[str, Any] = defaultdict(float)
-        tracks = []
+        tracks, ious = [], []
         all_proposals = self._propose_clips(images)
         with full_precision(device):
             for proposals, truth, clip, scene in zip(
@@ -142,6 +166,9 @@ class QueryTracker(Tracker):
                 for name, loss in losses.items():
                     totals[name] += loss
                 tracks.append(matched_tracks(proposals, matches, clip, scene.times, scene.camera))
+                ious.append(matched_ious(proposals, matches, truth))
+        if len(overlaps := torch.cat(ious)):
+            log_scalar("train_iou", float(overlaps.mean()))
         return dict(totals), tracks
 
     def _propose_clips(self, clips: Sequence[Tensor]) -> list[Proposals]:
@@ -173,7 +200,7 @@ class QueryTracker(Tracker):
         size = tuple(max(2, round(side / _STRIDE)) * _STRIDE for side in pixels.shape[2:])
         if size != pixels.shape[2:]:
             pixels = F.interpolate(pixels, size, mode="bilinear", align_corners=False)
-        stages = self.mask2former.pixel_level_module.encoder(pixels).feature_maps
+        stages = self.mask2former.pixel_level_module.encoder(pixels)[0]
         with full_precision(pixels.device):  # Deformable attention samples at coordinates.
             maps = self.mask2former.pixel_level_module.decoder([each.float() for each in stages])
         decoded = self.mask2former.transformer_module(

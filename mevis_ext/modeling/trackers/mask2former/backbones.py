@@ -1,0 +1,113 @@
+"""Pretrained backbones, loaded and fed as their publishers do."""
+
+import json
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from mevis_ext.common.errors import InputError
+from mevis_ext.common.pretrained import load_pretrained, loading, model_folder
+
+STAGES = ["stage1", "stage2", "stage3", "stage4"]
+_STRIDES = (4, 8, 16, 32)
+_PATCH_STRIDE = 16  # Frames are scaled so that a ViT's patch covers this many of their pixels.
+_IMAGENET = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+
+
+class _TimmBackbone(nn.Module):
+    """Not the `TimmBackbone` of `transformers`, which resets every batch-norm statistic."""
+
+    def __init__(self, name: str) -> None:
+        import timm
+
+        super().__init__()
+        source = f"local-dir:{name}" if Path(name).is_dir() else f"hf-hub:{name}"
+        self._backbone = timm.create_model(
+            source, pretrained=True, features_only=True, out_indices=(-4, -3, -2, -1)
+        )
+        self.channels = self._backbone.feature_info.channels()
+
+    def forward(self, pixels: Tensor) -> tuple[Sequence[Tensor]]:
+        return (self._backbone(pixels),)
+
+
+class _VitPyramid(nn.Module):
+    """A plain ViT's last layer at four scales, as in ViTDet (Li et al. 2022)."""
+
+    def __init__(self, vit: Any) -> None:
+        super().__init__()
+        self.vit, self.channels = vit, vit.channels * len(_STRIDES)
+        for name, parameter in vit.named_parameters():
+            if name.endswith("mask_token"):  # Never used: DistributedDataParallel would wait.
+                parameter.requires_grad_(False)
+
+    def forward(self, pixels: Tensor) -> tuple[Sequence[Tensor]]:
+        height, width = pixels.shape[2:]
+        size = [side // _PATCH_STRIDE * self.vit.config.patch_size for side in (height, width)]
+        (features,) = self.vit(_resized(pixels, size)).feature_maps
+        return ([_resized(features, [height // each, width // each]) for each in _STRIDES],)
+
+
+def load_backbone(name: str, vit_pyramid: bool = True) -> Any:
+    """A module with `channels`, whose first output is four feature maps, the finest first."""
+    from transformers import MODEL_FOR_BACKBONE_MAPPING, AutoConfig
+
+    config, backbone = load_pretrained(AutoConfig, name), None
+    if config.model_type == "timm_wrapper":
+        with loading(name):
+            backbone = _TimmBackbone(name)
+    elif type(config) in MODEL_FOR_BACKBONE_MAPPING:
+        # Not `AutoBackbone`, which asks the hub about every name, even a folder's.
+        kind, is_vit = MODEL_FOR_BACKBONE_MAPPING[type(config)], len(config.stage_names) > 5
+        stages = config.stage_names[-1:] if is_vit and vit_pyramid else STAGES
+        backbone = load_pretrained(kind, name, out_features=stages, dtype=torch.float32)
+        backbone = backbone if stages is STAGES else _VitPyramid(backbone)
+    if backbone is None or not _takes_any_size(backbone):
+        raise InputError(
+            f"MODEL.QUERY_TRACKER.BACKBONE: {name!r} gives no feature maps for frames of any "
+            "size. A ResNet, ConvNeXt, Swin or DINOv2 of `transformers`, or a timm CNN, does."
+        )
+    return backbone
+
+
+def pixel_statistics(name: str) -> tuple[Sequence[float], Sequence[float]]:
+    """The RGB mean and deviation, from 0 to 255, that a model states. ImageNet's if it has none."""
+    mean, std = _IMAGENET
+    if name and (stated := _settings(name, "config.json").get("pretrained_cfg")):
+        mean, std = stated["mean"], stated["std"]
+    elif name and (stated := _settings(name, "preprocessor_config.json")):
+        mean, std = stated.get("image_mean", mean), stated.get("image_std", std)
+        if not stated.get("do_normalize", True):
+            mean, std = (0, 0, 0), (1, 1, 1)
+    return [255 * each for each in mean], [255 * each for each in std]
+
+
+def _settings(name: str, file: str) -> dict[str, Any]:
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from huggingface_hub.errors import RemoteEntryNotFoundError
+
+    path = model_folder(name) / file
+    with loading(name), suppress(RemoteEntryNotFoundError):
+        if not Path(name).is_dir() and try_to_load_from_cache(name, file) is None:
+            path = Path(hf_hub_download(name, file))
+        if path.exists():
+            return json.loads(path.read_bytes())
+    return {}
+
+
+@torch.no_grad()
+def _takes_any_size(backbone: Any) -> bool:
+    try:
+        maps = backbone.eval()(torch.zeros(1, 3, 64, 96))[0]
+    except (AssertionError, RuntimeError, ValueError):
+        return False
+    return [each.shape[1] for each in maps] == list(backbone.channels)
+
+
+def _resized(maps: Tensor, size: Sequence[int]) -> Tensor:
+    return F.interpolate(maps, size, mode="bilinear", align_corners=False)
