@@ -25,7 +25,7 @@ from mevis_ext.data.transforms.clip_reader import ClipReader, naming_frame
 from mevis_ext.data.transforms.plan import Plan, draw_plan
 from mevis_ext.data.transforms.view import View
 from mevis_ext.language.mirror import mirror_sentence
-from mevis_ext.language.tokens import Tokenized, load_tokenizer, token_batch
+from mevis_ext.language.tokens import TOKENIZER, Tokenized, load_tokenizer, token_batch
 from mevis_ext.structures import rle
 
 DATASET_MAPPER_REGISTRY = Registry("DATASET_MAPPER")
@@ -86,7 +86,7 @@ class MeViSDatasetMapper:
         self.sentences_per_clip = sentences_per_clip
         self.lazy_images = lazy_images
         self._classes = None if is_tgt else _class_map(src_dataset_name, tgt_dataset_name)
-        load_tokenizer()  # Once, before loader workers fork.
+        load_tokenizer(TOKENIZER)  # Once, before loader workers fork.
 
     @classmethod
     def from_config(

@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import Any
 
 from mevis_ext.language.parser import english
-from mevis_ext.language.tokens import load_tokenizer, tokenize
+from mevis_ext.language.tokens import TOKENIZER, tokenize
 
 _DIRECTIONS = {"left", "right", "top", "bottom", "up", "down"}
 
@@ -17,19 +17,13 @@ class Cue(IntEnum):
 
 
 @lru_cache(maxsize=1 << 16)
-def token_cues(sentence: str) -> tuple[Cue, ...]:
-    """The cue of each of RoBERTa's tokens."""
+def token_cues(sentence: str, tokenizer: str = TOKENIZER) -> tuple[Cue, ...]:
+    """The cue of each of the sentence's tokens."""
     by_character = [Cue.NONE] * len(sentence)
     for word in english()(sentence):
         by_character[word.idx : word.idx + len(word)] = [_word_cue(word)] * len(word)
-    return tuple(by_character[end - 1] if end else Cue.NONE for _, end in tokenize(sentence).spans)
-
-
-@lru_cache(maxsize=1 << 16)
-def cues_of_ids(ids: tuple[int, ...]) -> tuple[Cue, ...]:
-    """None at all for tokens that no sentence is spelt with, such as masked ones."""
-    sentence = load_tokenizer().decode(list(ids))
-    return token_cues(sentence) if tokenize(sentence).ids == ids else (Cue.NONE,) * len(ids)
+    spans = tokenize(sentence, tokenizer).spans
+    return tuple(by_character[end - 1] if end else Cue.NONE for _, end in spans)
 
 
 def _word_cue(word: Any) -> Cue:

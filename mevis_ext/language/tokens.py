@@ -1,4 +1,4 @@
-"""RoBERTa's tokens of a sentence."""
+"""A sentence's tokens: RoBERTa's, as the mapper gives them, or another text encoder's."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,15 +12,15 @@ from mevis_ext.common.pretrained import load_pretrained
 
 TOKENIZER = "FacebookAI/roberta-base"
 MAX_TOKENS = 40
-_START, _PAD, _END = 0, 1, 2
+_PAD = 1
 
 
 @dataclass(frozen=True)
 class Tokens:
     """
     Attributes:
-        ids: At most MAX_TOKENS, with <s> and </s>.
-        spans: Each token's characters in the sentence. Empty for those two.
+        ids: At most MAX_TOKENS, with those that mark the start and the end.
+        spans: Each token's characters in the sentence. Empty for those marks.
     """
 
     ids: tuple[int, ...]
@@ -40,24 +40,21 @@ class Tokenized(str):
         return str(own) if own.ids == tokenize(str(own)).ids else own
 
 
-def token_ids(sentence: str) -> tuple[int, ...]:
-    return sentence.ids if isinstance(sentence, Tokenized) else tokenize(sentence).ids
-
-
 @cache
-def load_tokenizer() -> Any:
+def load_tokenizer(name: str = TOKENIZER) -> Any:
     from transformers import AutoTokenizer  # It takes seconds, and scoring never needs it.
 
-    tokenizer = load_pretrained(AutoTokenizer, TOKENIZER).backend_tokenizer
+    tokenizer = load_pretrained(AutoTokenizer, name).backend_tokenizer
     tokenizer.encode_special_tokens = True  # A "</s>" in a sentence is text.
+    tokenizer.no_padding()
+    tokenizer.enable_truncation(MAX_TOKENS)
     return tokenizer
 
 
 @lru_cache(maxsize=4096)
-def tokenize(sentence: str) -> Tokens:
-    encoding = load_tokenizer().encode(sentence, add_special_tokens=False)
-    room = MAX_TOKENS - 2
-    return Tokens((_START, *encoding.ids[:room], _END), ((0, 0), *encoding.offsets[:room], (0, 0)))
+def tokenize(sentence: str, tokenizer: str = TOKENIZER) -> Tokens:
+    encoding = load_tokenizer(tokenizer).encode(sentence)
+    return Tokens(tuple(encoding.ids), tuple(encoding.offsets))
 
 
 def token_batch(sentences: Sequence[str]) -> tuple[Tensor, Tensor]:

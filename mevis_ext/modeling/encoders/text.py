@@ -1,22 +1,25 @@
-"""RoBERTa's word features, with each word's cue."""
+"""A text encoder's word features, with each word's cue."""
 
 from collections import OrderedDict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from inspect import signature
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
+from mevis_ext.common.errors import InputError
 from mevis_ext.common.pretrained import load_pretrained
-from mevis_ext.language.cues import cues_of_ids, token_cues
-from mevis_ext.language.tokens import Tokenized, token_ids
+from mevis_ext.language.cues import Cue, token_cues
+from mevis_ext.language.tokens import TOKENIZER, Tokenized, load_tokenizer, tokenize
 from mevis_ext.modeling.encoders.frozen import Frozen
 from mevis_ext.modeling.precision import full_precision
 
 Ids = tuple[int, ...]
 
-_PAD = 1
+_KEY = "MODEL.MOTION_SELECTOR"
 _CACHED_SENTENCES = 8192
 # A few of RoBERTa's dimensions are huge and nearly constant, and would drown the rest. Any
 # ordinary sentences show which; fixed ones give every process the same statistics.
@@ -56,42 +59,51 @@ class TextEncoder(nn.Module):
     mean: Tensor
     std: Tensor
 
-    def __init__(self, name: str, frozen: bool = True) -> None:
-        from transformers import AutoModel
-
+    def __init__(self, name: str, frozen: bool = True, tokenizer: str = "") -> None:
+        """Args: tokenizer: By hub id or folder. By default, the encoder's own."""
         super().__init__()
-        model = load_pretrained(AutoModel, name, add_pooling_layer=False)
+        model = _load_encoder(name)
+        self.tokenizer = tokenizer or _own_tokenizer(name, model.config)
+        vocabulary = load_tokenizer(self.tokenizer).get_vocab()
+        if max(vocabulary.values()) >= model.config.vocab_size:
+            raise InputError(
+                f"{_KEY}.TEXT_ENCODER {name!r} knows {model.config.vocab_size:,} tokens, but the "
+                f"tokenizer of {self.tokenizer!r} has {len(vocabulary):,}."
+            )
+        self._reads_mappers_ids = vocabulary == load_tokenizer(TOKENIZER).get_vocab()
         self.feature_dim = 2 * model.config.hidden_size
         self.model = Frozen(model) if frozen else model
         self._features: OrderedDict[Ids, Tensor] = OrderedDict()
         self.register_buffer("mean", torch.zeros(self.feature_dim))
         self.register_buffer("std", torch.ones(self.feature_dim))
-        calibration = list(map(token_ids, _CALIBRATION))
+        tokens = [tokenize(each, self.tokenizer) for each in _CALIBRATION]
+        is_word = torch.tensor([end > 0 for each in tokens for _, end in each.spans])
         with torch.no_grad():
-            sample = torch.cat([tokens[1:-1] for tokens in self._encode(calibration)])
+            sample = torch.cat(self._encode([each.ids for each in tokens]))[is_word]
         self.mean, self.std = sample.mean(0), sample.std(0).clamp(min=1e-3)
 
     def pretrained_parameters(self) -> Iterator[nn.Parameter]:
         return self.model.parameters()
 
     def forward(self, sentences: Sequence[str]) -> Words:
-        device, ids = self.mean.device, list(map(token_ids, sentences))
+        device, (ids, all_cues) = self.mean.device, zip(*map(self._read, sentences), strict=True)
         rows = self._recall(ids) if isinstance(self.model, Frozen) else self._encode(ids)
         features = (pad_sequence(rows, batch_first=True).to(device).float() - self.mean) / self.std
-        cues = pad_sequence(
-            [
-                torch.tensor(cues_of_ids(own) if isinstance(text, Tokenized) else token_cues(text))
-                for text, own in zip(sentences, ids, strict=True)
-            ],
-            batch_first=True,
-            padding_value=-1,
-        ).to(device)
+        cues = pad_sequence(list(map(torch.tensor, all_cues)), True, -1).to(device)
         return Words(features, cues.clamp(min=0), cues < 0)
+
+    def _read(self, sentence: str) -> tuple[Ids, tuple[Cue, ...]]:
+        """Where a mapper has changed RoBERTa's ids, another encoder gets the text they spell."""
+        if isinstance(sentence, Tokenized):
+            ids, sentence = sentence.ids, load_tokenizer(TOKENIZER).decode(list(sentence.ids))
+            if self._reads_mappers_ids and ids != tokenize(sentence).ids:  # Masked ones, say.
+                return ids, (Cue.NONE,) * len(ids)
+        return tokenize(sentence, self.tokenizer).ids, token_cues(sentence, self.tokenizer)
 
     def _encode(self, sentences: Sequence[Ids]) -> list[Tensor]:
         """Returns: for each sentence, [tokens, F]."""
         lengths, device = list(map(len, sentences)), self.mean.device
-        ids = pad_sequence([torch.tensor(each) for each in sentences], True, _PAD).to(device)
+        ids = pad_sequence([torch.tensor(each) for each in sentences], True).to(device)
         mask = pad_sequence([ids.new_ones(length) for length in lengths], True)
         states = self.model(ids, attention_mask=mask, output_hidden_states=True).hidden_states
         features = torch.cat([states[0], states[-1]], dim=2)
@@ -110,3 +122,28 @@ class TextEncoder(nn.Module):
         while len(self._features) > _CACHED_SENTENCES:
             self._features.popitem(last=False)
         return rows
+
+
+def _load_encoder(name: str) -> Any:
+    from transformers import MODEL_MAPPING, AutoConfig, AutoModel
+
+    config = load_pretrained(AutoConfig, name)
+    # An unused pooler would keep DistributedDataParallel waiting for its gradient.
+    kind, option = MODEL_MAPPING.get(type(config), object), "add_pooling_layer"
+    options = {option: False} if option in signature(kind).parameters else {}
+    model = load_pretrained(AutoModel, name, dtype=torch.float32, **options)
+    model = model.get_encoder() if config.is_encoder_decoder else model
+    model = getattr(model, "text_model", model)  # Of CLIP and SigLIP.
+    if not hasattr(model.config, "vocab_size"):
+        raise InputError(f"{_KEY}.TEXT_ENCODER: {name!r} is a {config.model_type}, not for text.")
+    return model
+
+
+def _own_tokenizer(name: str, config: Any) -> str:
+    try:
+        load_tokenizer(name)
+    except InputError as error:
+        if config.model_type == "roberta" and config.vocab_size == 50265:
+            return TOKENIZER  # `save_pretrained` of a RoBERTa leaves it out.
+        raise InputError(f"{error}. {_KEY}.TOKENIZER can name one from elsewhere.") from error
+    return name

@@ -111,7 +111,9 @@ class MotionSelector(Selector):
     def from_config(cls, cfg: CfgNode) -> dict[str, Any]:
         options = cfg.MODEL.MOTION_SELECTOR
         return {
-            "text_encoder": TextEncoder(options.TEXT_ENCODER, options.FREEZE_TEXT_ENCODER),
+            "text_encoder": TextEncoder(
+                options.TEXT_ENCODER, options.FREEZE_TEXT_ENCODER, options.TOKENIZER
+            ),
             "hidden_dim": options.HIDDEN_DIM,
             "num_layers": options.NUM_LAYERS,
             "time_scales": options.TIME_SCALES,
