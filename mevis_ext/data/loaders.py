@@ -24,6 +24,8 @@ logger = logging.getLogger(__name__)
 
 Record = dict[str, Any]
 
+_MAX_SKIPPED_IN_A_ROW = 500
+
 
 def batch_size_per_pass(cfg: CfgNode) -> int:
     """The samples that one process puts through the model at once."""
@@ -45,17 +47,21 @@ def build_mapper(cfg: CfgNode, is_train: bool) -> Callable[[Record], Record]:
     return kind(cfg, is_train=is_train, **({"lazy_images": True} if takes_lazy else {}))
 
 
+def training_records(name: str) -> list[Record]:
+    records = load_records(name)
+    if not any(record.get("annotations") for record in records):
+        raise InputError(f"data set {name!r} has no masks to train on.")
+    return records
+
+
 def build_train_loader(
     cfg: CfgNode, mapper: Callable[[Record], Any] | None = None
 ) -> "TrainLoader":
     """Endless batches of mapped records from DATASETS.TRAIN, mixed by their ratios."""
 
     def load(name: str) -> Dataset:
-        records = load_records(name)
-        if not any(record.get("annotations") for record in records):
-            raise InputError(f"data set {name!r} has no masks to train on.")
         # No `DatasetFromList`: it would copy the masks that the records share.
-        return MapDataset(records, mapper or build_mapper(cfg, is_train=True))
+        return MapDataset(training_records(name), mapper or build_mapper(cfg, is_train=True))
 
     return mixed_batches(cfg, load)
 
@@ -96,20 +102,38 @@ class TrainLoader:
             yield list(islice(readable, self.batch_size))
 
     def _readable(self) -> Iterator[Any]:
-        skipped = 0
+        skipped, in_a_row = SkippedFrames(self.max_skipped, "skipping a clip"), 0
         for clip in self.clips:
             if isinstance(clip, FrameError):
-                skipped += 1
-                if skipped > self.max_skipped:
-                    raise TrainingError(
-                        f"{clip} More than DATALOADER.MAX_SKIPPED_CLIPS ({self.max_skipped}) clips "
-                        "could not be read; `mevis check` lists all that is wrong with a data set."
-                    )
-                logger.warning("skipping a clip: %s", clip)
+                skipped.add(clip)
+                if (in_a_row := in_a_row + 1) > _MAX_SKIPPED_IN_A_ROW:
+                    raise TrainingError(f"{clip} No clip can be read. {SkippedFrames.ADVICE}")
             elif isinstance(clip, InputError):
                 raise clip
             else:
+                in_a_row = 0
                 yield clip
+
+
+class SkippedFrames:
+    """Reports and counts each unreadable frame once, however often a long run meets it."""
+
+    ADVICE = "`mevis check` lists all that is wrong with a data set."
+
+    def __init__(self, limit: int, consequence: str) -> None:
+        self.limit, self.consequence = limit, consequence
+        self._faults: set[str] = set()
+
+    def add(self, fault: FrameError) -> None:
+        if str(fault) in self._faults:
+            return
+        self._faults.add(str(fault))
+        if len(self._faults) > self.limit:
+            raise TrainingError(
+                f"{fault} More than DATALOADER.MAX_SKIPPED_CLIPS ({self.limit}) frames could not "
+                f"be read. {self.ADVICE}"
+            )
+        logger.warning("%s: %s", self.consequence, fault)
 
 
 class MixingSampler(Sampler[int]):

@@ -1,6 +1,8 @@
 """Training data for a selector alone: whole-video tracks from the cache, matched to the truth."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import reduce
 from pathlib import Path
@@ -9,18 +11,27 @@ from typing import Any
 import numpy as np
 import torch
 from detectron2.config import CfgNode
+from detectron2.data import MapDataset
 from detectron2.utils import comm
 
 from mevis_ext.common import stopping
 from mevis_ext.common.cache import digest, mark_used
-from mevis_ext.common.errors import InputError, TrainingError
+from mevis_ext.common.errors import FrameError, InputError, TrainingError
 from mevis_ext.common.files import digest_files
 from mevis_ext.common.progress import with_progress_bar
-from mevis_ext.data.datasets.catalog import load_records
 from mevis_ext.data.datasets.video import Video, annotated_objects, video_of
-from mevis_ext.data.frames import clip_of
-from mevis_ext.data.loaders import TrainLoader, VideoLoader, build_mapper, build_train_loader
+from mevis_ext.data.frames import clip_of, frame_size, read_frame
+from mevis_ext.data.loaders import (
+    Record,
+    SkippedFrames,
+    TrainLoader,
+    VideoLoader,
+    build_mapper,
+    mixed_batches,
+    training_records,
+)
 from mevis_ext.data.scene import choose_sentences
+from mevis_ext.data.transforms.clip_reader import ClipReader
 from mevis_ext.engine.track_augmentation import cropped, mirrored, roughened
 from mevis_ext.language.mirror import mirror_sentence
 from mevis_ext.modeling import ReferringSegmenter
@@ -28,7 +39,7 @@ from mevis_ext.modeling.meta_arch import joined
 from mevis_ext.modeling.motion.network import SHIPPED_WEIGHTS
 from mevis_ext.modeling.selectors.correcting import CorrectingSelector, prior_of
 from mevis_ext.modeling.stages import Draft, Supervision
-from mevis_ext.structures import Clip, Tracks, rle
+from mevis_ext.structures import Clip, Tracks
 from mevis_ext.structures.boxes import iou
 
 # A track follows the object whose box it overlaps most, if by this much on average.
@@ -53,31 +64,96 @@ class _Tracked:
 
 def build_tracked_loader(cfg: CfgNode, model: ReferringSegmenter) -> TrainLoader:
     """Tracks each training video once, which is slow only the first time."""
-    mapper = build_mapper(cfg, is_train=False)
-    records = (record for name in cfg.DATASETS.TRAIN for record in load_records(name))
-    videos = list({_key(video): video for video in map(video_of, records)}.values())
-    # Each machine fills its own cache, as they need not share a disk.
-    processes, tracked = comm.get_local_size(), {}
-    for first in with_progress_bar(range(0, len(videos), processes), "tracking", "round"):
-        for video in videos[first : first + processes][comm.get_local_rank() :][:1]:
-            [mapped] = next(iter(VideoLoader([video], mapper, has_target=False)))
-            tracked[_key(video)] = _track(cfg, model, mapped)
-        stopping.stop_if_requested()  # Meeting each round, no process waits into a time-out.
-    first_rank = comm.get_rank() - comm.get_local_rank()
-    for others in comm.all_gather(tracked)[first_rank : first_rank + processes]:
-        tracked |= others
-    options = cfg.INPUT.SENTENCES_PER_CLIP, cfg.INPUT.AUGMENT_TRACKS
-    return build_train_loader(cfg, _TrackMapper(tracked, *options))
+    skipped = SkippedFrames(cfg.DATALOADER.MAX_SKIPPED_CLIPS, "leaving out a frame")
+
+    def load(name: str) -> MapDataset:
+        records, mapper = training_records(name), build_mapper(cfg, is_train=False)
+        videos = {_key(video): video for video in map(video_of, records)}
+        tracked = _in_turns(videos, lambda video: _track_sound(cfg, model, mapper, video, skipped))
+        # The masks are not kept: they are most of a data set's memory, and have served.
+        bare = {key: replace(video, objects=()) for key, video in videos.items()}
+        samples = [
+            {
+                "video": bare[key],
+                "sentence": record["sentence"],
+                "exp_id": record.get("exp_id", 0),
+                "object_ids": [each.id for each in annotated_objects(record)],
+                "tracked": tracked[key],
+            }
+            for record in records
+            if tracked[key := _key(video_of(record))]
+        ]
+        if not samples:
+            raise TrainingError(f"no frame of {name!r} can be read. {SkippedFrames.ADVICE}")
+        options = cfg.INPUT.SENTENCES_PER_CLIP, cfg.INPUT.AUGMENT_TRACKS
+        return MapDataset(samples, _TrackMapper(*options))
+
+    return mixed_batches(cfg, load)
 
 
 def _key(video: Video) -> tuple[str, str]:
-    # Two data sets may hold the same frames, with other objects.
+    # Plain records may hold the same frames, with other objects.
     return video.file_names[0], " ".join(sentence.text for sentence in video.sentences)
 
 
-def _track(cfg: CfgNode, model: ReferringSegmenter, mapped: dict[str, Any]) -> _Tracked:
+def _in_turns(videos: dict[Any, Video], work: Callable[[Video], Any]) -> dict[Any, Any]:
+    """Shares the work among a machine's processes: machines need not share a cache."""
+    keys, processes, done = list(videos), comm.get_local_size(), {}
+    for first in with_progress_bar(range(0, len(keys), processes), "tracking", "round"):
+        for key in keys[first : first + processes][comm.get_local_rank() :][:1]:
+            done[key] = work(videos[key])
+        stopping.stop_if_requested()  # Meeting each round, no process waits into a time-out.
+    first_rank = comm.get_rank() - comm.get_local_rank()
+    for others in comm.all_gather(done)[first_rank : first_rank + processes]:
+        done |= others
+    return done
+
+
+def _track_sound(
+    cfg: CfgNode,
+    model: ReferringSegmenter,
+    mapper: Callable[[Record], Record],
+    video: Video,
+    skipped: SkippedFrames,
+) -> _Tracked | None:
+    """Tracks the video without the frames that the mapper would refuse, if any are left."""
+    with suppress(FrameError):  # Finding all bad frames takes a pass of its own, so try first.
+        return _track(cfg, model, mapper, video, range(len(video.file_names)))
+    frames = _sound_frames(video, skipped)
+    return _track(cfg, model, mapper, video, frames) if frames else None
+
+
+def _sound_frames(video: Video, skipped: SkippedFrames) -> list[int]:
+    sizes, sound = {}, []
+    for frame, file in enumerate(video.file_names):
+        with suppress(FrameError):
+            sizes[frame] = frame_size(file)
+    counts = Counter(sizes.values())
+    reference = max(sizes, key=lambda frame: counts[sizes[frame]], default=None)
+    for frame, file in enumerate(video.file_names):
+        try:
+            reader = ClipReader(video.file_names, frame if reference is None else reference, "RGB")
+            read_frame(file, reader.size)
+            reader.boxes(video.objects, frame)
+            sound.append(frame)
+        except FrameError as fault:
+            skipped.add(fault)
+    return sound
+
+
+def _track(
+    cfg: CfgNode,
+    model: ReferringSegmenter,
+    mapper: Callable[[Record], Record],
+    video: Video,
+    frames: Sequence[int],
+) -> _Tracked:
     assert model.cache is not None
-    clip, sentences = clip_of(mapped), mapped["sentences"]
+    reader = ClipReader(video.file_names, frames[0], "RGB")
+    truth = np.stack([reader.boxes(video.objects, frame) for frame in frames], axis=1)
+    part = replace(video, file_names=[video.file_names[frame] for frame in frames], objects=())
+    [mapped] = next(iter(VideoLoader([part], mapper, has_target=False)))
+    clip, sentences = clip_of(mapped | {"frame_idx": frames}), mapped["sentences"]
     tracks, path = model.track(clip, sentences), model.cache.path(model.tracker, clip, sentences)
     if not path.exists():
         raise TrainingError(f"cannot write tracks to {path.parent}; set MODEL.TRACKER.CACHE_DIR.")
@@ -91,7 +167,9 @@ def _track(cfg: CfgNode, model: ReferringSegmenter, mapped: dict[str, Any]) -> _
         except InputError:
             tracks = _with_priors(model.draft(clip, tracks, sentences))
             tracks.save(path)
-    return _Tracked(path, match_tracks(tracks.to("cpu"), mapped["video"]), clip, sentences)
+    rows = match_tracks(tracks.to("cpu"), truth)
+    owners = [None if row is None else video.objects[row].id for row in rows]
+    return _Tracked(path, owners, clip, sentences)
 
 
 def _with_priors(drafts: Sequence[Draft]) -> Tracks:
@@ -104,40 +182,26 @@ def _with_priors(drafts: Sequence[Draft]) -> Tracks:
     return tracks.with_fields(priors=priors)
 
 
-def match_tracks(tracks: Tracks, video: Video) -> list[int | None]:
-    """Several tracks may follow one object, each for a part of the video."""
-    if not video.objects:
+def match_tracks(tracks: Tracks, truth: np.ndarray) -> list[int | None]:
+    """Each track's row of the true boxes [N, T, 4]. Several may follow one object, each a while."""
+    if len(truth) == 0:
         return [None] * len(tracks)
-    height, width = tracks.image_size
-    true_boxes = np.array(
-        [
-            [
-                rle.bounding_box(rle.to_rle(m, (height, width))) if m else (0,) * 4
-                for m in each.masks
-            ]
-            for each in video.objects
-        ]
-    ) / ([width, height] * 2)
     seen = (tracks.presence > 0).numpy()[:, None]
-    per_frame = iou(tracks.boxes.numpy()[:, None], true_boxes)
+    per_frame = iou(tracks.boxes.numpy()[:, None], truth)
     overlaps = np.where(seen, per_frame, 0).sum(2) / seen.sum(2).clip(min=1)
-    return [
-        video.objects[int(row.argmax())].id if row.max() >= _MIN_IOU else None for row in overlaps
-    ]
+    return [int(row.argmax()) if row.max() >= _MIN_IOU else None for row in overlaps]
 
 
 @dataclass(frozen=True)
 class _TrackMapper:
-    tracked: dict[tuple[str, str], _Tracked]
     sentences_per_clip: int
     augments: bool = False
 
-    def __call__(self, record: dict[str, Any]) -> dict[str, Any]:
-        video = video_of(record)
-        tracked = self.tracked[_key(video)]
+    def __call__(self, record: Record) -> Record:
+        video, tracked = record["video"], record["tracked"]
         chosen = choose_sentences(
             record,
-            [each.id for each in annotated_objects(record)],
+            record["object_ids"],
             visible={owner for owner in tracked.owners if owner is not None},
             flips=(False, False),
             limit=self.sentences_per_clip,

@@ -9,6 +9,7 @@ from mevis_ext.config import load_config
 from mevis_ext.data import build_test_loader, build_train_loader
 from mevis_ext.data.datasets.catalog import register_config_datasets
 from mevis_ext.data.loaders import MixingSampler
+from mevis_ext.engine.clip_camera import build_clip_loader
 from tests.support.runs import tiny_overrides
 
 
@@ -65,3 +66,20 @@ def test_the_test_loader_gives_each_video_once_with_all_its_sentences(tiny_scene
 def test_batches_that_cannot_be_made_name_the_key(tiny_scenes, changes):
     with pytest.raises(InputError, match=next(iter(changes))):
         build_train_loader(config(tiny_scenes, changes))
+
+
+def test_one_bad_frame_never_stops_a_run_however_often_it_is_met(tiny_scenes, tmp_path, caplog):
+    shutil.copytree(tiny_scenes, tmp_path / "scenes")
+    (tmp_path / "scenes/JPEGImages/scene7-0001/00000.jpg").write_bytes(b"")
+    cfg = config(tmp_path / "scenes", {"DATALOADER.MAX_SKIPPED_CLIPS": 1})
+    clips = [clip for batch in islice(build_clip_loader(cfg), 100) for clip in batch]
+    own = [clip["frame_idx"] for clip in clips if clip["video_name"] == "scene7-0001"]
+    assert len(own) > 20 and min(map(min, own)) == 1
+    assert caplog.text.count("skipping a clip") == 1
+
+
+def test_a_set_without_a_readable_clip_stops_the_loader(damaged):
+    for frame in damaged.glob("JPEGImages/*/*"):
+        frame.write_bytes(b"")
+    with pytest.raises(TrainingError, match="No clip can be read"):
+        next(iter(build_train_loader(config(damaged, {"DATALOADER.MAX_SKIPPED_CLIPS": 99}))))

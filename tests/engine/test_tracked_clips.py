@@ -1,11 +1,19 @@
+import gc
 import os
+import shutil
+import weakref
 
+import numpy as np
+import pytest
 import torch
+from PIL import Image
 from safetensors.torch import load_file, save_file
 
+from mevis_ext.common.errors import TrainingError
 from mevis_ext.config import load_config
 from mevis_ext.data import register_mevis_folder
-from mevis_ext.data.datasets.video import video_of
+from mevis_ext.data.datasets import register_videos
+from mevis_ext.data.datasets.benchmarks.mevis import load_mevis
 from mevis_ext.engine.track_augmentation import cropped, mirrored, roughened
 from mevis_ext.engine.tracked_clips import build_tracked_loader, match_tracks
 from mevis_ext.modeling.build import build_model
@@ -14,7 +22,6 @@ from mevis_ext.modeling.motion.network import SHIPPED_WEIGHTS
 from mevis_ext.modeling.stages import Draft
 from mevis_ext.structures import Tracks
 from tests.support.moving_boxes import Thing, clip_from, texture, tracks_of
-from tests.support.records import make_record
 from tests.support.runs import tiny_overrides
 
 BOX = (20, 15, 40, 45)
@@ -28,9 +35,53 @@ def make_tracks():
     return Tracks((60, 80), torch.arange(2.0), camera, torch.arange(3), boxes, presence, boxes)
 
 
-def test_each_piece_of_a_broken_track_follows_its_object(tmp_path):
-    video = video_of(make_record(tmp_path, [{5: BOX}] * 2))
-    assert match_tracks(make_tracks(), video) == [5, 5, None]
+def test_each_piece_of_a_broken_track_follows_its_object():
+    truth = np.array([[BOX, BOX]]) / (80, 60, 80, 60)
+    assert match_tracks(make_tracks(), truth) == [0, 0, None]
+
+
+def frozen_loader(scenes, tmp_path, changes=None):
+    register_mevis_folder("tiny", scenes)
+    changes = {"MODEL.TRACKER.FROZEN": True, "SOLVER.IMS_PER_BATCH": 40, **(changes or {})}
+    cfg = load_config("quickstart", tiny_overrides(scenes, tmp_path, changes))
+    return build_tracked_loader(cfg, build_model(cfg))
+
+
+def test_a_bad_frame_is_named_and_its_video_is_tracked_without_it(tiny_scenes, tmp_path, caplog):
+    scenes = shutil.copytree(tiny_scenes, tmp_path / "scenes")
+    Image.new("RGB", (50, 50)).save(scenes / "JPEGImages/scene7-0001/00000.jpg")
+    (scenes / "JPEGImages/scene7-0001/00004.jpg").write_bytes(b"")
+    batch = next(iter(frozen_loader(scenes, tmp_path)))
+    times = {each["video_name"]: each["supervision"].tracks.times for each in batch}
+    assert (6 * times["scene7-0001"]).round().tolist() == [1, 2, 3, 5, 6, 7, 8, 9]
+    assert len(times["scene7-0000"]) == 10
+    assert "00000.jpg: it is 50x50" in caplog.text and "00004.jpg" in caplog.text
+    with pytest.raises(TrainingError, match=r"MAX_SKIPPED_CLIPS \(1\)"):
+        frozen_loader(scenes, tmp_path, {"DATALOADER.MAX_SKIPPED_CLIPS": 1})
+
+
+def test_masks_of_another_size_are_never_learnt_from(tiny_scenes, tmp_path, caplog):
+    scenes = shutil.copytree(tiny_scenes, tmp_path / "scenes")
+    for frame in scenes.glob("JPEGImages/*/*"):
+        Image.open(frame).resize((64, 64)).save(frame)
+    with pytest.raises(TrainingError, match="no frame of 'tiny' can be read"):
+        frozen_loader(scenes, tmp_path, {"DATALOADER.MAX_SKIPPED_CLIPS": 99})
+    assert "it is 96x96, but the frame is 64x64" in caplog.text
+
+
+def test_annotations_are_read_once_and_their_masks_let_go(tiny_scenes, tmp_path):
+    objects = []
+
+    def load():
+        videos = load_mevis(tiny_scenes)
+        objects.append(weakref.ref(videos[0].objects[0]))
+        return videos
+
+    register_videos("counted", load)
+    loader = frozen_loader(tiny_scenes, tmp_path, {"DATASETS.TRAIN": '("counted",)'})
+    gc.collect()
+    assert [each() for each in objects] == [None]
+    assert any(each["supervision"].sentences for each in next(iter(loader)))
 
 
 def test_augmented_tracks_tell_the_same_story():

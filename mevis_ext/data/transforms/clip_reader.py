@@ -44,14 +44,17 @@ class ClipReader:
 
     def paint(self, mask: rle.Segmentation, frame: int, plan: Plan, out: np.ndarray) -> None:
         with naming_frame(self.file_names[frame]):
-            mask = rle.to_rle(mask, self.size)
-            height, width = rle.mask_size(mask)
-            if (height, width) != self.size:
-                found = frame_size(self.file_names[frame])
-                if found != self.size:
-                    read_frame(self.file_names[frame], self.size)  # Raises, naming the odd frame.
-                raise InputError(f"it is {width}x{height}, but the frame is {found[1]}x{found[0]}")
-            plan.paint(mask, out)
+            plan.paint(self._fitting(mask, frame), out)
+
+    def boxes(self, objects: Sequence[VideoObject], frame: int) -> np.ndarray:
+        """[N, 4], the objects' boxes in that frame as in `Tracks`. Zeros where one is absent."""
+        with naming_frame(self.file_names[frame]):
+            masks = [each.masks[frame] for each in objects]
+            boxes = [
+                (0,) * 4 if mask is None else rle.bounding_box(self._fitting(mask, frame))
+                for mask in masks
+            ]
+        return np.reshape(boxes, (-1, 4)) / (self.size[::-1] * 2)
 
     def shows(self, objects: Sequence[VideoObject], frame: int, plan: Plan) -> bool:
         """Whether any of the objects is in view in that frame."""
@@ -62,6 +65,16 @@ class ClipReader:
                 if canvas.any():
                     return True
         return False
+
+    def _fitting(self, mask: rle.Segmentation, frame: int) -> rle.Rle:
+        mask = rle.to_rle(mask, self.size)
+        height, width = rle.mask_size(mask)
+        if (height, width) != self.size:
+            found = frame_size(self.file_names[frame])
+            if found != self.size:
+                read_frame(self.file_names[frame], self.size)  # Raises, naming the odd frame.
+            raise InputError(f"it is {width}x{height}, but the frame is {found[1]}x{found[0]}")
+        return mask
 
     def _transform(self, decoded: np.ndarray, reduction: int, plan: Plan) -> np.ndarray:
         pixels = plan.view.resample(decoded, reduction)
