@@ -9,6 +9,8 @@ from torch import nn
 from mevis_ext.common import stopping
 from mevis_ext.common.progress import with_progress_bar
 from mevis_ext.data import build_test_loader
+from mevis_ext.data.datasets.catalog import load_videos
+from mevis_ext.data.datasets.video import Video
 from mevis_ext.evaluation import ReferringEvaluator
 from mevis_ext.evaluation.io.inference_folder import inference_folder
 from mevis_ext.modeling.weights import digest_weights
@@ -16,14 +18,21 @@ from mevis_ext.modeling.weights import digest_weights
 BEST_METRIC = ("referring/J&F", "max")
 
 
-def evaluate(cfg: CfgNode, model: nn.Module, dataset_name: str) -> dict[str, Any]:
-    """Videos that an interrupted run with the same weights finished are not run again."""
-    loader = build_test_loader(cfg, dataset_name)
+def evaluate(cfg: CfgNode, model: nn.Module, dataset_name: str, videos: int = 0) -> dict[str, Any]:
+    """Videos that an interrupted run with the same weights finished are not run again.
+
+    Args:
+        videos: Take only this many, the same each time, and write to `inference/<set>.subset`.
+            0: all.
+    """
+    subset = _spread(load_videos(dataset_name), videos) if videos else None
+    loader = build_test_loader(cfg, dataset_name, subset)
     evaluator = ReferringEvaluator(
         dataset_name,
-        inference_folder(cfg, dataset_name),
+        inference_folder(cfg, f"{dataset_name}.subset" if subset else dataset_name),
         fingerprint=_fingerprint(cfg, model),
         log_prefix=f"{dataset_name}/" if len(cfg.DATASETS.TEST) > 1 else "",
+        is_subset=subset is not None,
     )
     evaluator.reset()
     for inputs in with_progress_bar(loader, dataset_name, "video"):
@@ -33,6 +42,14 @@ def evaluate(cfg: CfgNode, model: nn.Module, dataset_name: str) -> dict[str, Any
             evaluator.process(inputs, model(inputs))
     stopping.stop_if_requested()
     return evaluator.evaluate()
+
+
+def _spread(videos: list[Video], count: int) -> list[Video] | None:
+    """The middle one of each of `count` stretches, by name. None if that leaves none out."""
+    if count >= len(videos):
+        return None
+    by_name = sorted(videos, key=lambda video: video.name)
+    return [by_name[(2 * index + 1) * len(videos) // (2 * count)] for index in range(count)]
 
 
 def _fingerprint(cfg: CfgNode, model: Any) -> str:

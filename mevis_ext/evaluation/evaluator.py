@@ -24,6 +24,7 @@ from mevis_ext.evaluation.diagnosis.video_result import (
 from mevis_ext.evaluation.io.inference_folder import InferenceFolder
 from mevis_ext.evaluation.io.saved import write_submission
 from mevis_ext.evaluation.parallel import core_count, map_on_threads
+from mevis_ext.evaluation.protocols.frames import only_frames
 from mevis_ext.evaluation.protocols.scoring import FramePredictions
 from mevis_ext.evaluation.protocols.truth import Truth, has_truth, wide
 from mevis_ext.evaluation.results import Results, protocol_of, results_file
@@ -49,6 +50,7 @@ class ReferringEvaluator(DatasetEvaluator):
         *,
         fingerprint: str = "",
         log_prefix: str = "",
+        is_subset: bool = False,
     ) -> None:
         """
         Args:
@@ -56,7 +58,10 @@ class ReferringEvaluator(DatasetEvaluator):
             fingerprint: A hash of the weights and the config. With one, `restore` continues an
                 interrupted run that had the same.
             log_prefix: What comes before this set's scores in the training log.
+            is_subset: It will get only some of the set's videos. Its results then say so, and
+                it writes no submission.
         """
+        self._is_subset = is_subset
         self._dataset, self._log_prefix = dataset_name, log_prefix
         self._protocol = protocol_of(dataset_name)
         self._folder = InferenceFolder(Path(output_dir), fingerprint)
@@ -100,7 +105,8 @@ class ReferringEvaluator(DatasetEvaluator):
         return totals
 
     def _process_video(self, video: Video, prediction: "VideoPrediction") -> VideoResult:
-        truth = Truth(video)
+        frames = self._protocol.frames_of(video)
+        truth, places = Truth(only_frames(video, frames)), {t: i for i, t in enumerate(frames)}
         if truth.size != (size := tuple(prediction.clip.size)):
             raise InputError(
                 f"{self._dataset}: video {video.name!r} has frames of {wide(size)}, "
@@ -109,18 +115,35 @@ class ReferringEvaluator(DatasetEvaluator):
         scorer = VideoScorer(truth, True, self._protocol) if has_truth(video) else None
 
         def save_and_score(numbered: tuple[int, FramePredictions]) -> ScoredFrame | None:
-            self._folder.write_frame(video, *numbered)
-            return scorer.score(*numbered) if scorer else None
+            frame, masks = numbered
+            self._folder.write_frame(video, frame, masks)
+            return scorer.score(places[frame], masks) if scorer and frame in places else None
 
         masks = (frame.sentences for frame in prediction.frames())
         numbered = zip(range(len(video.frame_names)), masks, strict=True)
+        confidences = self._confidences(video, prediction)
         workers = max(1, core_count() // comm.get_local_size())
         scored = [each for each in map_on_threads(save_and_score, numbered, workers) if each]
         if scorer is None:
             return VideoResult([], None)
         chosen = [selection.chosen for selection in prediction.selections]
         reasons = [selection.reasons for selection in prediction.selections]
-        return scorer.finish(scored, Choices(prediction.tracks, chosen, reasons))
+        choices = Choices(prediction.tracks, chosen, reasons, frames)
+        return scorer.finish(scored, choices, confidences)
+
+    def _confidences(self, video: Video, prediction: "VideoPrediction") -> dict[str, float]:
+        """By sentence id, the score of the best track that it chose."""
+        found = {}
+        for sentence, selection in zip(video.sentences, prediction.selections, strict=True):
+            if not selection.scores.isfinite().all():
+                raise InputError(
+                    f"{self._dataset}: the model's scores for video {video.name!r}, sentence "
+                    f"{sentence.id} are NaN or infinite, so it cannot be evaluated. Its training "
+                    "may have diverged, or it may overflow in half precision."
+                )
+            chosen = selection.scores[list(selection.chosen)]
+            found[sentence.id] = max(chosen.tolist(), default=0.0)
+        return found
 
     def _conclude(self, videos: list[VideoResult]) -> dict[str, dict[str, float]]:
         folder, dataset = self._folder, self._dataset
@@ -128,8 +151,11 @@ class ReferringEvaluator(DatasetEvaluator):
         if usage := total_usage(video.usage for video in videos):
             logger.info("%s: %s", dataset, usage_line(usage))
         if not scores:
-            write_submission(folder.masks, dataset, load_videos(dataset), folder.submission)
+            if not self._is_subset:
+                write_submission(folder.masks, dataset, load_videos(dataset), folder.submission)
             return {}
+        if self._is_subset:
+            dataset = f"{dataset} (a subset of {len(videos):,} videos)"
         results = Results.of(scores, self._protocol)
         content = results_file(dataset, self._protocol, results, scores)
         write_json(folder.results, content | ({"usage": usage} if usage else {}), indent=1)

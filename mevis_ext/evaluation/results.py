@@ -24,7 +24,13 @@ _TARGETS = {"one": "one target", "several": "several targets", "none": "no targe
 def protocol_of(dataset: str, name: str | None = None) -> Protocol:
     """The protocol called `name`, if the data set has it, or else the data set's usual one."""
     own = MetadataCatalog.get(dataset).get("protocols", [SENTENCES.name])
+    own = own() if callable(own) else own  # They may depend on which files the user has.
     return PROTOCOLS[check_choice(f"the protocol for {dataset}", name or own[0], own)]
+
+
+def headline_metric(dataset_name: str) -> str:
+    """The key, in an evaluation's "referring" results, by which the set's benchmark ranks."""
+    return protocol_of(dataset_name).headline
 
 
 @dataclass(frozen=True)
@@ -53,7 +59,7 @@ class Results:
         groups = sorted({score.group for score in scores} - {""})
         return cls(
             summarise(scores, protocol, minus),
-            split(_kind_of_targets, list(_TARGETS)),
+            split(_kind_of_targets, [] if protocol.by_frame else list(_TARGETS)),
             split(lambda score: score.group, groups),
         )
 
@@ -71,14 +77,15 @@ class Results:
             return "" if value is None else form.format(100 * value)
 
         defined = [name for name, value in self.total.values.items() if value is not None]
-        others = [name for name in defined if name != "J&F"]
-        rows = [["", "sentences", "J&F", f"{CONFIDENCE:.0%} interval", *others]]
+        first = "J&F" if "J&F" in defined else defined[0]
+        others = [name for name in defined if name != first]
+        rows = [["", "sentences", first, f"{CONFIDENCE:.0%} interval", *others]]
         parts = [(_TARGETS[name], summary) for name, summary in self.by_targets.items()]
         for name, summary in [("all", self.total), *parts, *self.by_group.items()]:
-            interval = " to ".join(map(percent, summary.intervals["J&F"] or ()))
+            interval = " to ".join(map(percent, summary.intervals[first] or ()))
             values = [percent(summary.values[metric]) for metric in others]
             count = f"{summary.sentences:,}"
-            rows.append([name, count, percent(summary.values["J&F"]), interval, *values])
+            rows.append([name, count, percent(summary.values[first]), interval, *values])
         return rows
 
 
@@ -100,6 +107,7 @@ def results_file(
             "missing_frames": score.missing,
             **score.extras,
         }
+        | ({"frames": {x.frame: x.iou for x in score.samples}} if protocol.by_frame else {})
         for score in scores
     ]
     heading = {"version": FORMAT_VERSION, "dataset": dataset, "protocol": protocol.name}

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from mevis_ext.data.datasets.benchmarks.jhmdb import jhmdb_protocols, load_jhmdb
 from mevis_ext.data.datasets.benchmarks.mevis import load_mevis_v1, load_mevis_v2
 from mevis_ext.data.datasets.benchmarks.ref_davis import load_ref_davis
 from mevis_ext.data.datasets.benchmarks.ref_youtube_vos import load_ref_youtube_vos
@@ -34,6 +35,9 @@ def _register_benchmarks() -> None:
         register_videos(
             f"ref_davis_{name}", partial(load_ref_davis, name), protocols=("sentences", "merged")
         )
+    register_videos("jhmdb", load_jhmdb, protocols=jhmdb_protocols)
+    for split in ("train", "test", "fit", "val"):
+        register_videos(f"jhmdb_{split}", partial(load_jhmdb, split), protocols=jhmdb_protocols)
     for name, (split_by, splits) in _REFCOCO.items():
         for split in splits:
             load = partial(load_refcoco, name, split_by, split)

@@ -53,6 +53,9 @@ class Video:
         is_still: One photograph, which the mapper turns into a clip by moving its view.
         foreground_areas: For ReVOS, the pixels of all objects in each frame.
         label_maps: For DAVIS, the files that its published protocol scores against.
+        annotated_frames: The frames that have masks, if not all do. Of the others nothing is
+            known: an object without a mask there is not absent.
+        scored_frames: The frames that its benchmark lists for scoring, if it lists any.
     """
 
     name: str
@@ -64,6 +67,8 @@ class Video:
     is_still: bool = False
     foreground_areas: Sequence[int] | None = None
     label_maps: Sequence[str] = ()
+    annotated_frames: Sequence[int] | None = None
+    scored_frames: Sequence[int] | None = None
 
     def targets(self, sentence: Sentence) -> list[VideoObject]:
         return [each for each in self.objects if each.id in (sentence.object_ids or ())]

@@ -13,6 +13,7 @@ import numpy as np
 from mevis_ext.common.errors import FrameError
 from mevis_ext.data.frames import read_frame
 from mevis_ext.evaluation.diagnosis.failures import TrackChoices, verdict_on
+from mevis_ext.evaluation.protocols.frames import Confidences, score_samples
 from mevis_ext.evaluation.protocols.revos import revos_score
 from mevis_ext.evaluation.protocols.scoring import (
     FramePredictions,
@@ -43,7 +44,7 @@ class VideoResult:
     def from_json(cls, content: dict[str, Any]) -> "VideoResult":
         """The inverse of `dataclasses.asdict`."""
         review = content["review"] and VideoReview.from_json(content["review"])
-        scores = [SentenceScore(**score) for score in content["scores"]]
+        scores = [SentenceScore.from_json(score) for score in content["scores"]]
         return cls(scores, review, content.get("usage", {}))
 
 
@@ -57,11 +58,16 @@ class ScoredFrame:
 
 @dataclass(frozen=True)
 class Choices:
-    """The tracks, and the rows that each sentence chose, and why."""
+    """The tracks, and the rows that each sentence chose, and why.
+
+    Attributes:
+        frames: The tracks' frames that were scored, if not all were.
+    """
 
     tracks: Tracks
     chosen: Sequence[Sequence[int]]
     reasons: Sequence[Sequence[str]] = ()
+    frames: Sequence[int] = ()
 
 
 class VideoScorer:
@@ -82,11 +88,18 @@ class VideoScorer:
         thumbnails = [counts or self._blank for counts in small]
         return ScoredFrame(score_frame(self._truth, frame, masks), thumbnails)
 
-    def finish(self, frames: Sequence[ScoredFrame], choices: Choices | None = None) -> VideoResult:
+    def finish(
+        self,
+        frames: Sequence[ScoredFrame],
+        choices: Choices | None = None,
+        confidences: Confidences | None = None,
+    ) -> VideoResult:
         """Args: frames: What `score` gave for each frame, in order."""
         over_time = list(zip(*(frame.scores for frame in frames), strict=True))
         scores = [
-            score_sentence(self._video.name, sentence, series)
+            score_samples(self._video, sentence, series, confidences or {})
+            if self._protocol.by_frame
+            else score_sentence(self._video.name, sentence, series)
             for sentence, series in zip(self._video.sentences, over_time, strict=True)
         ]
         if self._protocol == REVOS:
@@ -109,7 +122,8 @@ class VideoScorer:
             for each in self._video.objects
         }
         nothing = np.zeros((len(examined), *self._size), bool)
-        fits = TrackChoices(choices.tracks, examined, self._size) if choices else None
+        tracked = [choices.frames[t] for t in examined] if choices and choices.frames else examined
+        fits = TrackChoices(choices.tracks, tracked, self._size) if choices else None
 
         @cache
         def union(ids: tuple[int, ...]) -> np.ndarray:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -29,6 +29,20 @@ class FrameScore(NamedTuple):
     is_missing: bool = False
 
 
+class Sample(NamedTuple):
+    """One sentence in one frame, for the protocols that count frames.
+
+    Attributes:
+        iou, coco_iou: They differ where both masks are empty: the first is then 1, the second 0.
+        confidence: The model's, if it gave one.
+    """
+
+    frame: str
+    iou: float
+    coco_iou: float
+    confidence: float | None
+
+
 @dataclass(frozen=True)
 class SentenceScore:
     """
@@ -37,6 +51,7 @@ class SentenceScore:
         shared, predicted, true: Areas in pixels, summed over its frames.
         missing: How many of its frames had no usable prediction, and scored 0.
         extras: A protocol's own metrics, by name.
+        samples: Its scored frames, under a protocol that counts frames.
     """
 
     video: str
@@ -51,6 +66,13 @@ class SentenceScore:
     true: int
     missing: int
     extras: dict[str, float] = field(default_factory=dict, hash=False)
+    samples: tuple[Sample, ...] = ()
+
+    @classmethod
+    def from_json(cls, content: dict[str, Any]) -> "SentenceScore":
+        """The inverse of `dataclasses.asdict`."""
+        samples = tuple(Sample(*each) for each in content["samples"])
+        return cls(**{**content, "samples": samples})
 
 
 def map_distinct(work: Callable[[np.ndarray], _T], masks: FramePredictions) -> list[_T | None]:

@@ -5,8 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mevis_ext.data.datasets.benchmarks.jhmdb import FRAME_LIST
 from mevis_ext.data.datasets.benchmarks.ref_davis import ANNOTATIONS
 from mevis_ext.data.datasets.benchmarks.revos import REASONING, REFERRING
+from mevis_ext.data.datasets.video import Video
+from mevis_ext.evaluation.protocols.frames import mean_average_precision
 from mevis_ext.evaluation.protocols.scoring import SentenceScore
 
 CONFIDENCE = 0.95
@@ -20,6 +23,9 @@ class Protocol:
         groups: The total is the mean of these groups' scores. Empty: of all sentences' scores.
         for_images: It also has the image benchmarks' scores.
         has_final: It also has Final, the mean of J&F, N-acc and T-acc.
+        by_frame: Its samples are frames, not sentences, and it has those benchmarks' scores.
+        is_listed: It scores only a video's `scored_frames`.
+        image_id: What the published code calls a sample.
     """
 
     name: str
@@ -27,6 +33,19 @@ class Protocol:
     groups: tuple[str, ...] = ()
     for_images: bool = False
     has_final: bool = False
+    by_frame: bool = False
+    is_listed: bool = False
+    image_id: str = "v_{video}_f_{frame}"
+
+    @property
+    def headline(self) -> str:
+        """The metric by which its benchmark ranks."""
+        return "mIoU" if self.by_frame else "Final" if self.has_final else "J&F"
+
+    def frames_of(self, video: Video) -> Sequence[int]:
+        """The frames that it scores."""
+        listed = video.scored_frames if self.is_listed else None
+        return listed or video.annotated_frames or range(len(video.frame_names))
 
     @property
     def note(self) -> str:
@@ -46,6 +65,19 @@ PROTOCOLS = {
         REVOS,
         Protocol("mevis_v2", "Final is the mean of J&F, N-acc and T-acc", has_final=True),
         Protocol("refcoco", "each sentence is one binary mask; J is mIoU", for_images=True),
+        Protocol("jhmdb", "the listed frames of each clip", by_frame=True, is_listed=True),
+        Protocol(
+            "every_frame",
+            "every frame is scored, which is not the published protocol; that needs the list "
+            f"of frames, {FRAME_LIST}",
+            by_frame=True,
+        ),
+        Protocol(
+            "a2d",
+            "the annotated frames that show the sentence's object",
+            by_frame=True,
+            image_id="v_{video}_f_{frame}_i_{id}",
+        ),
     )
 }
 
@@ -105,10 +137,14 @@ def _estimates(
         return np.divide(above, below, out=np.full(len(weights), np.nan), where=below > 0)
 
     undefined = [np.full(len(weights), np.nan)]
+    metrics = _frame_metrics(scores) if protocol.by_frame else _metrics(scores, protocol)
     found = {
         name: np.mean([estimate(ratio) for ratio in ratios if ratio[1].any()] or undefined, axis=0)
-        for name, ratios in _metrics(scores, protocol).items()
+        for name, ratios in metrics.items()
     }
+    if protocol.by_frame:
+        copies = weights[:, videos].astype(int)
+        found["mAP"] = mean_average_precision(scores, protocol.image_id, copies)
     if protocol.has_final:
         found["Final"] = (found["J&F"] + found["N-acc"] + found["T-acc"]) / 3
     return found
@@ -134,6 +170,19 @@ def _metrics(scores: Sequence[SentenceScore], protocol: Protocol) -> dict[str, l
         metrics["oIoU"] = [(shared, predicted + true - shared)]
         metrics |= {f"P@{least}": [(j >= least, everything)] for least in (0.5, 0.7, 0.9)}
     return metrics
+
+
+def _frame_metrics(scores: Sequence[SentenceScore]) -> dict[str, list[_Ratio]]:
+    ious = [np.array([sample.iou for sample in score.samples]) for score in scores]
+    counts = np.array([len(each) for each in ious])
+    shared, predicted, true = np.array([(x.shared, x.predicted, x.true) for x in scores]).T
+    return {
+        "mIoU": [(np.array([each.sum() for each in ious]), counts)],
+        "oIoU": [(shared, predicted + true - shared)],
+    } | {
+        f"P@{bound}": [(np.array([(each > bound).sum() for each in ious]), counts)]
+        for bound in (0.5, 0.6, 0.7, 0.8, 0.9)
+    }
 
 
 def _interval(estimates: np.ndarray) -> tuple[float, float] | None:

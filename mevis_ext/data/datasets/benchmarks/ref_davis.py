@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from mevis_ext.common.errors import InputError
-from mevis_ext.common.text import read_text
+from mevis_ext.common.tables import read_lines
 from mevis_ext.data.datasets.annotation_files import (
     Problems,
     as_number,
@@ -54,7 +54,7 @@ def load_ref_davis(split: str) -> list[Video]:
         path = first_existing([folder / name, davis / name], layout)
         texts[path] = _read_sentences(path, problems)
     videos = []
-    for name in dict.fromkeys(line for _, line in _lines(split_file)):
+    for name in dict.fromkeys(line for _, line in read_lines(split_file)):
         with problems.at(f"{split_file}: video {name!r:.80}"):
             images = davis / "JPEGImages" / "480p" / safe_name(name, "its name")
             video = _video(images, masks / name, _sentences_of(name, texts))
@@ -63,16 +63,9 @@ def load_ref_davis(split: str) -> list[Video]:
     return problems.unless_any(videos)
 
 
-def _lines(path: Path) -> list[tuple[int, str]]:
-    """The lines that are not blank, with their numbers."""
-    # Not `splitlines`, which also breaks at characters that Latin-1 text may hold.
-    lines = (line.strip().lstrip("\ufeff") for line in re.split(r"\r*\n|\r", read_text(path)))
-    return [(number, line) for number, line in enumerate(lines, 1) if line]
-
-
 def _read_sentences(path: Path, problems: Problems) -> _Sentences:
     sentences: _Sentences = defaultdict(dict)
-    for number, line in _lines(path):
+    for number, line in read_lines(path):
         with problems.at(f"{path}, line {number}"):
             if not (match := _LINE.fullmatch(line)):
                 raise InputError(f'it must be: video object "sentence", but is {line!r:.80}')
