@@ -18,6 +18,7 @@ from mevis_ext.common.errors import FrameError
 from mevis_ext.common.files import digest_files
 from mevis_ext.data.datasets.video import video_of
 from mevis_ext.data.lazy import LazySequence
+from mevis_ext.data.video_frames import files_of, is_in_video, read_video_frame
 from mevis_ext.structures import Clip
 from mevis_ext.structures.rle import check_size
 
@@ -36,6 +37,9 @@ def open_image(path: str | Path) -> Iterator[Image.Image]:
 
 def frame_size(path: str, page: int = 0) -> tuple[int, int]:
     """The upright height and width."""
+    if is_in_video(path):
+        height, width, _ = read_frame(path).shape
+        return height, width
     with open_image(path) as image:
         # Only of a JPEG does the header tell all. A PNG may state its orientation at its end.
         if not _is_upright_jpeg(image):
@@ -64,10 +68,14 @@ def read_frame(
     """
     mode = "RGBX" if for_resampling else "RGB"
     with _naming(path):
+        if is_in_video(path):
+            return _converted(Image.fromarray(read_video_frame(path)), size, reduction, mode)
         with open(path, "rb") as file:
             content = file.read()
-        pixels = _decode_plain_jpeg(content, size, reduction, mode)
-        return _decode_any(content, size, reduction, mode, page) if pixels is None else pixels
+        if (pixels := _decode_plain_jpeg(content, size, reduction, mode)) is not None:
+            return pixels
+        upright = _upright(Image.open(io.BytesIO(content), formats=_FORMATS), page)
+        return _converted(upright, size, reduction, mode)
 
 
 def _decode_plain_jpeg(
@@ -94,10 +102,9 @@ def _decode_plain_jpeg(
     return pixels if pixels.shape[:2] == reduced else None
 
 
-def _decode_any(
-    content: bytes, size: tuple[int, int] | None, reduction: int, mode: str, page: int
+def _converted(
+    upright: Image.Image, size: tuple[int, int] | None, reduction: int, mode: str
 ) -> np.ndarray:
-    upright = _upright(Image.open(io.BytesIO(content), formats=_FORMATS), page)
     width, height = upright.size
     if size is not None and size != (height, width):
         raise ValueError(f"it is {width}x{height}, but its video and masks are {size[1]}x{size[0]}")
@@ -154,5 +161,5 @@ def clip_of(mapped: dict[str, Any]) -> Clip:
         images=mapped["image"],
         times=[frame / fps for frame in mapped["frame_idx"]],
         size=(mapped["height"], mapped["width"]),
-        digest=partial(digest_files, mapped["file_names"]),
+        digest=partial(digest_files, files_of(mapped["file_names"])),
     )

@@ -136,14 +136,16 @@ class MeViSDatasetMapper:
 
     def _training_clip(self, record: dict[str, Any]) -> dict[str, Any]:
         video, targets = video_of(record), annotated_objects(record)
-        reader, reference, plan = self._choose_geometry(record, targets)
-        frames = sample_frames(
-            len(record["file_names"]),
-            reference,
+        annotated = video.annotated_frames or range(len(record["file_names"]))
+        reader, reference, plan = self._choose_geometry(record, targets, annotated)
+        places = sample_frames(
+            len(annotated),
+            annotated.index(reference),
             self.sampling_frame_num,
             None if self.sampling_frame_spread else self.sampling_frame_range,
             self.sampling_frame_shuffle,
         )
+        frames = [annotated[place] for place in places]
         plans = [plan] * len(frames)
         if video.is_still:  # The first keeps the view in which the target is known to show.
             plans[1:] = [replace(plan, view=plan.view.moved()) for _ in frames[1:]]
@@ -187,7 +189,7 @@ class MeViSDatasetMapper:
         }
 
     def _choose_geometry(
-        self, record: dict[str, Any], targets: Sequence[VideoObject]
+        self, record: dict[str, Any], targets: Sequence[VideoObject], annotated: Sequence[int]
     ) -> tuple[ClipReader, int, Plan]:
         """A reference frame, and a plan that keeps the target in view there."""
         file_names = record["file_names"]
@@ -198,7 +200,7 @@ class MeViSDatasetMapper:
             if reader.shows(targets, reference, plan):
                 return reader, reference, plan
         if reader is None:
-            reference = np.random.randint(len(file_names))
+            reference = annotated[np.random.randint(len(annotated))]
             reader = ClipReader(file_names, reference, self.image_format)
             return reader, reference, self._draw_plan(record, reader, reference)
         plan = Plan.of(View.whole(reader.size))

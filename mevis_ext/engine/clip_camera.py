@@ -15,6 +15,7 @@ from mevis_ext.common.errors import FrameError
 from mevis_ext.data.datasets.video import DEFAULT_FPS, video_of
 from mevis_ext.data.frames import read_frame, to_tensor
 from mevis_ext.data.loaders import TrainLoader, build_mapper, build_train_loader
+from mevis_ext.data.video_frames import files_of
 from mevis_ext.modeling.motion.camera import LONG_SIDE, CameraEstimator
 from mevis_ext.modeling.motion.compensation import accumulate
 
@@ -48,8 +49,8 @@ class WithCamera:
         return mapped | {"scene": replace(scene, camera=torch.from_numpy(steps[:, :2]).float())}
 
     def _poses(self, files: Sequence[str], size: tuple[int, int], stride: int) -> np.ndarray:
-        stamps = [(each, os.path.exists(each) and os.path.getmtime(each)) for each in files]
-        key = digest("camera poses", stamps, size, stride)
+        stamps = [(x, os.path.exists(x) and os.path.getmtime(x)) for x in files_of(files)]
+        key = digest("camera poses", stamps, len(files), size, stride)
         if (stored := self.cache.get("detections", key)) is None:
             self.cache.put("detections", key, stored := _estimate(files, size, stride).tobytes())
         return np.frombuffer(stored).reshape(-1, 3, 3)

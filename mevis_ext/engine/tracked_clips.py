@@ -167,7 +167,8 @@ def _track(
         except InputError:
             tracks = _with_priors(model.draft(clip, tracks, sentences))
             tracks.save(path)
-    rows = match_tracks(tracks.to("cpu"), truth)
+    is_annotated = np.isin(frames, video.annotated_frames or frames)
+    rows = match_tracks(tracks.to("cpu"), truth, is_annotated)
     owners = [None if row is None else video.objects[row].id for row in rows]
     return _Tracked(path, owners, clip, sentences)
 
@@ -182,11 +183,15 @@ def _with_priors(drafts: Sequence[Draft]) -> Tracks:
     return tracks.with_fields(priors=priors)
 
 
-def match_tracks(tracks: Tracks, truth: np.ndarray) -> list[int | None]:
-    """Each track's row of the true boxes [N, T, 4]. Several may follow one object, each a while."""
+def match_tracks(tracks: Tracks, truth: np.ndarray, is_annotated: np.ndarray) -> list[int | None]:
+    """Each track's object. Several tracks may follow one, each for a part of the video.
+
+    Args:
+        truth: [N, T, 4], the objects' boxes. is_annotated: bool [T], where they are known.
+    """
     if len(truth) == 0:
         return [None] * len(tracks)
-    seen = (tracks.presence > 0).numpy()[:, None]
+    seen = (tracks.presence > 0).numpy()[:, None] & is_annotated
     per_frame = iou(tracks.boxes.numpy()[:, None], truth)
     overlaps = np.where(seen, per_frame, 0).sum(2) / seen.sum(2).clip(min=1)
     return [int(row.argmax()) if row.max() >= _MIN_IOU else None for row in overlaps]

@@ -37,7 +37,9 @@ def make_tracks():
 
 def test_each_piece_of_a_broken_track_follows_its_object():
     truth = np.array([[BOX, BOX]]) / (80, 60, 80, 60)
-    assert match_tracks(make_tracks(), truth) == [0, 0, None]
+    assert match_tracks(make_tracks(), truth, np.array([True, True])) == [0, 0, None]
+    truth[:, 1] = 0
+    assert match_tracks(make_tracks(), truth, np.array([True, False])) == [0, None, None]
 
 
 def frozen_loader(scenes, tmp_path, changes=None):
