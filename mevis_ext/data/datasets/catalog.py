@@ -18,7 +18,7 @@ def register_videos(name: str, load: Callable[[], list[Video]], **metadata: Any)
 
     Args:
         metadata: For `MetadataCatalog`. This project reads three optional keys:
-            `protocols`, the names of the ways to score it, the default first, or a function for them;
+            `protocols`, the ways to score it, the default first, or a function that names them;
             `submission_root`, the top folder in the zip that its server expects;
             `always_has_target`, for a set whose annotations do not show it.
     """
