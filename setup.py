@@ -5,8 +5,10 @@ from setuptools import find_namespace_packages, find_packages, setup
 # Detectron2 is missing here because it is not on PyPI: see environment.yml.
 INSTALL_REQUIRES = [
     "av>=17",
+    "beautifulsoup4>=4.15",
     "filelock>=3.25",
     "fvcore",
+    "h5py",
     "numpy",
     "opencv-python-headless>=4.10",
     "openvino>=2025.4",
