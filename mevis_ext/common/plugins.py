@@ -1,4 +1,6 @@
-"""Users' own code: it may register stages and data sets, and define `add_config(cfg)`.
+"""Users' own code: it may register stages, tasks and data sets.
+
+It may also define `add_config(cfg)`, `build_hooks(cfg)` and `build_writers(cfg)`.
 
 Only the command line, an installed package or the caller names a plug-in. A config never does.
 """
@@ -11,6 +13,7 @@ from importlib.metadata import entry_points
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 from zlib import crc32
 
 from mevis_ext.common.errors import InputError
@@ -36,6 +39,12 @@ def load_plugins(names: Iterable[str | Path] = ()) -> dict[str, ModuleType]:
                 cause = f"{type(error).__name__}: {error}"
                 raise InputError(f"cannot load the plug-in {name!r}. {cause}") from error
     return dict(_loaded)
+
+
+def from_plugins(function: str, *arguments: Any) -> list[Any]:
+    """All that is in the lists which the plug-ins' functions of this name return."""
+    found = (getattr(each, function) for each in load_plugins().values() if hasattr(each, function))
+    return [item for each in found for item in each(*arguments)]
 
 
 @cache

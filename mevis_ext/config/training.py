@@ -12,3 +12,6 @@ def add_training_config(cfg: CfgNode) -> None:
     cfg.SOLVER.AMP.DTYPE = "bfloat16"
     # Periodic checkpoints to keep, besides the best and the final one. 0 keeps all.
     cfg.SOLVER.MAX_CHECKPOINTS = 3
+    # Every TEST.EVAL_PERIOD, validate on this many videos of each set, always the same. They then
+    # choose the best checkpoint. 0: all. The evaluation after the last step is always whole.
+    cfg.TEST.PERIODIC_VIDEOS = 0

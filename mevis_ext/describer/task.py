@@ -21,8 +21,6 @@ from mevis_ext.describer.evaluation import DescriberOutput, DescriptionEvaluator
 from mevis_ext.describer.model import Describer
 from mevis_ext.evaluation.io.inference_folder import inference_folder
 
-BEST_METRIC = ("describing/loss", "min")
-
 
 @dataclass(frozen=True)
 class _Batches:

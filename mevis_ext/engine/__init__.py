@@ -1,1 +1,1 @@
-"""Training, evaluating and predicting."""
+"""The trainer and the launcher."""

@@ -61,7 +61,7 @@ def results_table(results: Mapping[str, Mapping[str, Mapping[str, float]]]) -> s
 
 
 class ProgressPrinter(EventWriter):
-    """A line now and then: the step, the loss, the speed and the time left."""
+    """A line now and then: the step, the loss, the IoU, the speed and the time left."""
 
     def __init__(self, start_iter: int, max_iter: int) -> None:
         self._start_iter, self._max_iter = start_iter, max_iter
@@ -76,11 +76,15 @@ class ProgressPrinter(EventWriter):
             return
         self._printed_at, self._printed_step = now, step
         pace = (now - self._started) / (step - self._start_iter)
+        histories = storage.histories()
+        iou = f"  IoU {histories['train_iou'].median(20):.2f}" if "train_iou" in histories else ""
         logger.info(
-            "step %d/%d  loss %.3f  %.2f s/step  %s left",
+            "step %d/%d  loss %.3f%s  %.2f s/step  %.1f%% waiting for data  %s left",
             step,
             self._max_iter,
-            storage.history("total_loss").median(20),
+            histories["total_loss"].median(20),
+            iou,
             pace,
+            100 * histories["data_share"].latest(),
             timedelta(seconds=round(pace * (self._max_iter - step))),
         )

@@ -20,6 +20,7 @@ from mevis_ext.common.files import atomic_path
 from mevis_ext.common.locking import sole_use
 from mevis_ext.data.datasets.catalog import register_config_datasets
 from mevis_ext.engine.console import logging_to
+from mevis_ext.engine.parsed_sets import parsed_once
 from mevis_ext.engine.processes import Cluster, run_in_processes
 from mevis_ext.engine.tasks import task_for
 from mevis_ext.engine.trainer import Trainer
@@ -84,9 +85,10 @@ def _run(cfg: CfgNode, resume: bool, eval_only: bool) -> dict[str, Any]:
         seed_all_rng(None if cfg.SEED < 0 else cfg.SEED + comm.get_rank())
         torch.backends.cudnn.benchmark = cfg.CUDNN_BENCHMARK
         register_config_datasets(cfg)
-        for name in cfg.DATASETS.TEST:
-            task_for(cfg).check_test_set(cfg, name)
-        results = _evaluate(cfg, resume) if eval_only else _train(cfg, resume)
+        with parsed_once(cfg.DATASETS.TEST):
+            for name in cfg.DATASETS.TEST:
+                task_for(cfg).check_test_set(cfg, name)
+            results = _evaluate(cfg, resume) if eval_only else _train(cfg, resume)
         for name in cfg.DATASETS.TEST:
             for file_name, kind in _OUTPUTS.items():
                 if (path := inference_folder(cfg, name) / file_name).exists():

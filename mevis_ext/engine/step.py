@@ -45,9 +45,12 @@ class StepRunner:
         self.passes, self.amp_dtype, self.max_norm = passes, amp_dtype, max_norm
         self.scaler = torch.amp.GradScaler(device.type, enabled=amp_dtype is torch.float16)
         self.iter = 0
+        self.last_batch: Any = None
         self._batches: Iterator[Any] | None = None
+        self._waited = self._spent = 0.0
 
     def run_step(self) -> None:
+        start = time.perf_counter()
         self.optimizer.zero_grad()
         outcome = self._accumulate()
         self.scaler.unscale_(self.optimizer)
@@ -58,27 +61,36 @@ class StepRunner:
         self._check(outcomes, norm)
         self.scaler.step(self.optimizer)
         self.scaler.update()
-
-        means = {
-            key: sum(o.losses[key] for o in outcomes) / len(outcomes) for key in outcome.losses
-        }
-        get_event_storage().put_scalars(
-            total_loss=sum(means.values()), data_time=max(o.data_time for o in outcomes), **means
-        )
+        self._log(outcomes, norm, time.perf_counter() - start)
 
     def close(self) -> None:
         """Ends the loader's workers."""
-        self._batches = None
+        self._batches = self.last_batch = None
+
+    def _log(self, outcomes: Sequence[_Outcome], norm: float, seconds: float) -> None:
+        means = {
+            key: sum(each.losses.get(key, 0) for each in outcomes) / len(outcomes)
+            for key in outcomes[0].losses
+        }
+        storage, data_time = get_event_storage(), max(each.data_time for each in outcomes)
+        storage.put_scalars(total_loss=sum(means.values()), data_time=data_time, **means)
+        if math.isfinite(norm):  # Under float16, the scaler skips a step whose norm is not.
+            storage.put_scalar("grad_norm", norm)
+        # Sums since this launch: the writers' medians would hide a long wait now and then.
+        self._waited, self._spent = self._waited + data_time, self._spent + max(seconds, data_time)
+        storage.put_scalars(
+            data_seconds=self._waited, data_share=self._waited / self._spent, smoothing_hint=False
+        )
 
     def _accumulate(self) -> _Outcome:
-        if self._batches is None:
-            self._batches = iter(self.data_loader)
         totals: dict[str, float] = defaultdict(float)
         names: list[str] = []
         data_time = 0.0
         for remaining in reversed(range(self.passes)):
             start = time.perf_counter()
-            batch = next(self._batches)
+            if self._batches is None:
+                self._batches = iter(self.data_loader)
+            batch = self.last_batch = next(self._batches)
             data_time += time.perf_counter() - start
             names += self.sample_names(batch)
             with self._synchronising(remaining == 0):

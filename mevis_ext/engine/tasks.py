@@ -1,56 +1,132 @@
-"""What differs between training a segmenter, a describer and the motion model."""
+"""What differs between training a segmenter, a describer, the motion model or a plug-in's model."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import Any, ClassVar
 
+import numpy as np
 from detectron2.config import CfgNode
+from detectron2.utils.registry import Registry
 
 from mevis_ext.data.datasets.catalog import load_records
+from mevis_ext.data.loaders import mixed_batches
 from mevis_ext.engine import referring
 from mevis_ext.engine.clip_camera import build_clip_loader
+from mevis_ext.engine.parsed_sets import parse_ahead
+from mevis_ext.engine.pictures import training_picture
+from mevis_ext.evaluation.results import headline_metric
 from mevis_ext.simulation import task as simulation
 
+# The meta-architecture X is trained by the class XTask, or else by `ReferringSegmenterTask`.
+TASK_REGISTRY = Registry("TASK")
 
-@dataclass(frozen=True)
+
 class Task:
-    """
-    Attributes:
-        check_test_set: Raises if a set cannot be read, before hours of training find that out.
-        best_metric: The result that chooses the best checkpoint, and "max" or "min".
-        sample_names: A batch's videos or images, for error messages.
-    """
+    """How one meta-architecture gets its batches, and how it is scored."""
 
-    build_train_loader: Callable[[CfgNode], Iterable[Any]]
-    check_test_set: Callable[[CfgNode, str], object]
-    evaluate: Callable[[CfgNode, Any, str], dict[str, Any]]
-    best_metric: tuple[str, str]
-    sample_names: Callable[[Any], Sequence[str]]
+    lower_is_better: ClassVar[bool] = False
+
+    def build_train_loader(self, cfg: CfgNode) -> Iterable[Any]:
+        """Endless batches, for each of which the model returns its losses by name."""
+        raise NotImplementedError
+
+    def check_test_set(self, cfg: CfgNode, name: str) -> None:
+        """Raises if a set cannot be read, before hours of training find that out."""
+
+    def evaluate(self, cfg: CfgNode, model: Any, name: str) -> dict[str, Any]:
+        """Returns: {group: {metric: score}}, on the main process."""
+        raise NotImplementedError
+
+    def evaluate_subset(self, cfg: CfgNode, model: Any, name: str, videos: int) -> dict[str, Any]:
+        """As `evaluate`, for TEST.PERIODIC_VIDEOS."""
+        raise NotImplementedError
+
+    def best_metrics(self, name: str) -> Sequence[str]:
+        """As "group/metric". The first of them that a set has chooses the best checkpoint."""
+        return ()
+
+    def sample_names(self, batch: Any) -> Sequence[str]:
+        """A batch's videos or images, for error messages."""
+        return ["a batch"]
+
+    def picture(self, model: Any, batch: Any) -> np.ndarray:
+        """For VIS_PERIOD: uint8 RGB [H, W, 3], of the model in eval mode on a training batch."""
+        raise NotImplementedError
+
+
+@TASK_REGISTRY.register()
+class ReferringSegmenterTask(Task):
+    def build_train_loader(self, cfg: CfgNode) -> Iterable[Any]:
+        if not cfg.MODEL.TRACKER.FROZEN:
+            return build_clip_loader(cfg)
+        # The batches must wait for the tracker, but bad sets and ratios are refused already.
+        mixed_batches(cfg, parse_ahead)
+        return ()
+
+    def check_test_set(self, cfg: CfgNode, name: str) -> None:
+        load_records(name)
+
+    def evaluate(self, cfg: CfgNode, model: Any, name: str) -> dict[str, Any]:
+        return referring.evaluate(cfg, model, name)
+
+    def evaluate_subset(self, cfg: CfgNode, model: Any, name: str, videos: int) -> dict[str, Any]:
+        return referring.evaluate(cfg, model, name, videos=videos)
+
+    def best_metrics(self, name: str) -> Sequence[str]:
+        return "referring/Final", f"referring/{headline_metric(name)}"
+
+    def sample_names(self, batch: Any) -> Sequence[str]:
+        return [str(clip.get("video_name")) for clip in batch]
+
+    def picture(self, model: Any, batch: Any) -> np.ndarray:
+        # The last clip, whose sentences the text encoder's cache already holds as its newest.
+        return training_picture(model, batch[-1])
+
+
+@TASK_REGISTRY.register()
+class DescriberTask(Task):
+    lower_is_better = True
+
+    def __init__(self) -> None:
+        from mevis_ext.describer import task  # It needs the `multimodal` extra.
+
+        self._describing = task
+
+    def build_train_loader(self, cfg: CfgNode) -> Iterable[Any]:
+        return self._describing.build_train_loader(cfg)
+
+    def check_test_set(self, cfg: CfgNode, name: str) -> None:
+        self._describing.check_test_set(cfg, name)
+
+    def evaluate(self, cfg: CfgNode, model: Any, name: str) -> dict[str, Any]:
+        return self._describing.evaluate(cfg, model, name)
+
+    def best_metrics(self, name: str) -> Sequence[str]:
+        return ["describing/loss"]
+
+    def sample_names(self, batch: Any) -> Sequence[str]:
+        return batch.names
+
+
+@TASK_REGISTRY.register()
+class MotionModelTask(Task):
+    lower_is_better = True
+
+    def build_train_loader(self, cfg: CfgNode) -> Iterable[Any]:
+        return simulation.build_train_loader(cfg)
+
+    def check_test_set(self, cfg: CfgNode, name: str) -> None:
+        simulation.check_set(cfg, name)
+
+    def evaluate(self, cfg: CfgNode, model: Any, name: str) -> dict[str, Any]:
+        return simulation.evaluate(cfg, model, name)
+
+    def best_metrics(self, name: str) -> Sequence[str]:
+        return ["motion/loss"]
+
+    def sample_names(self, batch: Any) -> Sequence[str]:
+        return ["simulated scenes"]
 
 
 def task_for(cfg: CfgNode) -> Task:
-    if cfg.MODEL.META_ARCHITECTURE == "Describer":
-        from mevis_ext.describer import task as describing  # It needs the `multimodal` extra.
-
-        return Task(
-            describing.build_train_loader,
-            describing.check_test_set,
-            describing.evaluate,
-            describing.BEST_METRIC,
-            lambda batch: batch.names,
-        )
-    if cfg.MODEL.META_ARCHITECTURE == "MotionModel":
-        return Task(
-            simulation.build_train_loader,
-            simulation.check_set,
-            simulation.evaluate,
-            simulation.BEST_METRIC,
-            lambda _: ["simulated scenes"],
-        )
-    return Task(
-        build_clip_loader,
-        lambda _, name: load_records(name),
-        referring.evaluate,
-        referring.BEST_METRIC,
-        lambda batch: [str(clip.get("video_name")) for clip in batch],
-    )
+    name = f"{cfg.MODEL.META_ARCHITECTURE}Task"
+    return TASK_REGISTRY.get(name)() if name in TASK_REGISTRY else ReferringSegmenterTask()

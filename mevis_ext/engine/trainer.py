@@ -3,8 +3,9 @@
 import copy
 import logging
 from collections import OrderedDict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,6 @@ import torch
 from detectron2.config import CfgNode
 from detectron2.engine import DefaultTrainer, HookBase, TrainerBase, hooks
 from detectron2.evaluation import inference_context
-from detectron2.evaluation.testing import flatten_results_dict
 from detectron2.utils import comm
 from detectron2.utils.env import seed_all_rng
 from detectron2.utils.events import EventWriter, JSONWriter, TensorboardXWriter
@@ -21,15 +21,23 @@ from torch.nn.parallel import DistributedDataParallel
 
 from mevis_ext.common import stopping
 from mevis_ext.common.errors import InputError
+from mevis_ext.common.plugins import from_plugins
 from mevis_ext.data import build_test_loader
 from mevis_ext.engine.console import ProgressPrinter, results_table
+from mevis_ext.engine.hooks import (
+    BestCheckpointer,
+    EvalHook,
+    PeriodicCheckpointer,
+    PeriodicWriter,
+    Visualizer,
+)
 from mevis_ext.engine.optimizer import build_optimizer, max_gradient_norm, mixed_precision
 from mevis_ext.engine.step import StepRunner
 from mevis_ext.engine.tasks import task_for
 from mevis_ext.engine.tracked_clips import build_tracked_loader
 from mevis_ext.modeling import ReferringSegmenter
 from mevis_ext.modeling.build import build_model, resolve_device
-from mevis_ext.modeling.checkpoint import BEST, FINAL, Checkpoint, CheckpointFolder, load_weights
+from mevis_ext.modeling.checkpoint import Checkpoint, CheckpointFolder, load_weights
 
 logger = logging.getLogger(__name__)
 
@@ -51,6 +59,7 @@ class Trainer(DefaultTrainer):
                 cfg, self._predates_actions = origin.adapted(cfg), origin.predates_actions
                 break
         self.cfg = cfg = self.auto_scale_workers(cfg, comm.get_world_size())
+        self.task = task_for(cfg)
         device = torch.device(resolve_device(cfg.MODEL.DEVICE))
         data_loader = self.build_train_loader(cfg)  # Before anything is downloaded.
         self.bare_model = self.build_model(cfg)
@@ -64,18 +73,21 @@ class Trainer(DefaultTrainer):
             data_loader,
             optimizer,
             device=device,
-            sample_names=task_for(cfg).sample_names,
+            sample_names=self.task.sample_names,
             passes=cfg.SOLVER.ACCUMULATION_STEPS,
             amp_dtype=mixed_precision(cfg),
             max_norm=max_gradient_norm(cfg),
         )
         try:
             self.scheduler = self.build_lr_scheduler(cfg, optimizer)
-        except (ValueError, AssertionError) as error:
+        except (ValueError, AssertionError, ZeroDivisionError) as error:
             raise InputError(f"the SOLVER keys give no learning-rate schedule: {error}") from None
         self.start_iter, self.max_iter = 0, cfg.SOLVER.MAX_ITER
         self.steps_taken = 0
+        self.resumed_from: Path | None = None
+        self.has_finished = False
         self.best_score: float | None = None
+        self.best_measure: dict[str, Any] = {}
         self.results: dict[str, Any] = {}
 
     @classmethod
@@ -85,6 +97,13 @@ class Trainer(DefaultTrainer):
     @classmethod
     def build_optimizer(cls, cfg: CfgNode, model: nn.Module) -> torch.optim.Optimizer:
         return build_optimizer(cfg, model)
+
+    @classmethod
+    def build_lr_scheduler(cls, cfg: CfgNode, optimizer: torch.optim.Optimizer) -> Any:
+        # Detectron2's fails on a run that ends at one of its STEPS.
+        cfg = cfg.clone()
+        cfg.SOLVER["STEPS"] = tuple(x for x in cfg.SOLVER.STEPS if x != cfg.SOLVER.MAX_ITER)
+        return super().build_lr_scheduler(cfg, optimizer)
 
     @classmethod
     def build_train_loader(cls, cfg: CfgNode) -> Iterable[Any]:
@@ -107,11 +126,7 @@ class Trainer(DefaultTrainer):
             model = model.module
         if evaluators is not None:
             return super().test(cfg, model, evaluators)
-        with inference_context(model), torch.no_grad():
-            results = {name: task_for(cfg).evaluate(cfg, model, name) for name in cfg.DATASETS.TEST}
-        if any(results.values()):
-            logger.info("\n%s\n", results_table(results))
-        return OrderedDict(next(iter(results.values())) if len(results) == 1 else results)
+        return _scores(cfg, model, task_for(cfg).evaluate)
 
     def resume_or_load(self, resume: bool = True) -> None:
         """With `resume`, continues from OUTPUT_DIR's latest checkpoint, if it has one."""
@@ -127,12 +142,10 @@ class Trainer(DefaultTrainer):
                     "alone, give it as MODEL.WEIGHTS, with another OUTPUT_DIR."
                 ) from None
             self.start_iter = self.steps_taken = checkpoint.iteration + 1
-            # A step's periodic checkpoint is written before its evaluation, so ask the best too.
-            try:
-                self.best_score = Checkpoint.load(self.checkpoints.folder / BEST).best_score
-            except InputError:  # The next evaluation makes a new one.
-                self.best_score = None
+            self.resumed_from = path
             logger.info("resuming from %s, after step %d", path, self.start_iter)
+            if self.start_iter > self.max_iter:
+                logger.warning("that is past SOLVER.MAX_ITER (%d): it ends there", self.max_iter)
         if len(set(comm.all_gather(self.start_iter))) > 1:
             raise InputError("the machines see different checkpoints: they must share OUTPUT_DIR.")
 
@@ -161,20 +174,25 @@ class Trainer(DefaultTrainer):
             ProgressPrinter(self.start_iter, self.max_iter),
             JSONWriter(str(Path(self.cfg.OUTPUT_DIR) / "metrics.json")),
             TensorboardXWriter(self.cfg.OUTPUT_DIR),
+            *from_plugins("build_writers", self.cfg),
         ]
 
-    def build_hooks(self) -> list[HookBase]:
-        writer = comm.is_main_process() and hooks.PeriodicWriter(
-            self.build_writers(), _WRITE_PERIOD
-        )
+    def build_hooks(self) -> list[HookBase | None]:
+        cfg, period, is_main = self.cfg, self.cfg.TEST.EVAL_PERIOD, comm.is_main_process()
+        videos = cfg.TEST.PERIODIC_VIDEOS if period > 0 else 0
+        record = self.checkpoints.folder / _EVALUATED
         return [
-            hooks.CallbackHook(before_train=lambda trainer: trainer.evaluate_if_owed()),
             hooks.IterationTimer(),
             hooks.LRScheduler(),
             # Before the evaluation, which is long and may fail.
-            hooks.CallbackHook(after_step=lambda trainer: trainer.save_if_due()),
-            _EvalHook(self.cfg.TEST.EVAL_PERIOD, self._evaluate),
-            *([writer] if writer else []),
+            PeriodicCheckpointer(cfg.SOLVER.CHECKPOINT_PERIOD) if is_main else None,
+            Visualizer(cfg.VIS_PERIOD, self.task.picture)
+            if is_main and cfg.VIS_PERIOD > 0
+            else None,
+            EvalHook(period, videos, self._evaluate, record),
+            BestCheckpointer(self.task, cfg.DATASETS.TEST, videos, record) if is_main else None,
+            *from_plugins("build_hooks", cfg),
+            PeriodicWriter(self.build_writers(), _WRITE_PERIOD, period) if is_main else None,
             hooks.CallbackHook(after_step=lambda _: stopping.stop_if_requested()),
         ]
 
@@ -201,55 +219,34 @@ class Trainer(DefaultTrainer):
         super().run_step()
         self.steps_taken = self.iter + 1
 
-    def save_if_due(self) -> None:
-        period = self.cfg.SOLVER.CHECKPOINT_PERIOD
-        if self.steps_taken == self.max_iter:
-            self.save(FINAL)
-        elif period > 0 and self.steps_taken % period == 0:
-            self.save()
+    def after_train(self) -> None:
+        # Detectron2 calls this after a fault too. Only a whole loop counts one step more.
+        self.has_finished = self.iter > max(self.start_iter, self.max_iter - 1)
+        super().after_train()
+
+    @property
+    def last_batch(self) -> Any:
+        return self._trainer.last_batch
 
     def save(self, name: str | None = None) -> None:
         if comm.is_main_process():
-            weights, last_step = self.bare_model.state_dict(), self.steps_taken - 1
             checkpoint = Checkpoint(
                 self.cfg,
-                weights,
-                last_step,
+                self.bare_model.state_dict(),
+                self.steps_taken - 1,
                 self.state_dict(),
                 self.best_score,
+                self.best_measure,
                 self._predates_actions,
             )
             path = self.checkpoints.save(checkpoint, name, self.cfg.SOLVER.MAX_CHECKPOINTS)
             logger.debug("saved %s", path)
 
-    def evaluate_if_owed(self) -> None:
-        """The run may have been stopped during the evaluation of the step that it resumes from."""
-        period, step = self.cfg.TEST.EVAL_PERIOD, self.start_iter
-        if period > 0 and 0 < step < self.max_iter and step % period == 0:
-            record = self.checkpoints.folder / _EVALUATED
-            if not comm.all_gather(record.exists() and record.read_bytes() == b"%d" % step)[0]:
-                self.storage.iter = step - 1
-                self.storage.put_scalars(
-                    **flatten_results_dict(self._evaluate()), smoothing_hint=False
-                )
-
-    def _evaluate(self) -> dict[str, Any]:
-        # After the last step, Detectron2 counts one more. The report's curve must not.
-        logged, self.storage.iter = self.storage.iter, self.steps_taken - 1
-        self.results = self.test(self.cfg, self.bare_model)
-        self.storage.iter = logged
-        metric, mode = task_for(self.cfg).best_metric
-        # Of several test sets, the first that has a score decides, by its Final if it has one.
-        flat = flatten_results_dict(self.results)
-        keys = [key for key in flat if key.endswith(metric)]
-        scores = [flat.get(f"{key.rpartition('/')[0]}/Final", flat[key]) for key in keys]
-        sign = 1 if mode == "max" else -1
-        if scores and (self.best_score is None or sign * scores[0] > sign * self.best_score):
-            self.best_score = float(scores[0])
-            self.save(BEST)
-        if comm.is_main_process():
-            (self.checkpoints.folder / _EVALUATED).write_text(str(self.steps_taken))
-        return self.results
+    def _evaluate(self, videos: int) -> dict[str, Any]:
+        if not videos:
+            return self.test(self.cfg, self.bare_model)
+        logger.info("validating on %d videos of each set (TEST.PERIODIC_VIDEOS)", videos)
+        return _scores(self.cfg, self.bare_model, partial(self.task.evaluate_subset, videos=videos))
 
     def _stateful(self) -> dict[str, Any]:
         return {
@@ -259,11 +256,14 @@ class Trainer(DefaultTrainer):
         }
 
 
-class _EvalHook(hooks.EvalHook):
-    def after_train(self) -> None:
-        # Detectron2's would also evaluate after a fault in one of the last two steps.
-        if self.trainer.iter >= self.trainer.max_iter:
-            super().after_train()
+def _scores(
+    cfg: CfgNode, model: nn.Module, evaluate: Callable[[CfgNode, nn.Module, str], dict[str, Any]]
+) -> dict[str, Any]:
+    with inference_context(model), torch.no_grad():
+        results = {name: evaluate(cfg, model, name) for name in cfg.DATASETS.TEST}
+    if any(results.values()):
+        logger.info("\n%s\n", results_table(results))
+    return OrderedDict(next(iter(results.values())) if len(results) == 1 else results)
 
 
 def _parallel(model: nn.Module) -> nn.Module:

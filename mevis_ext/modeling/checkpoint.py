@@ -3,7 +3,8 @@
 import logging
 import re
 import zipfile
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +30,7 @@ class Checkpoint:
         iteration: The last step taken, from 0.
         trainer: The optimiser, the schedule and the loss scale.
         best_score: The best evaluation up to then, if there was one.
+        best_measure: The set, the subset and the metric of that score.
         predates_actions: Its run began before the shipped configs gained the key ACTIONS.
     """
 
@@ -37,6 +39,7 @@ class Checkpoint:
     iteration: int
     trainer: dict[str, Any]
     best_score: float | None = None
+    best_measure: dict[str, Any] = field(default_factory=dict)
     predates_actions: bool = False
 
     def save(self, path: Path) -> None:
@@ -75,6 +78,7 @@ class Checkpoint:
             iteration=content.get("iteration", -1),
             trainer=content.get("trainer", {}),
             best_score=content.get("best_score"),
+            best_measure=content.get("best_measure", {}),
             predates_actions=content.get("predates_actions", True),
         )
 
@@ -165,17 +169,49 @@ class CheckpointFolder:
 
     def save(self, checkpoint: Checkpoint, name: str | None = None, keep: int = 0) -> Path:
         """Saves under `name`, or else as a periodic checkpoint, of which `keep` then remain."""
-        path = self.folder / (name or f"model_{checkpoint.iteration:07d}.pth")
+        path = self.folder / (name or _periodic_name(checkpoint))
         for leftover in self.folder.glob(f".model_*{PARTIAL_SUFFIX}"):
             leftover.unlink(missing_ok=True)
         checkpoint.save(path)
         if name != BEST:
-            with atomic_path(self.folder / "last_checkpoint") as pointer:  # For Detectron2's tools.
-                pointer.write_text(path.name)
-        for old in self._periodic()[:-keep] if keep > 0 else []:
-            old.unlink()
+            self._point_to(path)
+        if name is None and keep > 0:
+            self._prune(path, keep)
         return path
+
+    def reopen(self) -> None:
+        """The run goes on, so its final checkpoint becomes a periodic one."""
+        final = self.folder / FINAL
+        if final.exists():
+            try:
+                self._point_to(final.replace(self.folder / _periodic_name(Checkpoint.load(final))))
+            except InputError:
+                final.replace(final.with_suffix(".damaged"))
+
+    def set_aside_best(self) -> Path:
+        best = self.folder / BEST
+        step = Checkpoint.load(best, verify=False).iteration
+        return best.replace(best.with_stem(f"{best.stem}_{step:07d}"))
+
+    def _point_to(self, path: Path) -> None:
+        with atomic_path(self.folder / "last_checkpoint") as pointer:  # For Detectron2's tools.
+            pointer.write_text(path.name)
+
+    def _prune(self, newest: Path, keep: int) -> None:
+        """Only sound checkpoints count, and only those up to the newest's step."""
+        paths = self._periodic()
+        paths = paths[: paths.index(newest) + 1]
+        while keep and len(paths) > keep:
+            with suppress(InputError):
+                Checkpoint.load(paths.pop())
+                keep -= 1
+        for old in [] if keep else paths:
+            old.unlink()
 
     def _periodic(self) -> list[Path]:
         paths = (path for path in self.folder.glob("model_*.pth") if _PERIODIC.fullmatch(path.name))
         return sorted(paths, key=lambda path: (len(path.name), path.name))
+
+
+def _periodic_name(checkpoint: Checkpoint) -> str:
+    return f"model_{checkpoint.iteration:07d}.pth"

@@ -29,7 +29,6 @@ from mevis_ext.simulation.wording import Speaker, Tagged
 
 logger = logging.getLogger(__name__)
 
-BEST_METRIC = ("motion/loss", "min")
 _SEEDS = {"motion_train": 1, "motion_val": 2}
 _VALIDATION_SHARE = 0.03
 

@@ -1,41 +1,18 @@
 import json
 import re
 import shutil
-import zipfile
 from pathlib import Path
 
 import pytest
 import torch
 
 from mevis_ext import Predictor
-from mevis_ext.cli import main
 from mevis_ext.common import stopping
 from mevis_ext.common.errors import InputError
 from mevis_ext.config import load_config
 from mevis_ext.engine.trainer import Trainer
 from mevis_ext.modeling.checkpoint import Checkpoint, CheckpointFolder
-from tests.support.runs import read_metrics, tiny_arguments
-
-
-def train(scenes, output, *flags, **changes):
-    changes = {key.replace("__", "."): value for key, value in changes.items()}
-    return main(["train", *tiny_arguments(scenes, output, *flags, changes=changes)])
-
-
-def rewrite(path, change):
-    content = torch.load(path, weights_only=True)
-    change(content)
-    torch.save(content, path)
-
-
-def damage(path):
-    entry = max(
-        zipfile.ZipFile(path).infolist(),
-        key=lambda each: each.file_size * ("/data/" in each.filename),
-    )
-    with open(path, "r+b") as file:
-        file.seek(entry.header_offset + 300)
-        file.write(b"\xff" * 8)
+from tests.support.runs import damage, read_metrics, rewrite, train
 
 
 @pytest.fixture

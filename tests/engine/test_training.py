@@ -4,7 +4,6 @@ import pytest
 import torch
 from detectron2.evaluation import DatasetEvaluator
 
-from mevis_ext.cli import main
 from mevis_ext.config import load_config
 from mevis_ext.data import register_mevis_folder
 from mevis_ext.engine.optimizer import build_optimizer
@@ -12,13 +11,9 @@ from mevis_ext.engine.tracked_clips import build_tracked_loader
 from mevis_ext.engine.trainer import Trainer
 from mevis_ext.modeling.build import load_model
 from mevis_ext.modeling.checkpoint import Checkpoint
-from tests.support.runs import read_metrics, read_results, tiny_arguments
+from tests.support.runs import read_metrics, read_pictures, read_results, train
 
 NO_TEST = {"DATASETS.TEST": "()"}
-
-
-def train(scenes, output, *flags, changes=None):
-    return main(["train", *tiny_arguments(scenes, output, *flags, changes=changes)])
 
 
 def final_weights(output):
@@ -55,8 +50,9 @@ def test_evaluating_the_checkpoint_repeats_the_scores(tiny_run, tiny_scenes, tmp
     assert console.rstrip().endswith("report.html")
 
 
-def test_the_same_seed_gives_the_same_losses_and_weights(tiny_run, tiny_scenes, tmp_path):
-    train(tiny_scenes, tmp_path)
+def test_the_same_seed_gives_the_same_run_even_with_pictures(tiny_run, tiny_scenes, tmp_path):
+    train(tiny_scenes, tmp_path, VIS_PERIOD=1)
+    assert [each.step for each in read_pictures(tmp_path)] == [0, 1, 2, 3]
     losses = [[row.get("total_loss") for row in read_metrics(run)] for run in (tiny_run, tmp_path)]
     assert losses[0] == losses[1] and any(losses[0])
     torch.testing.assert_close(final_weights(tmp_path), final_weights(tiny_run), atol=0, rtol=0)
@@ -86,8 +82,10 @@ def test_a_frozen_tracker_stays_as_it_is_while_the_selector_learns(tiny_run, tin
         "MODEL.TRACKER.FROZEN": True,
         "MODEL.TRACKER.CACHE_DIR": tmp_path / "tracks",
         "TEST.EVAL_PERIOD": 0,
+        "VIS_PERIOD": 2,
     }
     train(tiny_scenes, tmp_path, changes=changes)
+    assert [each.step for each in read_pictures(tmp_path)] == [1, 3]
     before, after = final_weights(tiny_run), final_weights(tmp_path)
     changed = {name.split(".")[0] for name in before if not torch.equal(before[name], after[name])}
     assert changed == {"selector"} and len(list((tmp_path / "tracks").iterdir())) == 3

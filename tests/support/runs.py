@@ -5,8 +5,11 @@ import os
 import subprocess
 import sys
 import time
+import zipfile
 from contextlib import contextmanager, suppress
 from pathlib import Path
+
+import torch
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 TINY = {
@@ -36,6 +39,30 @@ def tiny_overrides(scenes, output, changes=None):
 
 def tiny_arguments(scenes, output, *flags, changes=None):
     return ["--config-file", "quickstart", *flags, *tiny_overrides(scenes, output, changes)]
+
+
+def train(scenes, output, *flags, changes=None, **more):
+    """The launcher, in this process. In the names of `more`, two underscores stand for a dot."""
+    from mevis_ext.cli import main
+
+    changes = (changes or {}) | {key.replace("__", "."): value for key, value in more.items()}
+    return main(["train", *tiny_arguments(scenes, output, *flags, changes=changes)])
+
+
+def rewrite(path, change):
+    content = torch.load(path, weights_only=True)
+    change(content)
+    torch.save(content, path)
+
+
+def damage(path):
+    entry = max(
+        zipfile.ZipFile(path).infolist(),
+        key=lambda each: each.file_size * ("/data/" in each.filename),
+    )
+    with open(path, "r+b") as file:
+        file.seek(entry.header_offset + 300)
+        file.write(b"\xff" * 8)
 
 
 @contextmanager
@@ -72,3 +99,9 @@ def read_results(output, dataset="tiny"):
 
 def read_metrics(output):
     return [json.loads(line) for line in (Path(output) / "metrics.json").read_text().splitlines()]
+
+
+def read_pictures(output):
+    from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+    return EventAccumulator(str(output), {"images": 0}).Reload().Images("training")
