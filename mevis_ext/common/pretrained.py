@@ -1,11 +1,16 @@
 """Loading public models, quietly and with one clear message on failure."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from mevis_ext.common.errors import InputError
+
+# Sound checkpoints lack these: a pooler, a token for masked training and Swin's last norm, which
+# nothing here reads, and the norms that a backbone adds to a classifier, which start unscaled.
+_MAY_BE_MISSING = re.compile(r"\b(pooler|mask_token|swin\.layernorm|hidden_states_norms)\b")
 
 
 @contextmanager
@@ -43,11 +48,20 @@ def loading(name: str) -> Iterator[None]:
 
 
 def load_pretrained(kind: Any, name: str, **options: Any) -> Any:
-    """`kind.from_pretrained(name)`. A copy on disk is used without asking the network."""
-    with loading(name):
-        with suppress(Exception):
-            return _whole(kind.from_pretrained(name, local_files_only=True, **options))
-        return _whole(kind.from_pretrained(name, **options))
+    """`kind.from_pretrained(name)`. A copy on disk is used without asking the network.
+
+    A model comes in float32 unless `dtype` is given, and is refused if its files lack weights.
+    """
+    if not hasattr(kind, "from_config") and not hasattr(kind, "base_model_prefix"):
+        return _from_pretrained(kind, name, options)  # A config, a tokenizer or a processor.
+    options = {"dtype": "float32", **options, "output_loading_info": True}
+    model, report = _from_pretrained(kind, name, options)
+    if missing := sorted(key for key in report["missing_keys"] if not _MAY_BE_MISSING.search(key)):
+        raise InputError(
+            f"the model {name!r} is not a whole {type(model).__name__}: its files lack "
+            f"{len(missing)} of the weights, such as {missing[0]}, which would be left random."
+        )
+    return model
 
 
 def model_folder(name: str) -> Path:
@@ -61,6 +75,27 @@ def model_folder(name: str) -> Path:
             return Path(config).parent
     with loading(name):
         return Path(hf_hub_download(name, "config.json")).parent
+
+
+def optional_file(name: str, path: str) -> Path | None:
+    """One of a model's files, downloaded if need be. None if it has none, or it is out of reach."""
+    from huggingface_hub import hf_hub_download
+    from huggingface_hub.errors import EntryNotFoundError
+
+    if (folder := Path(name).expanduser()).is_dir():
+        return folder / path if (folder / path).is_file() else None
+    with loading(name):
+        for is_local in (True, False):
+            with suppress(EntryNotFoundError):
+                return Path(hf_hub_download(name, path, local_files_only=is_local))
+    return None
+
+
+def _from_pretrained(kind: Any, name: str, options: dict[str, Any]) -> Any:
+    with loading(name):
+        with suppress(Exception):
+            return _whole(kind.from_pretrained(name, local_files_only=True, **options))
+        return _whole(kind.from_pretrained(name, **options))
 
 
 def _whole(loaded: Any) -> Any:

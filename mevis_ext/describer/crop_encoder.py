@@ -28,7 +28,7 @@ class CropEncoder(nn.Module):
         from transformers import AutoImageProcessor, AutoModel
 
         super().__init__()
-        model = load_pretrained(AutoModel, name, dtype=torch.float32)
+        model = load_pretrained(AutoModel, name)
         model = getattr(model, "vision_model", model)  # CLIP and SigLIP come with a text tower.
         patch_size = getattr(model.config, "patch_size", None)
         if not isinstance(patch_size, int) or not hasattr(model.config, "num_hidden_layers"):

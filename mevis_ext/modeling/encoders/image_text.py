@@ -100,7 +100,7 @@ class ImageText(PublicModel):
 def _load(name: str) -> Any:
     from transformers import AutoModel
 
-    return load_pretrained(AutoModel, name, dtype=torch.float32)
+    return load_pretrained(AutoModel, name)
 
 
 def _sizes(owner: ImageText) -> dict[str, Any]:

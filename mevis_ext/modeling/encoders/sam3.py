@@ -102,7 +102,7 @@ def _forget(session: Any, frame: int, config: Any) -> None:
 def _load(name: str) -> Any:
     from transformers import Sam3VideoModel
 
-    model = load_pretrained(Sam3VideoModel, name, dtype=torch.float32)
+    model = load_pretrained(Sam3VideoModel, name)
     # Its own suppression needs a kernel from the hub, and is skipped without a word if that fails.
     limits = model.score_threshold_detection, model.det_nms_thresh
     model.detector_model.register_forward_hook(lambda *call: _suppress(call[2], *limits))
