@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
 from mevis_ext.common.errors import InputError
-from mevis_ext.common.pretrained import load_pretrained
+from mevis_ext.common.pretrained import load_pretrained, quietly
 from mevis_ext.data.multimodal import IGNORE_INDEX
 
 _HEAD_WIDTH = 16
@@ -21,7 +21,9 @@ class LanguageModel(nn.Module):
     def __init__(self, model: Any, tokenizer: Any, is_pretrained: bool = True) -> None:
         super().__init__()
         if len(tokenizer) > model.get_input_embeddings().num_embeddings:
-            model.resize_token_embeddings(len(tokenizer), mean_resizing=False)
+            # New tokens start at the mean of the old. Random ones would take all of GPT-2's odds.
+            with quietly():
+                model.resize_token_embeddings(len(tokenizer), mean_resizing=True)
         self.model, self.tokenizer, self.is_pretrained = model, tokenizer, is_pretrained
         self.width: int = model.get_input_embeddings().embedding_dim
         self._picks_logits = "logits_to_keep" in inspect.signature(model.forward).parameters
@@ -30,7 +32,7 @@ class LanguageModel(nn.Module):
     def pretrained(cls, name: str, tokenizer: Any) -> "LanguageModel":
         from transformers import AutoModelForCausalLM
 
-        return cls(load_pretrained(AutoModelForCausalLM, name, dtype=torch.float32), tokenizer)
+        return cls(load_pretrained(AutoModelForCausalLM, name), tokenizer)
 
     @classmethod
     def from_scratch(cls, tokenizer: Any, width: int, layers: int) -> "LanguageModel":

@@ -1,5 +1,6 @@
 """A sentence encoder's view of short phrases, and of the words in a sentence."""
 
+import json
 from collections.abc import Sequence
 from functools import cached_property, partial
 from typing import Any
@@ -7,11 +8,12 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from mevis_ext.common.pretrained import load_pretrained
-from mevis_ext.modeling.encoders.runtime import PublicModel, fast_tokenizer
+from mevis_ext.common.errors import InputError
+from mevis_ext.common.pretrained import load_pretrained, optional_file
+from mevis_ext.modeling.encoders.runtime import Graph, PublicModel, fast_tokenizer
 
 _MAX_KEPT = 20_000
-_MAX_TOKENS = 32
+_MAX_TOKENS = 128
 _TABLE = 16  # So many phrases at once are a table of examples, and not a user's words.
 
 
@@ -38,7 +40,11 @@ class Meanings:
     def _encode(self, phrases: Sequence[str]) -> Tensor:
         encoded = self._tokenizer.encode_batch(phrases)
         ids, mask = torch.tensor([[each.ids, each.attention_mask] for each in encoded]).unbind(1)
-        return self._model.run(_mean_state, ids, mask, free=[(0, 1)] * 2, exact=True)[0]
+        return self._model.run(self._pool, ids, mask, free=[(0, 1)] * 2, exact=True)[0]
+
+    @cached_property
+    def _pool(self) -> Graph:
+        return _first_state if self._model.facts(_pooling) == "cls" else _mean_state
 
     @cached_property
     def _tokenizer(self) -> Any:
@@ -67,7 +73,7 @@ class WordStates:
 
     @cached_property
     def _tokenizer(self) -> Any:
-        return fast_tokenizer(self._model, 4 * _MAX_TOKENS)
+        return fast_tokenizer(self._model, _MAX_TOKENS)
 
 
 def _load(name: str) -> Any:
@@ -75,6 +81,32 @@ def _load(name: str) -> Any:
 
     # Other kinds of attention leave the mask out of a trace whose example has no padding.
     return load_pretrained(AutoModel, name, attn_implementation="eager")
+
+
+def _pooling(model: PublicModel) -> str:
+    """As Sentence Transformers reads it: "cls" or "mean", which is also that of a bare encoder."""
+
+    def read(path: str) -> Any:
+        file = optional_file(model.name, path)
+        return json.loads(file.read_bytes()) if file else {}
+
+    steps = []
+    for module in read("modules.json"):
+        kind = module["type"].rpartition(".")[2]
+        if kind == "Pooling":
+            options = read(f"{module['path']}/config.json")
+            flags = [key for key, on in options.items() if key.startswith("pooling_mode_") and on]
+            steps += [str(options["pooling_mode"])] if "pooling_mode" in options else flags
+        elif kind not in ("Transformer", "Normalize"):
+            steps.append(kind)
+    if steps in (["cls"], ["pooling_mode_cls_token"]):
+        return "cls"
+    if steps in ([], ["mean"], ["pooling_mode_mean_tokens"]):
+        return "mean"
+    raise InputError(
+        f"the sentence encoder {model.name!r} ends in {' and '.join(steps)}. Use one that gives "
+        "the mean of its tokens, or its first token."
+    )
 
 
 def _token_states(model: Any, ids: Tensor, mask: Tensor) -> list[Tensor]:
@@ -86,3 +118,8 @@ def _token_states(model: Any, ids: Tensor, mask: Tensor) -> list[Tensor]:
 def _mean_state(model: Any, ids: Tensor, mask: Tensor) -> list[Tensor]:
     states = model(input_ids=ids, attention_mask=mask).last_hidden_state
     return [nn.functional.normalize((states * mask[..., None]).sum(1))]
+
+
+def _first_state(model: Any, ids: Tensor, mask: Tensor) -> list[Tensor]:
+    states = model(input_ids=ids, attention_mask=mask).last_hidden_state
+    return [nn.functional.normalize(states[:, 0])]

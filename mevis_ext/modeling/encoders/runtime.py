@@ -206,9 +206,11 @@ def fast_tokenizer(model: PublicModel, max_tokens: int) -> Any:
 
 
 def _saved_tokenizer(model: PublicModel) -> list[Any]:
-    from transformers import AutoTokenizer
+    from transformers import AutoTokenizer, TokenizersBackend
 
-    tokenizer = load_pretrained(AutoTokenizer, model.name)
+    # The first SigLIP's own class needs SentencePiece, but its tokenizer.json does the same.
+    kind = TokenizersBackend if model.config.get("model_type") == "siglip" else AutoTokenizer
+    tokenizer = load_pretrained(kind, model.name)
     return [tokenizer.backend_tokenizer.to_str(), tokenizer.pad_token_id]
 
 

@@ -104,7 +104,9 @@ class Detector(PublicModel):
 
     def _run(self, image: Tensor, **options: Any) -> Any:
         if _takes_any_size(self.processor):
-            options["do_resize"] = False  # INPUT.MIN_SIZE_TEST decides.
+            # INPUT.MIN_SIZE_TEST decides, but a processor may still round to whole patches.
+            shortest, longest = sorted(image.shape[1:])
+            options["size"] = {"shortest_edge": shortest, "longest_edge": longest}
         inputs = self.processor(
             images=image, input_data_format="channels_first", return_tensors="pt", **options
         )
@@ -190,8 +192,9 @@ def _class_names(detector: Detector) -> list[str]:
 
 
 def _takes_any_size(processor: Any) -> bool:
-    size = getattr(processor, "image_processor", processor).size
-    return bool(size.get("shortest_edge") and size.get("longest_edge"))
+    own = getattr(processor, "image_processor", processor)
+    is_bounded = own.size.get("shortest_edge") and own.size.get("longest_edge")
+    return bool(is_bounded) and not getattr(own, "pad_size", None)
 
 
 def _scaling(detector: Detector) -> list[list[float]] | None:

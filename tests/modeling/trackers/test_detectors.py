@@ -3,6 +3,7 @@
 import pytest
 import torch
 import transformers as hf
+from torchvision.ops import box_convert
 
 from mevis_ext.common.errors import InputError
 from mevis_ext.config import load_config
@@ -26,6 +27,8 @@ DETR = {
     "decoder_ffn_dim": 32,
 }
 CLIP = clip_from([texture(72, 96)] * 2)
+# With this, a processor sees a frame at the size that we give it.
+OWN_SIZE = {"shortest_edge": 72, "longest_edge": 96}
 
 
 def tokenizer():
@@ -42,11 +45,50 @@ def detr(kind=hf.DetrConfig):
         embedding_size=8, hidden_sizes=[8] * 4, depths=[1] * 4, out_features=["stage4"]
     )
     config = kind(backbone_config=backbone, id2label={0: "cat", 1: "dog"}, **DETR)
-    return hf.AutoModelForObjectDetection.from_config(config), hf.DetrImageProcessor()
+    return hf.AutoModelForObjectDetection.from_config(config), hf.DetrImageProcessor(size=OWN_SIZE)
 
 
 def conditional_detr():
-    return detr(hf.ConditionalDetrConfig)
+    return detr(hf.ConditionalDetrConfig)[0], hf.ConditionalDetrImageProcessor(size=OWN_SIZE)
+
+
+def yolos():
+    config = hf.YolosConfig(
+        image_size=[64, 96], num_detection_tokens=6, num_labels=2, initializer_range=0.3, **ENCODER
+    )
+    return hf.YolosForObjectDetection(config), hf.YolosImageProcessor(size=OWN_SIZE)
+
+
+def padding_detr():
+    size = {"shortest_edge": 48, "longest_edge": 64}
+    return detr()[0], hf.DetrImageProcessor(size=size, pad_size={"height": 64, "width": 64})
+
+
+def rt_detr():
+    backbone = hf.RTDetrResNetConfig(
+        embedding_size=8, hidden_sizes=[8] * 4, depths=[1] * 4, out_indices=[2, 3, 4]
+    )
+    widths = {"encoder_hidden_dim": 32, "decoder_in_channels": [32] * 3}
+    config = hf.RTDetrConfig(
+        backbone_config=backbone, encoder_in_channels=[8] * 3, num_labels=2, **widths, **DETR
+    )
+    images = hf.RTDetrImageProcessor(size={"height": 64, "width": 64})
+    return hf.RTDetrForObjectDetection(config), images
+
+
+def omdet_turbo():
+    config = hf.OmDetTurboConfig(
+        text_config={"model_type": "clip_text_model", "vocab_size": 1200, **ENCODER},
+        image_size=64,
+        text_projection_in_dim=32,
+        text_projection_out_dim=32,
+        class_embed_dim=32,
+        encoder_dim_feedforward=32,
+        num_queries=6,
+        decoder_num_layers=1,
+    )
+    images = hf.DetrImageProcessor(size={"height": 64, "width": 64})
+    return hf.OmDetTurboForObjectDetection(config), hf.OmDetTurboProcessor(images, tokenizer())
 
 
 def grounding_dino():
@@ -55,7 +97,9 @@ def grounding_dino():
     config = hf.GroundingDinoConfig(
         backbone_config=backbone, text_config=text, num_feature_levels=3, **DETR
     )
-    processor = hf.GroundingDinoProcessor(hf.GroundingDinoImageProcessor(), tokenizer())
+    processor = hf.GroundingDinoProcessor(
+        hf.GroundingDinoImageProcessor(size=OWN_SIZE), tokenizer()
+    )
     return hf.GroundingDinoForObjectDetection(config), processor
 
 
@@ -106,6 +150,37 @@ def test_an_open_detector_looks_for_the_nouns_of_the_sentences(make, tmp_path):
     assert tracker.settings(["the panda"]) == tracker.settings(["a panda moving left"])
     assert tracker.settings(["the panda"]) != tracker.settings(["the barrel"])
     assert len(tracker.track(CLIP, [], lambda frames: None)) > 0  # COCO's names, in two prompts.
+
+
+@pytest.mark.parametrize(
+    "make",
+    [detr, padding_detr, conditional_detr, yolos, rt_detr, grounding_dino, owlv2, omdet_turbo],
+)
+@torch.no_grad()
+def test_each_detection_is_one_that_the_familys_own_processor_gives(make, tmp_path):
+    torch.manual_seed(0)
+    model, processor = make()
+    for part in (model.eval(), processor):
+        part.save_pretrained(tmp_path)
+    detector, image, size = load_detector(str(tmp_path)), CLIP.images[0], [(72, 96)]
+    if detector.is_open:
+        names = ["panda", "red barrel"]
+        text = "panda. red barrel." if make is grounding_dino else [names]
+        outputs = model(**processor(images=image, text=text, return_tensors="pt"))
+        if make is grounding_dino:  # Only random weights find anything for punctuation.
+            outputs.logits[..., [0, 2, 5, 6]] = -torch.inf
+        finish = processor.post_process_grounded_object_detection
+    else:
+        names, outputs = detector.class_names, model(**processor(image, return_tensors="pt"))
+        finish = processor.post_process_object_detection
+    unsifted = {"nms_threshold": 1.0, "max_num_det": 12} if make is omdet_turbo else {}
+    (theirs,) = finish(outputs, threshold=0.0, target_sizes=size, **unsifted)
+    boxes, _, classes, _ = detector._propose(image, names)
+    boxes = box_convert(boxes, "cxcywh", "xyxy").clamp(0, 1)
+    ours = torch.cat([boxes, classes.amax(1, keepdim=True)], 1)
+    boxes = (theirs["boxes"] / torch.tensor([96, 72] * 2)).clamp(0, 1)
+    given = torch.cat([boxes, theirs["scores"][:, None]], 1)
+    assert torch.cdist(ours, given, float("inf")).amin(1).max() < 1e-4
 
 
 def test_owlv2_boxes_are_shares_of_the_frame_and_not_of_its_padded_square(tmp_path):
