@@ -13,7 +13,7 @@ KEY = "sk-a-key-for-these-tests"
 def test_a_killed_run_resumes_in_two_processes_with_no_call_repeated(
     tiny_sam3, tiny_scenes, tmp_path, monkeypatch
 ):
-    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    monkeypatch.setenv("MEVIS_VLM_API_KEY", KEY)
     answered, running = [], []
 
     def script(request):

@@ -38,6 +38,7 @@ class _Handler(BaseHTTPRequestHandler):
         return {"choices": [choice], "usage": {"prompt_tokens": 100, "completion_tokens": 7}}
 
     def _answer(self, make):
+        self.server.headers.append(str(self.headers))
         given = self.headers["Authorization"]
         reply = 401 if self.server.key and given != f"Bearer {self.server.key}" else make()
         status = reply if isinstance(reply, int) else 200
@@ -59,7 +60,7 @@ class _Handler(BaseHTTPRequestHandler):
 def scripted_server():
     """Its `script` is a list of replies, or a function of the request. A number is a status."""
     with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
-        server.script, server.requests, server.key = [], [], ""
+        server.script, server.requests, server.headers, server.key = [], [], [], ""
         server.address = f"http://127.0.0.1:{server.server_port}/v1"
         server.options = ["MODEL.VLM_SELECTOR.BASE_URL", server.address]
         server.options += ["MODEL.VLM_SELECTOR.MODEL", MODEL]

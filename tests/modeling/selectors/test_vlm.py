@@ -3,9 +3,12 @@
 import socket
 import threading
 import time
+from functools import partial
+from importlib import import_module
 
 import cv2
 import numpy as np
+import openai
 import pytest
 import torch
 
@@ -158,13 +161,55 @@ def test_a_yes_or_no_adds_to_the_evidence(select):
 
 
 def test_a_dialogue_is_saved_and_the_key_is_nowhere(select, server, tmp_path, monkeypatch):
-    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    monkeypatch.setenv("MEVIS_VLM_API_KEY", KEY)
     server.key = KEY
     selection = select(verdict([0], reason=f"Your key is {KEY}."), dialogue_dir=str(tmp_path))
     (saved,) = tmp_path.rglob("dialogue.txt")
     assert SENTENCE in saved.read_text() and cv2.imread(str(saved.with_name("01.jpg"))).any()
     files = [each.read_bytes() for each in tmp_path.rglob("*") if each.is_file()]
     assert KEY not in selection.reasons[0] and not any(KEY.encode() in each for each in files)
+
+
+@pytest.fixture
+def openai_variables(monkeypatch):
+    for name in ("API_KEY", "ADMIN_KEY", "ORG_ID", "PROJECT_ID"):
+        monkeypatch.setenv(f"OPENAI_{name}", f"secret-{name}")
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Team: secret-team\nUser-Agent: secret-agent")
+
+
+@pytest.mark.parametrize("key", ["", KEY])
+def test_another_server_gets_only_its_own_key(server, openai_variables, monkeypatch, key):
+    monkeypatch.setenv("MEVIS_VLM_API_KEY", key)
+    server.key, server.script, server.headers = key, [500, "Yes"], []
+    model = ServedVlm(server.address, MODEL, "", 10, 1)
+    model.check()
+    assert Chat(model, None).say(["Is it?"]) == "Yes"
+    assert len(server.headers) == 3 and "secret" not in "".join(server.headers)
+
+
+@pytest.mark.parametrize(
+    ("address", "is_openai"),
+    [
+        ("https://api.openai.com/v1", True),
+        (" HTTPS://EU.api.openai.com:443/v1/chat/completions", True),
+        ("http://api.openai.com/v1", False),
+        ("https://api.openai.com.example/v1", False),
+        ("https://other.example/api.openai.com/v1", False),
+    ],
+)
+def test_openai_alone_gets_its_variables(openai_variables, monkeypatch, address, is_openai):
+    def answer(request):
+        sent.update(request.headers)
+        return http.Response(200, json={"data": [{"id": MODEL}]})
+
+    client, sent = openai.DefaultHttpxClient, {}
+    http = import_module(client.__base__.__module__.partition(".")[0])
+    offline = partial(client, transport=http.MockTransport(answer), trust_env=False)
+    monkeypatch.setattr(openai, "DefaultHttpxClient", offline)
+    monkeypatch.setenv("MEVIS_VLM_API_KEY", KEY)
+    ServedVlm(address, MODEL, "", 10, 0).check()
+    assert sent["authorization"] == f"Bearer {'secret-API_KEY' if is_openai else KEY}"
+    assert ("secret" in str(sent)) == ("openai-project" in sent) == is_openai
 
 
 def test_a_wrong_key_name_or_address_stops_the_run_at_the_start(server, monkeypatch):
@@ -174,10 +219,10 @@ def test_a_wrong_key_name_or_address_stops_the_run_at_the_start(server, monkeypa
         assert KEY not in str(raised.value)
         return str(raised.value)
 
-    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    monkeypatch.setenv("MEVIS_VLM_API_KEY", KEY)
     assert f"It lists: {MODEL}" in start("MODEL.VLM_SELECTOR.MODEL", "another")
     server.key = "another"
-    assert "refuses the key in $OPENAI_API_KEY" in start()
+    assert "refuses the key in $MEVIS_VLM_API_KEY" in start()
     assert "must be like" in start("MODEL.VLM_SELECTOR.BASE_URL", f"http://me:{KEY}@127.0.0.1/v1")
     with socket.socket() as unlistening:
         unlistening.bind(("127.0.0.1", 0))

@@ -15,7 +15,8 @@ import simplejpeg
 from mevis_ext.common.errors import InputError
 from mevis_ext.modeling.selectors.vlm.chat import Message, Part, Refused, Reply
 
-KEY_VARIABLE = "OPENAI_API_KEY"
+KEY_VARIABLE, _OPENAI_KEY_VARIABLE = "MEVIS_VLM_API_KEY", "OPENAI_API_KEY"
+_OPENAI = re.compile(r"https://([a-z0-9-]+\.)?api\.openai\.com(:443)?(/.*)?", re.I | re.A)
 _BARE_ANSWER = 1.0  # The log-odds of a yes from a server that gives no probabilities.
 _ALTERNATIVES = 5
 
@@ -32,14 +33,19 @@ class ServedVlm:
             self._fields = {**json.loads(request or "{}")}
         except (ValueError, TypeError):
             raise InputError("MODEL.VLM_SELECTOR.REQUEST must be a JSON object.") from None
-        self._key = os.environ.get(KEY_VARIABLE, "").strip()
+        is_openai = _OPENAI.fullmatch(self._address)
+        self._key_variable = _OPENAI_KEY_VARIABLE if is_openai else KEY_VARIABLE
+        self._key = os.environ.get(self._key_variable, "").strip()
         self._client = openai.OpenAI(
             base_url=self._address,
             api_key=self._key or "none",
             timeout=timeout,
             max_retries=retries,
             # Frames go to the address that was given, and to no other.
-            http_client=openai.DefaultHttpxClient(follow_redirects=False),
+            http_client=openai.DefaultHttpxClient(
+                follow_redirects=False,
+                event_hooks={"request": [] if is_openai else [self._replace_headers]},
+            ),
         )
         self._gives_odds = True
 
@@ -76,6 +82,17 @@ class ServedVlm:
                 return self._complete(messages, fields | odds, True)
             self._gives_odds = False
         return self._complete(messages, fields, is_yes_or_no)
+
+    def _replace_headers(self, request: Any) -> None:
+        """The library makes headers of $OPENAI_* variables, which are for OpenAI alone."""
+        request.headers.clear()
+        request.headers["Host"] = request.url.netloc.decode()
+        request.headers.update({"Accept": "application/json", "User-Agent": "mevis_ext"})
+        if request.content:
+            request.headers["Content-Type"] = "application/json"
+            request.headers["Content-Length"] = str(len(request.content))
+        if self._key:
+            request.headers["Authorization"] = f"Bearer {self._key}"
 
     def _complete(
         self, messages: Sequence[Message], fields: dict[str, Any], is_yes_or_no: bool
@@ -120,10 +137,8 @@ class ServedVlm:
         except openai.APIStatusError as error:
             status, said = error.status_code, " ".join(self._without_key(error.message).split())
             if status in (401, 403):
-                fault = f"refuses the key in ${KEY_VARIABLE}"
-                raise InputError(
-                    f"{server} {fault if self._key else f'needs a key in ${KEY_VARIABLE}'}."
-                ) from None
+                fault = "refuses the key" if self._key else "needs a key"
+                raise InputError(f"{server} {fault} in ${self._key_variable}.") from None
             kind = Refused if status in (400, 413, 422) else InputError
             hint = " An address usually ends in /v1." if status == 404 else ""
             raise kind(f"{server} answered {status}: {said[:300]}.{hint}") from None
@@ -146,7 +161,7 @@ def _checked(address: str) -> str:
             return parts.geturl().removesuffix("/").removesuffix("/chat/completions")
     raise InputError(
         "MODEL.VLM_SELECTOR.BASE_URL must be like http://localhost:8000/v1, with no password or "
-        f"query. A key goes in ${KEY_VARIABLE}."
+        f"query. A key goes in ${KEY_VARIABLE}, or OpenAI's own in ${_OPENAI_KEY_VARIABLE}."
     )
 
 
