@@ -15,7 +15,8 @@ from mevis_ext.inference.exports import FORMATS, export
 from mevis_ext.structures import rle
 from mevis_ext.structures.mask_json import FILE_NAME, write_masks
 from mevis_ext.structures.results import Answer, ChosenObject, VideoMasks
-from mevis_ext.visualization.mp4 import mp4_writer
+from mevis_ext.visualization.mp4 import browser_encoding
+from mevis_ext.visualization.video_writer import Playback, video_writer
 
 _SIZE = (720, 1280)
 _SUFFIXES = {"cutout": ".mov", "blur": ".mp4"}
@@ -45,7 +46,8 @@ def _result(folder: Path, length: int) -> Path:
     folder.mkdir()
     ground = np.random.default_rng(0).integers(60, 180, (18, 32, 3), np.uint8)
     times, masks = [frame / 24 for frame in range(length)], []
-    with mp4_writer(folder / "disc.mp4", _SIZE, times, length / 24) as write:
+    playback = Playback(_SIZE, times, length / 24)
+    with video_writer(folder / "disc.mp4", browser_encoding(_SIZE), playback) as write:
         for frame in range(length):
             pixels = cv2.circle(
                 cv2.resize(ground, _SIZE[::-1]), (300 + frame, 360), 200, (255,) * 3, -1

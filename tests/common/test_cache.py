@@ -6,6 +6,7 @@ from mevis_ext.cli import main
 from mevis_ext.common.cache import Cache, digest
 from mevis_ext.common.errors import InputError
 from mevis_ext.data.video_input import open_video
+from tests.support.media import mp4_writer
 from tests.support.moving_boxes import texture
 
 
@@ -43,8 +44,6 @@ def test_the_command_shows_and_clears_only_our_own_files(tmp_path, capsys):
 
 
 def test_an_excerpt_has_the_keyframes_of_its_video(tmp_path):
-    from mevis_ext.visualization.mp4 import mp4_writer
-
     path = tmp_path / "clip.mp4"
     with mp4_writer(path, (48, 48), [frame / 24 for frame in range(30)], 30 / 24) as write:
         for _ in range(30):

@@ -6,6 +6,9 @@ import av
 import numpy as np
 from PIL import Image
 
+from mevis_ext.visualization.mp4 import browser_encoding
+from mevis_ext.visualization.video_writer import Playback, video_writer
+
 _BITS = 7
 
 
@@ -60,13 +63,18 @@ def write_video(
         if beep is not None:
             _add_beep(container, beep)
         for number, pixels in enumerate(frames):
-            frame = av.VideoFrame.from_ndarray(pixels, "rgb24")
+            frame = av.VideoFrame.from_ndarray(pixels, "rgba" if pixels.shape[2] == 4 else "rgb24")
             if matrix:
                 frame = frame.reformat(format=pix_fmt, dst_colorspace=matrix)
             frame.pts, frame.time_base = round(times[number] / tick) if times else number, tick
             container.mux(stream.encode(frame))
         container.mux(stream.encode())
     return path
+
+
+def mp4_writer(path, size, times, end_time, pixel_aspect=1.0):
+    """The product's writer of overlays, for frames that come from no file."""
+    return video_writer(path, browser_encoding(size), Playback(size, times, end_time, pixel_aspect))
 
 
 def _add_beep(container, start):

@@ -2,12 +2,11 @@ import av
 import numpy as np
 import pytest
 
-from mevis_ext.visualization import mp4
-from tests.support.media import read_video
+from tests.support.media import mp4_writer, read_video
 
 
 def write(path, size, times, end_time, **options):
-    with mp4.mp4_writer(path, size, times, end_time, **options) as add_frame:
+    with mp4_writer(path, size, times, end_time, **options) as add_frame:
         for _ in times:
             add_frame(np.full((*size, 3), (220, 60, 30), np.uint8))
     return path
