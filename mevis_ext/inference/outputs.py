@@ -11,6 +11,7 @@ from mevis_ext.common.errors import InputError
 from mevis_ext.common.files import atomic_path
 from mevis_ext.common.progress import StageProgress, no_progress
 from mevis_ext.data.datasets.mask_images import encode_png
+from mevis_ext.data.video_input.transparency import visible_part
 from mevis_ext.inference.output_folder import OVERLAY_NAME, OutputFolder, mask_path
 from mevis_ext.inference.picking import FIRST_MARKED_ID
 from mevis_ext.inference.results import Segmentation
@@ -84,6 +85,7 @@ def _draw(
     source, runs = segmentation.source, Runs({each: [] for each in segmentation.chosen_ids})
     captions = [x.text + ("" if x.objects else " (no match)") for x in (*kept.sentences, *answers)]
     overlay, read = Overlay(captions, source.size), source.reader()
+    read_rgba = source.rgba_reader and source.rgba_reader()
     encoding = browser_encoding(source.size)
     with (
         video_writer(folder / OVERLAY_NAME, encoding, Playback.of(source)) as add_frame,
@@ -95,8 +97,9 @@ def _draw(
                 (folder / mask_path(answer.id, frame.name)).write_bytes(encode_png(mask))
             for object_id, mask in frame.objects.items():
                 runs[object_id].append(rle.encode(mask) if mask.any() else None)
-            earlier = [kept.mask(each, index) for each in kept.sentences]
-            picture = overlay.draw(read(index), [*earlier, *frame.masks])
+            masks = [*(kept.mask(each, index) for each in kept.sentences), *frame.masks]
+            rgba = read_rgba(index) if read_rgba else None
+            picture = overlay.draw(read(index), [visible_part(mask, rgba) for mask in masks])
             encoded.result()
             encoded = encoder.submit(add_frame, picture)
             progress("Drawing", index + 1, len(source))

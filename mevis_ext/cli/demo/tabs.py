@@ -17,6 +17,7 @@ import simplejpeg
 from mevis_ext.common.cancelling import Cancelled, cancelled_by, check_cancelled
 from mevis_ext.common.errors import InputError, explanation
 from mevis_ext.data.video_input import VideoSource, open_video
+from mevis_ext.data.video_input.transparency import visible_part
 from mevis_ext.inference.exports import SavedResult, export
 from mevis_ext.inference.outputs import save_outputs
 from mevis_ext.inference.predictor import Predictor
@@ -68,6 +69,7 @@ class Tab:
         self.candidates: tuple[VideoSource, Tracks] | None = None
         self.message, self.seen_at = "", time.monotonic()
         self._read, self._reading = self.source.reader(), threading.Lock()
+        self._read_rgba = self.source.rgba_reader and self.source.rgba_reader()
 
     def stop(self, message: str = "") -> None:
         if run := self.run:
@@ -105,10 +107,12 @@ class Tab:
     def picture(self, frame: int) -> bytes:
         with self._reading:
             pixels = self._read(frame)
+            rgba = self._read_rgba(frame) if self._read_rgba else None
         if result := self.result:
             times, now = result.saved.masks.times, self.source.times[frame]
             nearest = min(range(len(times)), key=lambda each: abs(times[each] - now))
-            pixels = draw_masks(pixels, [result.saved.union(nearest)], [color_of(0)])
+            mask = visible_part(result.saved.union(nearest), rgba)
+            pixels = draw_masks(pixels, [mask], [color_of(0)])
         scale = min(1, _PICTURE_SIDE / max(pixels.shape))
         height, width = pixels.shape[0] * scale, pixels.shape[1] * scale * self.source.pixel_aspect
         size = max(1, round(width)), max(1, round(height))

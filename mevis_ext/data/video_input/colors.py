@@ -61,12 +61,17 @@ def is_convertible(frame: av.VideoFrame) -> bool:
     return frame.colorspace in (_RGB, _UNSPECIFIED, *_MATRICES)
 
 
-class RgbConverter:
-    """Gives each frame of a stream as uint8 RGB of one height and width."""
+def has_alpha(frame: av.VideoFrame) -> bool:
+    return frame.format.has_palette or any(each.is_alpha for each in frame.format.components)
 
-    def __init__(self, size: tuple[int, int], colors: Colors) -> None:
+
+class RgbConverter:
+    """Gives each frame of a stream as uint8 RGB, or RGBA, of one height and width."""
+
+    def __init__(self, size: tuple[int, int], colors: Colors, with_alpha: bool) -> None:
         self._size, self._colors = size, colors
         self._reformatter = VideoReformatter()
+        self._alpha_reformatter = VideoReformatter() if with_alpha else None
 
     def __call__(self, frame: av.VideoFrame) -> np.ndarray:
         transfer = frame.color_trc
@@ -80,6 +85,9 @@ class RgbConverter:
         rgb = self._reformatter.reformat(frame, *fitted, layout, interpolation=_EXACT).to_ndarray()
         if transfer in _HDR_TRANSFERS:
             rgb = tone_mapped(rgb, transfer)
+        if self._alpha_reformatter:
+            rgba = self._alpha_reformatter.reformat(frame, *fitted, "rgba", interpolation=_EXACT)
+            rgb = np.dstack([rgb, rgba.to_ndarray()[..., 3]])
         rows, columns = height - rgb.shape[0], width - rgb.shape[1]
         bars = rows // 2, rows - rows // 2, columns // 2, columns - columns // 2
-        return cv2.copyMakeBorder(rgb, *bars, cv2.BORDER_CONSTANT, value=0)
+        return cv2.copyMakeBorder(rgb, *bars, cv2.BORDER_CONSTANT, value=(0, 0, 0, 255))

@@ -22,6 +22,7 @@ _OPTIONS = {
     "m4v,mpegvideo,ivf,yuv4mpegpipe,mp3,wav,flac,aac,aiff",
     "protocol_whitelist": "file",
 }
+_ALPHA_DECODERS = {"vp8": "libvpx", "vp9": "libvpx-vp9"}
 _SEEK_COST = 16  # A seek takes about as long as decoding this many frames.
 
 
@@ -65,9 +66,20 @@ def packets(container: InputContainer, stream: av.VideoStream) -> Iterator[av.Pa
             yield packet
 
 
-def decode(stream: av.VideoStream, encoded: Iterator[av.Packet]) -> Iterator[av.VideoFrame]:
+def alpha_decoder(stream: av.VideoStream) -> av.VideoCodecContext | None:
+    """For WebM that stores alpha beside its frames, which the stream's own decoder drops."""
+    tags = {key.lower(): value for key, value in stream.metadata.items()}
+    name = _ALPHA_DECODERS.get(stream.codec_context.name)
+    if name is None or tags.get("alpha_mode") != "1":
+        return None
+    if name not in av.codecs_available:
+        raise InputError(f"this PyAV lacks {name}, which reads transparency. That of PyPI has it.")
+    return av.VideoCodecContext.create(name, "r")
+
+
+def decode(decoder: av.VideoCodecContext, encoded: Iterator[av.Packet]) -> Iterator[av.VideoFrame]:
     for packet in chain(encoded, [None]):  # None asks for the frames that the decoder holds back.
-        yield from stream.codec_context.decode(packet)
+        yield from decoder.decode(packet)
 
 
 @dataclass(frozen=True)
@@ -118,7 +130,7 @@ class FrameReader:
         self._position, self._frame = -1, av.VideoFrame()
 
     def read(self, position: int) -> np.ndarray:
-        """Returns: uint8 RGB [H, W, 3], upright."""
+        """Returns: uint8 RGB or RGBA [H, W, C], upright."""
         key = bisect_right(self._key_positions, position) - 1
         far_ahead = key >= 0 and self._key_positions[key] > self._position + _SEEK_COST
         if position < self._position or far_ahead:
@@ -156,13 +168,15 @@ def _frames_from(
 ) -> Generator[tuple[int, av.VideoFrame], None, None]:
     """Frames with their positions: from the key frame at `stamp`, or from position 0."""
     with open_stream(path) as (container, stream):
+        decoder = alpha_decoder(stream) or stream.codec_context
         if stamp is None:
             encoded: Iterator[av.Packet] = islice(packets(container, stream), first_packet, None)
-            yield from enumerate(decode(stream, encoded))
+            yield from enumerate(decode(decoder, encoded))
             return
         container.seek(stamp, stream=stream)
         encoded = dropwhile(lambda packet: not packet.is_keyframe, packets(container, stream))
-        frames = decode(stream, encoded)
+        frames = decode(decoder, encoded)
         for frame in frames:
-            if frame.key_frame and frame.pts is not None and frame.pts in key_frames:
+            is_key = frame.key_frame or decoder.name in _ALPHA_DECODERS.values()  # They mark none.
+            if is_key and frame.pts is not None and frame.pts in key_frames:
                 yield from enumerate(chain([frame], frames), key_frames[frame.pts])

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageSequence
+from PIL import Image, ImageOps, ImageSequence
 from PIL.TiffImagePlugin import TiffImageFile
 
 from mevis_ext.common.errors import InputError
 from mevis_ext.data.datasets.frame_files import FRAME_SUFFIXES, in_natural_order, is_litter
 from mevis_ext.data.frames import frame_size, open_image, read_frame
 from mevis_ext.data.video_input.source import Excerpt, VideoSource
+from mevis_ext.data.video_input.transparency import on_white
 
 _STILL_FORMATS = ("JPEG", "PNG", "BMP", "WEBP", "TIFF")
 _SUBFILE_TYPE = 254
@@ -85,6 +86,10 @@ def open_images(
     def read(index: int) -> np.ndarray:
         return read_frame(str(frames[index][0]), size, page=frames[index][1])
 
+    def read_rgba(index: int) -> np.ndarray:
+        return np.dstack([read(index), _alpha(*frames[index])])
+
+    has_alpha = any(_has_alpha(*frame) for frame in frames)
     return VideoSource(
         name=name,
         frame_names=[names[index] for index in chosen],
@@ -92,6 +97,20 @@ def open_images(
         end_time=end_time,
         size=size,
         files=list(dict.fromkeys(file for file, _ in frames)),
-        reader=lambda: read,
+        reader=lambda: on_white(read_rgba) if has_alpha else read,
         earlier_times=times[: chosen[0]],
+        rgba_reader=(lambda: read_rgba) if has_alpha else None,
     )
+
+
+def _has_alpha(file: Path, page: int) -> bool:
+    with open_image(file) as image:
+        image.seek(page)
+        return image.has_transparency_data
+
+
+def _alpha(file: Path, page: int) -> np.ndarray:
+    """Returns: uint8 [H, W], upright."""
+    with open_image(file) as image:
+        image.seek(page)
+        return np.asarray(ImageOps.exif_transpose(image).convert("RGBA").getchannel("A"))

@@ -3,7 +3,7 @@
 import hashlib
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from mevis_ext.common.errors import InputError
 from mevis_ext.common.files import digest_files
 from mevis_ext.data.frames import LazyFrames, to_tensor
 from mevis_ext.data.video_input.colors import Colors
+from mevis_ext.data.video_input.transparency import Reader
 from mevis_ext.structures import Clip
 from mevis_ext.structures.results import Origin
 
@@ -43,10 +44,11 @@ class VideoSource:
         size: The height and width.
         files: The files that hold the frames.
         reader: Makes a function from an index below T to uint8 RGB [H, W, 3]. Each has its own
-            place in the file, and reads forwards cheaply.
+            place in the file, and reads forwards cheaply. What is transparent is white.
         pixel_aspect: How much wider than high a pixel is shown.
         earlier_times: Of the frames before these.
         origin: What `open_video` was asked for.
+        rgba_reader: If the frames have an alpha channel, as `reader` but for [H, W, 4] as stored.
     """
 
     name: str
@@ -55,22 +57,24 @@ class VideoSource:
     end_time: float
     size: tuple[int, int]
     files: Sequence[Path]
-    reader: Callable[[], Callable[[int], np.ndarray]]
+    reader: Callable[[], Reader]
     pixel_aspect: float = 1.0
     earlier_times: Sequence[float] = ()
     colors: Colors = field(default_factory=Colors)
     sound: Sound | None = None
     origin: Origin | None = None
+    rgba_reader: Callable[[], Reader] | None = None
 
     def __len__(self) -> int:
         return len(self.times)
 
     def clip(self, min_size: int, max_size: int) -> Clip:
         """The frames as a model takes them. A `min_size` of 0 keeps their size."""
-        read, resize = self.reader(), ResizeShortestEdge(min_size, max_size, "choice")
+        read = (self.rgba_reader or self.reader)()
+        resize = ResizeShortestEdge(min_size, max_size, "choice")
 
         def resized(index: int) -> Tensor:
-            pixels = read(index)
+            pixels = read(index)[..., :3]
             return to_tensor(resize.get_transform(pixels).apply_image(pixels))
 
         return Clip(
@@ -79,6 +83,22 @@ class VideoSource:
             size=self.size,
             digest=lambda: self.digest,
             earlier_times=[time - self.times[0] for time in self.earlier_times],
+        )
+
+    def subset(self, chosen: Sequence[int]) -> "VideoSource":
+        """The frames at these rising indices."""
+
+        def of_chosen(reader: Callable[[], Reader]) -> Callable[[], Reader]:
+            read = reader()
+            return lambda: lambda index: read(chosen[index])
+
+        return replace(
+            self,
+            frame_names=[self.frame_names[index] for index in chosen],
+            times=[self.times[index] for index in chosen],
+            earlier_times=[*self.earlier_times, *self.times[: chosen[0]]],
+            reader=of_chosen(self.reader),
+            rgba_reader=self.rgba_reader and of_chosen(self.rgba_reader),
         )
 
     def index_at(self, time: float) -> int:

@@ -7,23 +7,22 @@ model has run.
 
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import accumulate, islice
 from pathlib import Path
 
-import numpy as np
-
 from mevis_ext.common.errors import InputError
-from mevis_ext.data.video_input.colors import Colors, RgbConverter, is_convertible
+from mevis_ext.data.video_input.colors import Colors, RgbConverter, has_alpha, is_convertible
 from mevis_ext.data.video_input.decoding import (
     FrameReader,
     Orientation,
+    alpha_decoder,
     decode,
     open_stream,
     packets,
 )
 from mevis_ext.data.video_input.source import Excerpt, Sound, VideoSource
+from mevis_ext.data.video_input.transparency import Reader, on_white
 from mevis_ext.data.video_input.truncation import is_cut_off
 from mevis_ext.structures.rle import check_size
 
@@ -66,6 +65,7 @@ class _Survey:
     colors: Colors
     has_sound: bool
     start: float
+    has_alpha: bool = False
     stamps: list[int] = field(default_factory=list)
     key_frames: dict[int, int] = field(default_factory=dict)
 
@@ -85,8 +85,8 @@ def open_video_file(path: Path, name: str, excerpt: Excerpt) -> VideoSource:
         times = list(accumulate(times, lambda before, time: max(time, before + _MIN_STEP)))
     chosen, end_time = excerpt.choose(path, times, timeline.length)
 
-    def reader() -> Callable[[int], np.ndarray]:
-        to_rgb = RgbConverter(survey.size, survey.colors)
+    def reader() -> Reader:
+        to_rgb = RgbConverter(survey.size, survey.colors, survey.has_alpha)
         frames = FrameReader(
             path, timeline.first_packet, survey.key_frames, survey.orientation, to_rgb
         )
@@ -101,12 +101,13 @@ def open_video_file(path: Path, name: str, excerpt: Excerpt) -> VideoSource:
         end_time=end_time,
         size=survey.size[::-1] if turned else survey.size,
         files=[path],
-        reader=reader,
+        reader=lambda: on_white(reader()) if survey.has_alpha else reader(),
         pixel_aspect=1 / survey.pixel_aspect if turned else survey.pixel_aspect,
         earlier_times=[(each - skipped[0]) * timeline.tick for each in skipped]
         + times[: chosen[0]],
         colors=survey.colors,
         sound=Sound(path, survey.start + times[chosen[0]]) if survey.has_sound else None,
+        rgba_reader=reader if survey.has_alpha else None,
     )
 
 
@@ -142,7 +143,7 @@ def _survey(path: Path, timeline: _Timeline, excerpt: Excerpt) -> _Survey:
     with open_stream(path) as (container, stream):
         can_seek = container.format.name not in _NO_SEEKING
         encoded = islice(packets(container, stream), timeline.first_packet, None)
-        for position, frame in enumerate(decode(stream, encoded)):
+        for position, frame in enumerate(decode(stream.codec_context, encoded)):
             size, stamp = (frame.height, frame.width), frame.pts or 0
             if timeline.stamps is None:
                 time = position * timeline.step
@@ -162,10 +163,12 @@ def _survey(path: Path, timeline: _Timeline, excerpt: Excerpt) -> _Survey:
                     Colors.of(frame),
                     bool(container.streams.audio),
                     first * timeline.tick,
+                    has_alpha=alpha_decoder(stream) is not None,
                 )
             if time <= excerpt.start:  # Later frames are fitted to the excerpt's first.
                 survey.size = size
             check_size(*size, str(path))
+            survey.has_alpha |= has_alpha(frame)
             survey.stamps.append(stamp)
             if frame.key_frame and can_seek and uses[stamp] == 1:
                 survey.key_frames[stamp] = position

@@ -11,6 +11,8 @@ from PIL import Image
 from mevis_ext.common.errors import InputError
 from mevis_ext.common.files import atomic_folder, atomic_path
 from mevis_ext.common.progress import StageProgress
+from mevis_ext.data.video_input.transparency import visible_part
+from mevis_ext.inference.exports.blur import Blur
 from mevis_ext.inference.exports.matte import Matte
 from mevis_ext.inference.exports.saved import SavedResult
 from mevis_ext.visualization.video_writer import Encoding, Playback, video_writer
@@ -28,14 +30,15 @@ _BLURS = {
     ".mkv": Encoding("matroska", "libx264", "yuv420p", "libopus", _H264),
     ".webm": Encoding("webm", "libvpx-vp9", "yuv420p", "libopus", _VP9),
 }
-# A blurred frame is made from so many cells along its longer side, so that no detail is left.
-_CELLS = 16
 
 
 def write_cutout(saved: SavedResult, path: Path, matte: Matte, progress: StageProgress) -> None:
     def frames() -> Iterator[np.ndarray]:
-        for index, pixels in saved.frames(progress):
-            alpha = (255 * matte.alpha(saved.union(index))).round().astype(np.uint8)
+        for _, pixels, mask, rgba in _masked_frames(saved, progress):
+            opacity: np.ndarray | int = 255
+            if rgba is not None:
+                opacity, pixels = rgba[..., 3], np.where(rgba[..., 3:], rgba[..., :3], 0)
+            alpha = (opacity * matte.alpha(mask)).round().astype(np.uint8)
             # A player that ignores alpha must not show what was cut away. A rim stays, or the
             # codec would bleed black into the edge.
             pixels[cv2.dilate(alpha, np.ones((9, 9), np.uint8)) == 0] = 0
@@ -46,9 +49,10 @@ def write_cutout(saved: SavedResult, path: Path, matte: Matte, progress: StagePr
 
 def write_blur(saved: SavedResult, path: Path, matte: Matte, progress: StageProgress) -> None:
     def frames() -> Iterator[np.ndarray]:
-        for index, pixels in saved.frames(progress):
-            alpha = matte.alpha(saved.union(index), covers=True)
-            yield cv2.blendLinear(_blurred(pixels), pixels, alpha, 1 - alpha)
+        blur = Blur(saved, matte)
+        for index, pixels, mask, _ in _masked_frames(saved, progress):
+            alpha = matte.alpha(mask, covers=True)
+            yield cv2.blendLinear(blur(index, pixels), pixels, alpha, 1 - alpha)
 
     _write(saved, path, matte, _BLURS, frames())
 
@@ -56,12 +60,14 @@ def write_blur(saved: SavedResult, path: Path, matte: Matte, progress: StageProg
 WRITERS = {"cutout": write_cutout, "blur": write_blur}
 
 
-def _blurred(pixels: np.ndarray) -> np.ndarray:
-    size = np.array(pixels.shape[1::-1])
-    cells = np.ceil(size * _CELLS / size.max()).astype(int)
-    coarse = cv2.resize(pixels, cells.tolist(), interpolation=cv2.INTER_AREA)
-    smooth = cv2.GaussianBlur(cv2.resize(coarse, (8 * cells).tolist()), (0, 0), 3)
-    return cv2.resize(smooth, size.tolist())
+def _masked_frames(
+    saved: SavedResult, progress: StageProgress
+) -> Iterator[tuple[int, np.ndarray, np.ndarray, np.ndarray | None]]:
+    """Each frame's index, RGB and mask, and its RGBA if the source has an alpha channel."""
+    read_rgba = saved.source.rgba_reader and saved.source.rgba_reader()
+    for index, pixels in saved.frames(progress):
+        rgba = read_rgba(index) if read_rgba else None
+        yield index, pixels, visible_part(saved.union(index), rgba), rgba
 
 
 def _write(

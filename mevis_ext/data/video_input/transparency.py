@@ -1,0 +1,24 @@
+"""Frames with an alpha channel. Many still store colours under it, which must not be shown."""
+
+from collections.abc import Callable
+
+import cv2
+import numpy as np
+
+Reader = Callable[[int], np.ndarray]
+
+
+def on_white(read: Reader) -> Reader:
+    """From uint8 RGBA [H, W, 4] to the RGB that a viewer shows."""
+
+    def read_flat(index: int) -> np.ndarray:
+        pixels = read(index)
+        colors, alpha = cv2.cvtColor(pixels, cv2.COLOR_RGBA2RGB), pixels[..., 3] / np.float32(255)
+        return cv2.blendLinear(colors, np.full_like(colors, 255), alpha, 1 - alpha)
+
+    return read_flat
+
+
+def visible_part(mask: np.ndarray, rgba: np.ndarray | None) -> np.ndarray:
+    """Models read the stored colours, so a mask may outline what the transparency hides."""
+    return mask if rgba is None else mask & (rgba[..., 3] > 0)
