@@ -1,4 +1,5 @@
 import base64
+import re
 import shutil
 import socket
 import threading
@@ -35,11 +36,18 @@ def demo(tmp_path_factory):
         )
         with (
             server.serving(predictor, listener, 1) as url,
-            httpx.Client(base_url=url, trust_env=False) as client,
+            httpx.Client(
+                base_url=url.partition("?")[0], params=httpx.URL(url).params, trust_env=False
+            ) as client,
         ):
             assert listener.family == socket.AF_INET and listener.getsockname()[0] == "127.0.0.1"
             yield SimpleNamespace(
-                url=url, client=client, predictor=predictor, video=video, tabs=made[0]
+                url=url,
+                site=str(client.base_url),
+                client=client,
+                predictor=predictor,
+                video=video,
+                tabs=made[0],
             )
     assert not made[0].folder.exists()
 
@@ -56,10 +64,13 @@ def browser():
 
 @pytest.fixture
 def new_tab(demo, browser):
-    """Opens the page and gives it the video. It may fail no script, and ask no other site."""
+    """Opens the page and gives it the video. No script may fail, ask elsewhere or refer."""
     context, asked, complaints = browser.new_context(), [], []
     context.set_default_timeout(120_000)
     context.on("request", lambda request: asked.append(request.url))
+    context.on(
+        "request", lambda request: complaints.extend(filter(None, [request.headers.get("referer")]))
+    )
     context.on("weberror", lambda error: complaints.append(error.error))
 
     def open_page():
@@ -71,7 +82,7 @@ def new_tab(demo, browser):
 
     yield open_page
     context.close()
-    assert not complaints and not [url for url in asked if not url.startswith((demo.url, "data:"))]
+    assert not complaints and not [url for url in asked if not url.startswith((demo.site, "data:"))]
 
 
 @pytest.fixture
@@ -106,6 +117,11 @@ def download(page, kind):
     with page.expect_download() as started:
         page.get_by_role("button", name="Download").click()
     return started.value.path()
+
+
+def upload(demo, key, name, content=None):
+    content = content or demo.video.read_bytes()
+    return demo.client.put(f"/tabs/{key}", params={"name": name}, content=content)
 
 
 def latest_masks(demo):
@@ -206,18 +222,18 @@ def test_an_error_leaves_the_result_and_a_dropped_video_replaces_it(demo, page, 
 def test_a_result_that_has_expired_says_so(demo, page):
     ask(page, "red", "It is red.")
     for number in range(10):
-        demo.client.put(f"/tabs/{number}?name=a.gif", content=demo.video.read_bytes())
+        upload(demo, number, "a.gif")
     page.get_by_role("button", name="Download").click()
     assert "has expired" in page.get_by_text("Drop the video in again").text_content()
 
 
 def test_an_upload_past_the_limit_is_refused(demo):
-    response = demo.client.put("/tabs/large?name=a.mp4", content=bytes(2**20 + 1))
+    response = upload(demo, "large", "a.mp4", bytes(2**20 + 1))
     assert response.status_code == 413 and not list(demo.tabs.folder.glob("*/upload/a.mp4"))
 
 
 def test_an_uploads_name_is_only_a_name(demo):
-    response = demo.client.put("/tabs/x?name=../../b.gif", content=demo.video.read_bytes())
+    response = upload(demo, "x", "../../b.gif")
     assert response.json()["video"]["name"] == "b.gif"
     assert demo.tabs.by_key["x"].video.resolve().is_relative_to(demo.tabs.folder.resolve())
     assert demo.client.get("/%2e%2e/tabs.py").status_code == 404
@@ -229,7 +245,32 @@ def test_other_sites_are_turned_away(demo):
         assert demo.client.get("/", headers=headers).status_code == 403
 
 
+def test_every_route_needs_the_token(demo):
+    from mevis_ext.cli.demo.routes import build_app
+
+    routes = [each for each in build_app(demo.tabs, 1, "").routes if hasattr(each, "methods")]
+    asked = [(min(each.methods), re.sub("{.*?}", "0", each.path)) for each in routes]
+    assert len(asked) >= 10 and upload(demo, 0, "a.gif").is_success
+    assert not demo.client.cookies
+    for method, path in [*asked, ("GET", "/page.js"), ("GET", "/index.html")]:
+        for token in ("", "é", demo.client.params["token"][:-1]):
+            response = demo.client.request(method, path, params={"token": token})
+            assert response.status_code == 403 and "with its token" in response.text
+    assert httpx.get(demo.site, trust_env=False).status_code == 403
+
+
+def test_no_other_account_can_read_uploads_or_what_is_cached_of_them(demo):
+    upload(demo, "own", "a.gif")
+    demo.client.post("/tabs/own/run", json={"sentence": "blue"})
+    while demo.client.get("/tabs/own").json()["progress"]:
+        time.sleep(0.02)
+    cached = list(demo.video.parent.glob("*.safetensors"))
+    assert cached and list(demo.tabs.folder.rglob("overlay.mp4"))
+    for path in (demo.tabs.folder, *demo.tabs.folder.rglob("*"), *cached):
+        assert not path.stat().st_mode & 0o077
+
+
 def test_a_port_in_use_gets_one_message(demo, capsys):
     with pytest.raises(SystemExit, match="1"):
-        main(["demo", "--port", demo.url.rsplit(":", 1)[1]])
+        main(["demo", "--port", str(demo.client.base_url.port)])
     assert "Try another --port" in capsys.readouterr().err

@@ -1,4 +1,4 @@
-"""Try it in the browser, on a page that only this machine can reach."""
+"""Try it in the browser, on this machine, at an address that holds a secret token."""
 
 import argparse
 import signal

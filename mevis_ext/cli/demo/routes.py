@@ -1,6 +1,11 @@
-"""What the demo's server answers. A tab's key is random, and only that tab knows it."""
+"""What the demo's server answers. A tab's key is random, and only that tab knows it.
+
+Every request carries the token in its address. A cookie would also be sent to other accounts'
+servers on this machine, as browsers do not keep cookies apart by port.
+"""
 
 import re
+import secrets
 import shutil
 import uuid
 from collections.abc import Awaitable, Callable
@@ -10,7 +15,7 @@ from typing import Annotated, Any
 
 from fastapi import Depends, FastAPI, HTTPException, Request, Response
 from fastapi.concurrency import run_in_threadpool
-from fastapi.responses import FileResponse, JSONResponse
+from fastapi.responses import FileResponse, HTMLResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 
 from mevis_ext.cli.demo.tabs import EXPIRED, Question, Tab, Tabs
@@ -20,10 +25,17 @@ from mevis_ext.inference.output_folder import OVERLAY_NAME
 
 # Another name means that some web site has pointed its own at this machine.
 _OWN_HOST = re.compile(r"(127\.0\.0\.1|localhost)(:\d+)?")
-_POLICY = "default-src 'self' data:; frame-ancestors 'none'"
+_HEADERS = {
+    "content-security-policy": "default-src 'self' data:; frame-ancestors 'none'",
+    "referrer-policy": "no-referrer",
+}
+_PAGE = Path(__file__).with_name("page")
+_NO_TOKEN = (
+    "Open the whole address that `mevis demo` printed, with its token. Each start has a new one."
+)
 
 
-def build_app(tabs: Tabs, max_upload_mb: int) -> FastAPI:
+def build_app(tabs: Tabs, max_upload_mb: int, token: str) -> FastAPI:
     app = FastAPI(openapi_url=None)
 
     @app.middleware("http")
@@ -32,8 +44,11 @@ def build_app(tabs: Tabs, max_upload_mb: int) -> FastAPI:
         own = f"http://{host}"
         if not _OWN_HOST.fullmatch(host) or request.headers.get("origin", own) != own:
             return Response("Forbidden", 403)
+        given = request.query_params.get("token", "")
+        if not secrets.compare_digest(given.encode(), token.encode()):
+            return JSONResponse({"detail": _NO_TOKEN}, 403)
         response = await answer(request)
-        response.headers["content-security-policy"] = _POLICY
+        response.headers.update(_HEADERS)
         return response
 
     @app.exception_handler(InputError)
@@ -54,6 +69,10 @@ def build_app(tabs: Tabs, max_upload_mb: int) -> FastAPI:
 
     def frame_of(tab: Own, frame: int) -> int:
         return min(max(frame, 0), len(tab.source) - 1)
+
+    @app.get("/")
+    def page() -> Response:
+        return HTMLResponse((_PAGE / "index.html").read_text("utf-8").replace("$token", token))
 
     @app.put("/tabs/{key}")
     async def upload(key: str, name: str, request: Request) -> Any:
@@ -110,5 +129,5 @@ def build_app(tabs: Tabs, max_upload_mb: int) -> FastAPI:
         path = tab.download(result, kind)
         return FileResponse(path, filename=f"{tab.source.name} {path.name}")
 
-    app.mount("/", StaticFiles(directory=Path(__file__).with_name("page"), html=True))
+    app.mount("/", StaticFiles(directory=_PAGE))
     return app

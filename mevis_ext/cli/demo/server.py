@@ -2,6 +2,7 @@
 
 import logging
 import os
+import secrets
 import socket
 import tempfile
 import threading
@@ -33,9 +34,12 @@ def listen(port: int) -> socket.socket:
 @contextmanager
 def serving(predictor: Predictor, listener: socket.socket, max_upload_mb: int) -> Iterator[str]:
     """Serves the page during the block, and yields its address. Its files go when it ends."""
-    with tempfile.TemporaryDirectory(prefix="mevis-demo-", ignore_cleanup_errors=True) as temporary:
-        tabs = Tabs(predictor, Path(temporary))
-        app = build_app(tabs, max_upload_mb)
+    with (
+        _private_files(),
+        tempfile.TemporaryDirectory(prefix="mevis-demo-", ignore_cleanup_errors=True) as temporary,
+    ):
+        tabs, token = Tabs(predictor, Path(temporary)), secrets.token_hex(24)
+        app = build_app(tabs, max_upload_mb, token)
         server = uvicorn.Server(uvicorn.Config(app, log_level="warning", ws="none"))
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
         thread.start()
@@ -44,7 +48,7 @@ def serving(predictor: Predictor, listener: socket.socket, max_upload_mb: int) -
                 if not thread.is_alive():
                     raise OSError("the demo's server did not start.")
                 time.sleep(0.05)
-            yield f"http://{_HOST}:{listener.getsockname()[1]}"
+            yield f"http://{_HOST}:{listener.getsockname()[1]}/?token={token}"
         finally:
             tabs.close()
             # An open page keeps its connections for ever, so they are not waited for.
@@ -52,3 +56,13 @@ def serving(predictor: Predictor, listener: socket.socket, max_upload_mb: int) -
             logging.getLogger("uvicorn.error").setLevel(logging.CRITICAL)
             server.should_exit = server.force_exit = True
             thread.join(10)
+
+
+@contextmanager
+def _private_files() -> Iterator[None]:
+    """No other account can read what is written meanwhile, in the cache too."""
+    earlier = os.umask(0o077)
+    try:
+        yield
+    finally:
+        os.umask(earlier)

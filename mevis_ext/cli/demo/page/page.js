@@ -8,14 +8,18 @@ const percent = (share) => `${100 * share}%`;
 if (performance.getEntriesByType("navigation")[0]?.type !== "reload" || !sessionStorage.tab) {
   sessionStorage.tab = crypto.randomUUID();
 }
-const base = `/tabs/${sessionStorage.tab}`;
+
+function address(path, query) {
+  const token = new URLSearchParams(location.search).get("token");
+  return `/tabs/${sessionStorage.tab}${path}?${new URLSearchParams({ ...query, token })}`;
+}
 
 let state = null, view = null, notice = "", shown = "", timer;
 let commands = Promise.resolve();
 
-async function call(path, options) {
-  const response = await fetch(base + path, options).catch(() => {
-    throw new Error("The demo has stopped. Start it again, and reload this page.");
+async function call(path, options, query) {
+  const response = await fetch(address(path, query), options).catch(() => {
+    throw new Error("The demo has stopped. Start it again, and open the address that it prints.");
   });
   const content = await response.json().catch(() => null);
   if (response.ok) return content;
@@ -58,7 +62,7 @@ function show(next) {
   }
   if (before?.result?.id !== state.result?.id) {
     byId("reasons").textContent = state.result?.text ?? "";
-    if (state.result) byId("overlay").src = `${base}/results/${state.result.id}/overlay`;
+    if (state.result) byId("overlay").src = address(`/results/${state.result.id}/overlay`);
     else byId("overlay").pause();
   }
   byId("undo").disabled = !state.question?.points.length;
@@ -74,7 +78,7 @@ async function showFrame() {
   shown = wanted;
   try {
     const next = await call(path);
-    byId("picture").src = `${base}${path}/picture?${version}`;
+    byId("picture").src = address(`${path}/picture`, { version });
     await byId("picture").decode();
     view = next;
     byId("time").textContent = `${view.time.toFixed(2)} s`;
@@ -124,7 +128,7 @@ function upload(file) {
   if (!file) return;
   tell(`Reading ${file.name}`);
   send(async () => {
-    const next = await call(`?name=${encodeURIComponent(file.name)}`, { method: "PUT", body: file });
+    const next = await call("", { method: "PUT", body: file }, { name: file.name });
     notice = "";
     return next;
   });
@@ -166,7 +170,7 @@ byId("download").addEventListener("click", async () => {
   tell("Preparing the download");
   try {
     await call(path, { method: "POST" });
-    Object.assign(document.createElement("a"), { href: base + path, download: "" }).click();
+    Object.assign(document.createElement("a"), { href: address(path), download: "" }).click();
     tell("");
   } catch (error) {
     tell(error.message);
