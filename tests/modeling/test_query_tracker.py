@@ -2,11 +2,16 @@ import numpy as np
 import pytest
 import torch
 
+from mevis_ext.common.errors import InputError
+from mevis_ext.common.progress import no_progress
+from mevis_ext.config import load_config
 from mevis_ext.modeling.motion.features import trajectory_features
+from mevis_ext.modeling.trackers import QueryTracker
 from mevis_ext.modeling.trackers.association.queries import QueryLinker
 from mevis_ext.modeling.trackers.mask2former.features import mask_boxes
 from mevis_ext.modeling.trackers.mask2former.losses import Proposals, QueryCriterion, matched_ious
 from mevis_ext.structures import Tracks
+from tests.support.moving_boxes import clip_from, texture
 
 STILL = np.eye(2, 3)
 
@@ -70,3 +75,10 @@ def moving_track(frames, pan=0.0):
 def test_velocity_depends_neither_on_the_sampling_nor_on_the_camera(track):
     velocity = trajectory_features(track, [1])[0, :2]
     assert velocity.tolist() == pytest.approx([np.arcsinh(4 * 0.03 * 6), 0], abs=1e-3)
+
+
+def test_outputs_that_are_not_numbers_never_pass_for_an_empty_scene():
+    tracker = QueryTracker(load_config("quickstart")).eval()
+    torch.nn.init.constant_(tracker.class_head.bias, torch.nan)
+    with pytest.raises(InputError, match="NaN"), torch.no_grad():
+        tracker.track(clip_from([texture(64, 64)]), [], no_progress)

@@ -131,7 +131,7 @@ def _load_encoder(name: str) -> Any:
     # An unused pooler would keep DistributedDataParallel waiting for its gradient.
     kind, option = MODEL_MAPPING.get(type(config), object), "add_pooling_layer"
     options = {option: False} if option in signature(kind).parameters else {}
-    model = load_pretrained(AutoModel, name, dtype=torch.float32, **options)
+    model = load_pretrained(AutoModel, name, **options)
     model = model.get_encoder() if config.is_encoder_decoder else model
     model = getattr(model, "text_model", model)  # Of CLIP and SigLIP.
     if not hasattr(model.config, "vocab_size"):

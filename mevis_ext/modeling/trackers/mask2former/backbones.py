@@ -65,7 +65,7 @@ def load_backbone(name: str, vit_pyramid: bool = True) -> Any:
         # Not `AutoBackbone`, which asks the hub about every name, even a folder's.
         kind, is_vit = MODEL_FOR_BACKBONE_MAPPING[type(config)], len(config.stage_names) > 5
         stages = config.stage_names[-1:] if is_vit and vit_pyramid else STAGES
-        backbone = load_pretrained(kind, name, out_features=stages, dtype=torch.float32)
+        backbone = load_pretrained(kind, name, out_features=stages)
         backbone = backbone if stages is STAGES else _VitPyramid(backbone)
     if backbone is None or not _takes_any_size(backbone):
         raise InputError(

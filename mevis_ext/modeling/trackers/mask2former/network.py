@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-import torch
 from detectron2.layers import FrozenBatchNorm2d
 from torch import nn
 
@@ -23,7 +22,7 @@ def pretrained_mask2former(name: str) -> Any:
         raise InputError(
             f"MODEL.QUERY_TRACKER.PRETRAINED: {name!r} is a {kind}, not a Mask2Former."
         )
-    network = load_pretrained(Mask2FormerForUniversalSegmentation, name, dtype=torch.float32)
+    network = load_pretrained(Mask2FormerForUniversalSegmentation, name)
     _settle_backbone(network.model.pixel_level_module.encoder)
     return network
 

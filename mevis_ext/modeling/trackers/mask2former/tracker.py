@@ -142,6 +142,11 @@ class QueryTracker(Tracker):
         for images in _windows(clip, self.window):
             found = _proposals(self._propose(torch.stack(images)))
             scores, masks = found.objectness[-1].sigmoid(), found.masks[-1].float()
+            if scores.isnan().any() or masks.isnan().any():  # It would pass for "no object".
+                raise InputError(
+                    "the tracker's outputs are NaN. Its training may have diverged, or it may "
+                    "overflow in half precision."
+                )
             with full_precision(scores.device):
                 for frame in zip(images, scores, masks, found.embeddings, found.keys, strict=True):
                     builder.add(*frame)
