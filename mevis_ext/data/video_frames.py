@@ -2,7 +2,8 @@
 
 import re
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from os import stat
@@ -53,9 +54,8 @@ def length_and_rate(path: str) -> tuple[int, float]:
     with _open(path) as container:
         stream = container.streams.video[0]
         packets = container.demux(stream)
-        return sum(x.size > 0 and not x.is_discard for x in packets), float(
-            stream.average_rate or 0
-        )
+        length = sum(packet.size > 0 and not packet.is_discard for packet in packets)
+        return length, float(stream.average_rate or 0)
 
 
 def read_video_frame(name: str) -> np.ndarray:
@@ -74,8 +74,9 @@ def _decoded(path: str, modified_ns: int) -> list[av.VideoFrame]:
     frames = []
     with _open(path) as container:
         stream = container.streams.video[0]
-        check_size(stream.height, stream.width, "it")
-        stream.thread_count = 1  # Loader workers already fill the cores.
+        decoder = stream.codec_context
+        check_size(decoder.height, decoder.width, "it")
+        decoder.thread_count = 1  # Loader workers already fill the cores.
         try:
             for frame in container.decode(stream):
                 if frame.is_corrupt:
@@ -86,13 +87,13 @@ def _decoded(path: str, modified_ns: int) -> list[av.VideoFrame]:
     return frames
 
 
-def _open(path: str) -> Any:
+@contextmanager
+def _open(path: str) -> Iterator[Any]:
     try:
         # Only as MP4, so that no playlist in its place can make FFmpeg open something else.
-        container = av.open(f"file:{path}", format="mp4")
+        with av.open(f"file:{path}", format="mp4") as container:
+            if not container.streams.video:
+                raise ValueError("it holds no video")
+            yield container
     except av.FFmpegError as error:
         raise ValueError(f"it is no readable MP4 video: {error.strerror}") from None
-    if not container.streams.video:
-        container.close()
-        raise ValueError("it holds no video")
-    return container

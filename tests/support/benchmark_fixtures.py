@@ -9,11 +9,17 @@ from tests.support import benchmark_trees
 
 
 @pytest.fixture
-def root(tmp_path, monkeypatch):
-    """Every benchmark, under DETECTRON2_DATASETS. The test runs in a folder of its own."""
+def empty_root(tmp_path, monkeypatch):
+    """DETECTRON2_DATASETS. The test runs in a folder of its own."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("DETECTRON2_DATASETS", str(tmp_path / "datasets"))
-    return benchmark_trees.write_all(tmp_path / "datasets")
+    return tmp_path / "datasets"
+
+
+@pytest.fixture
+def root(empty_root):
+    """With the trees of `benchmark_trees`."""
+    return benchmark_trees.write_all(empty_root)
 
 
 @pytest.fixture

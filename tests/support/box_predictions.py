@@ -25,7 +25,7 @@ def true_tracks(video):
     return np.array([[labels(video.name, t) == i for t in range(len(FRAMES))] for i in (1, 2)])
 
 
-def prediction(video, chosen=RIGHT, masks=None, store_masks=True):
+def prediction(video, chosen=RIGHT, masks=None, store_masks=True, score=1.0):
     masks = torch.from_numpy(true_tracks(video) if masks is None else masks)
     count, length = masks.shape[:2]
     store = MaskStore(SIZE)
@@ -43,7 +43,9 @@ def prediction(video, chosen=RIGHT, masks=None, store_masks=True):
         masks=store if store_masks else None,
     )
     clip = Clip([None] * length, range(length), SIZE, str)
-    selections = [Selection(torch.ones(count), rows) for rows in chosen[: len(video.sentences)]]
+    selections = [
+        Selection(torch.full((count,), score), rows) for rows in chosen[: len(video.sentences)]
+    ]
     return VideoPrediction(clip, tracks, selections, _GivenMasks(masks))
 
 

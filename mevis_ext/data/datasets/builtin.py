@@ -2,19 +2,14 @@
 
 from functools import partial
 
+from mevis_ext.data.datasets.benchmarks.a2d import load_a2d
 from mevis_ext.data.datasets.benchmarks.jhmdb import jhmdb_protocols, load_jhmdb
 from mevis_ext.data.datasets.benchmarks.mevis import load_mevis_v1, load_mevis_v2
 from mevis_ext.data.datasets.benchmarks.ref_davis import load_ref_davis
 from mevis_ext.data.datasets.benchmarks.ref_youtube_vos import load_ref_youtube_vos
-from mevis_ext.data.datasets.benchmarks.refcoco import load_refcoco
+from mevis_ext.data.datasets.benchmarks.refcoco import SPLITS, load_disjoint_train, load_refcoco
 from mevis_ext.data.datasets.benchmarks.revos import load_revos
 from mevis_ext.data.datasets.catalog import register_videos
-
-_REFCOCO = {
-    "refcoco": ("unc", ["train", "val", "testA", "testB"]),
-    "refcoco+": ("unc", ["train", "val", "testA", "testB"]),
-    "refcocog": ("umd", ["train", "val", "test"]),
-}
 
 
 def _register_benchmarks() -> None:
@@ -38,10 +33,14 @@ def _register_benchmarks() -> None:
     register_videos("jhmdb", load_jhmdb, protocols=jhmdb_protocols)
     for split in ("train", "test", "fit", "val"):
         register_videos(f"jhmdb_{split}", partial(load_jhmdb, split), protocols=jhmdb_protocols)
-    for name, (split_by, splits) in _REFCOCO.items():
+    for split in ("train", "test"):
+        register_videos(f"a2d_{split}", partial(load_a2d, split), protocols=("a2d",))
+    for name, splits in SPLITS.items():
         for split in splits:
-            load = partial(load_refcoco, name, split_by, split)
+            load = partial(load_refcoco, name, split)
             register_videos(f"{name}_{split}", load, protocols=("refcoco",))
+        load = partial(load_disjoint_train, name)
+        register_videos(f"{name}_train_disjoint", load, protocols=("refcoco",))
 
 
 _register_benchmarks()

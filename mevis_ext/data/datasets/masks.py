@@ -5,7 +5,8 @@ for the worker. So nothing here keeps a Python object for each mask.
 """
 
 from array import array
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import accumulate, chain, pairwise
 from typing import Any
@@ -22,6 +23,18 @@ from mevis_ext.structures.rle import Rle
 
 class LazyMasks(LazySequence[Rle | None]):
     """One mask for each frame, made when it is asked for. None where the object is absent."""
+
+
+@contextmanager
+def reading_masks(path: str) -> Iterator[None]:
+    """Within the block, a fault of the file becomes a `FrameError` that names it."""
+    try:
+        yield
+    except MemoryError:
+        raise
+    except Exception as error:  # SciPy and h5py raise many kinds for a damaged file.
+        cause = getattr(error, "strerror", None) or error
+        raise FrameError(f"cannot use the masks in {path}: {cause}.") from None
 
 
 @dataclass(frozen=True)

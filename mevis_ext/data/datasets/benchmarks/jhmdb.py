@@ -4,8 +4,6 @@ import io
 import re
 import zlib
 from collections import Counter, defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from math import ceil
@@ -16,7 +14,7 @@ import numpy as np
 from scipy.io import loadmat, whosmat
 
 from mevis_ext.common.checks import expect, parse_json
-from mevis_ext.common.errors import FrameError, InputError
+from mevis_ext.common.errors import InputError
 from mevis_ext.common.tables import csv_rows, read_lines, read_table_text
 from mevis_ext.common.text import read_text
 from mevis_ext.data.datasets.annotation_files import (
@@ -30,7 +28,7 @@ from mevis_ext.data.datasets.annotation_files import (
     safe_name,
 )
 from mevis_ext.data.datasets.frame_files import frame_paths, is_litter, plain_name
-from mevis_ext.data.datasets.masks import LazyMasks, PackedMasks
+from mevis_ext.data.datasets.masks import LazyMasks, PackedMasks, reading_masks
 from mevis_ext.data.datasets.video import Sentence, Video, VideoObject
 from mevis_ext.structures import rle
 from mevis_ext.structures.rle import Rle
@@ -175,7 +173,7 @@ class PuppetMasks(LazyMasks):
 
     @classmethod
     def of(cls, path: Path) -> "PuppetMasks":
-        with _reading(str(path)), path.open("rb") as file:
+        with reading_masks(str(path)), path.open("rb") as file:
             # Given the whole file, SciPy unpacks it all, which takes seconds for the set.
             shape = _mask_shape(io.BytesIO(file.read(_HEAD_BYTES))) or _mask_shape(file)
             if len(shape) not in (2, 3) or not all(shape):
@@ -197,18 +195,7 @@ def _mask_shape(file: IO[bytes]) -> tuple[int, ...]:
 
 @lru_cache(maxsize=1024)  # All the clips, at about 10 kB each.
 def _packed(masks: PuppetMasks) -> PackedMasks:
-    with _reading(masks.source):
+    with reading_masks(masks.source):
         pixels = np.atleast_3d(loadmat(masks.source, variable_names=["part_mask"])["part_mask"])
         frames = [rle.encode(pixels[..., frame] != 0) for frame in range(len(masks))]
         return PackedMasks.pack(frames, masks.source)
-
-
-@contextmanager
-def _reading(path: str) -> Iterator[None]:
-    try:
-        yield
-    except MemoryError:
-        raise
-    except Exception as error:  # SciPy raises many kinds for a damaged file.
-        cause = getattr(error, "strerror", None) or error
-        raise FrameError(f"cannot use the masks in {path}: {cause}.") from None

@@ -24,18 +24,32 @@ from mevis_ext.data.datasets.masks import LazyMasks, PackedMasks, PolygonMask
 from mevis_ext.data.datasets.video import Sentence, Video, VideoObject
 from mevis_ext.structures import rle
 
+SPLITS = {
+    "refcoco": ("train", "val", "testA", "testB"),
+    "refcoco+": ("train", "val", "testA", "testB"),
+    "refcocog": ("train", "val", "test"),
+}
+# Each file is named for whose division into splits it holds.
+_REFS = {"refcoco": "refs(unc).p", "refcoco+": "refs(unc).p", "refcocog": "refs(umd).p"}
+
 # Entries of instances.json by id.
 _Index = dict[int, dict[str, Any]]
 
 
-def load_refcoco(name: str, split_by: str, split: str) -> list[Video]:
-    """Args: split_by: Whose division into splits, "unc" or "umd"."""
-    coco, refs_name = benchmark_folder("coco"), f"refs({split_by}).p"
-    layout = describe_layout(
-        coco, "train2014/<image>.jpg", f"{name}/{refs_name}", f"{name}/instances.json"
-    )
-    refs_file = first_existing([coco / name / refs_name, coco.parent / name / refs_name], layout)
-    instances_file = first_existing([refs_file.parent / "instances.json"], layout)
+def load_disjoint_train(name: str) -> list[Video]:
+    """A training split, less every image that any of the three sets validates or tests on."""
+    held_out, problems = set(), Problems()
+    for refs_file in map(_refs_file, SPLITS):
+        for number, ref in enumerate(expect(_read_pickle(refs_file), list, str(refs_file))):
+            with problems.at(f"{refs_file}: entry {number}"):
+                if expect(expect(ref, dict, "it").get("split"), str, '"split"') != "train":
+                    held_out.add(str(as_number(ref.get("image_id"), '"image_id"')))
+    return problems.unless_any([x for x in load_refcoco(name, "train") if x.name not in held_out])
+
+
+def load_refcoco(name: str, split: str) -> list[Video]:
+    refs_file = _refs_file(name)
+    instances_file = first_existing([refs_file.parent / "instances.json"], _layout(name))
     instances, problems = read_json(instances_file), Problems()
     images = _index(instances, "images", instances_file, problems)
     annotations = _index(instances, "annotations", instances_file, problems)
@@ -51,12 +65,12 @@ def load_refcoco(name: str, split_by: str, split: str) -> list[Video]:
                 image_id, found = _sentences(ref, images, by_image)
                 sentences[image_id] += found
 
-    folder = coco / "train2014"
+    folder = benchmark_folder("coco") / "train2014"
     on_disk, videos = images_in(folder), []
     for image_id, found in sentences.items():
         with problems.at(f"{instances_file}: image {image_id}"):
             if (twice := repeated([sentence.id for sentence in found])) is not None:
-                raise InputError(f"{refs_name} gives it two sentences with the id {twice}")
+                raise InputError(f"{refs_file.name} gives it two sentences with the id {twice}")
             image = images[image_id]
             file_name = safe_name(expect(image.get("file_name"), str, '"file_name"'), "its file")
             stem = PurePath(file_name).stem
@@ -66,6 +80,16 @@ def load_refcoco(name: str, split_by: str, split: str) -> list[Video]:
                 Video(str(image_id), [stem], [path], objects, tuple(found), is_still=True)
             )
     return problems.unless_any(videos)
+
+
+def _layout(name: str) -> str:
+    files = f"{name}/{_REFS[name]}", f"{name}/instances.json"
+    return describe_layout(benchmark_folder("coco"), "train2014/<image>.jpg", *files)
+
+
+def _refs_file(name: str) -> Path:
+    coco = benchmark_folder("coco")
+    return first_existing([top / name / _REFS[name] for top in (coco, coco.parent)], _layout(name))
 
 
 def _index(instances: dict[str, Any], key: str, path: Path, problems: Problems) -> _Index:
