@@ -3,31 +3,53 @@
 Predictions are a folder or a zip of <video>/<sentence id>/<frame>.png, or the run-length JSON
 that `mevis segment` writes. For a data set whose masks are not public, they are checked and
 written as the zip that its server expects.
+
+With --table, --row or more than two runs, it prints a table of them. A run may then also be a
+results.json, its folder, or the OUTPUT_DIR of a training.
 """
 
 import argparse
+import sys
 from collections.abc import Sequence
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mevis_ext.cli.terminal import say
+from mevis_ext.common.checks import repeated
 from mevis_ext.common.errors import InputError
 from mevis_ext.common.files import write_json
 
 if TYPE_CHECKING:
     from mevis_ext.data.datasets.video import Video
-    from mevis_ext.evaluation.protocols.scoring import SentenceScore
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("predictions", metavar="PREDICTIONS", help="a folder, a zip or a .json")
+    parser.add_argument(
+        "predictions", metavar="PREDICTIONS", nargs="?", help="a folder, a zip or a .json"
+    )
     parser.add_argument(
         "baseline", metavar="BASELINE", nargs="?", help="other predictions, to compare with"
     )
-    add_dataset_arguments(parser)
+    parser.add_argument("more", metavar="RUN", nargs="*", help="more runs, for a table")
+    add_dataset_arguments(parser, is_required=False)
+    parser.add_argument(
+        "--table",
+        choices=("markdown", "csv", "latex"),
+        help="print the runs side by side, and nothing else",
+    )
+    parser.add_argument(
+        "--row",
+        action="append",
+        nargs="+",
+        default=[],
+        metavar=("NAME", "RUN"),
+        help="a row of the table: the mean and spread of these runs, such as one model's seeds",
+    )
     parser.add_argument(
         "--protocol",
-        help="not the set's default one: 'merged' for Ref-DAVIS17, 'sentences' for MeViS v2",
+        help="not the set's default one: 'merged' for Ref-DAVIS17, 'sentences' for MeViS v2, "
+        "'every_frame' for JHMDB-Sentences",
         metavar="NAME",
     )
     parser.add_argument(
@@ -53,10 +75,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_dataset_arguments(parser: argparse.ArgumentParser) -> None:
+def add_dataset_arguments(parser: argparse.ArgumentParser, is_required: bool = True) -> None:
     parser.add_argument(
         "--dataset",
-        required=True,
+        required=is_required,
         metavar="NAME",
         help="such as mevis_val, or the path of a folder in the MeViS layout",
     )
@@ -80,8 +102,78 @@ def print_table(rows: Sequence[Sequence[str]], headings: Sequence[str] = ()) -> 
 
 
 def run(args: argparse.Namespace) -> None:
+    if not (args.predictions or args.row):
+        raise InputError("name the predictions to score, or the runs for a table.")
+    if args.table or args.row or args.more or not args.dataset or _names_scores(args):
+        _tabulate(args)
+    else:
+        _score_or_pack(args)
+
+
+def _names_scores(args: argparse.Namespace) -> bool:
+    return any(Path(x).name == "results.json" for x in (args.predictions, args.baseline) if x)
+
+
+def _load_videos(args: argparse.Namespace) -> list["Video"]:
     from mevis_ext.config import load_config
     from mevis_ext.data.datasets import catalog
+
+    catalog.register_config_datasets(load_config(args.config_file))
+    return sorted(catalog.load_videos(catalog.name_or_folder(args.dataset)), key=lambda x: x.name)
+
+
+def _tabulate(args: argparse.Namespace) -> None:
+    from mevis_ext.evaluation.comparison import Run, check_comparable, format_table, saved_run
+    from mevis_ext.evaluation.io.saved import score_predictions
+    from mevis_ext.evaluation.protocols.truth import has_truth
+    from mevis_ext.evaluation.results import Results, protocol_of, results_file
+
+    videos = cache(partial(_load_videos, args))
+
+    def scored(path: str) -> Run:
+        if not Path(path).expanduser().exists():
+            raise InputError(f"{path} does not exist.")
+        if not args.dataset:
+            raise InputError(f"{path} holds no scores. To score predictions, add --dataset NAME.")
+        if not all(map(has_truth, videos())):
+            raise InputError(f"{args.dataset} has no public masks, so there can be no table.")
+        protocol = protocol_of(args.dataset, args.protocol)
+        results = score_predictions(
+            path, videos(), protocol, missing_as_zero=args.missing_as_zero, workers=args.workers
+        )
+        scores = [score for video in results for score in video.scores]
+        content = results_file(args.dataset, protocol, Results.of(scores, protocol), scores)
+        return Run.of(content, path)
+
+    if args.json or args.submission or args.report is not None:
+        raise InputError(
+            "--json, --report and --submission need --dataset, and do not go with a table."
+        )
+    rows = {
+        name: [saved_run(path, args.dataset) or scored(path) for path in paths]
+        for name, paths in _rows(args).items()
+    }
+    runs = [run for seeds in rows.values() for run in seeds]
+    check_comparable(runs, args.dataset, args.protocol)
+    say(format_table(rows, args.table or "markdown"))
+    notes = [f"{runs[0].dataset}, by the protocol {runs[0].protocol!r}."]
+    notes += [_title(run.source, run.missing) for run in runs if run.missing]
+    print(*notes, sep="\n", file=sys.stderr)
+
+
+def _rows(args: argparse.Namespace) -> dict[str, list[str]]:
+    """By the name of each row of the table, its runs."""
+    rows = {path: [path] for path in filter(None, (args.predictions, args.baseline, *args.more))}
+    for name, *paths in args.row:
+        if not paths:
+            raise InputError(f"--row takes a name and then its runs, but has only {name!r}.")
+        rows.setdefault(name, []).extend(paths)
+        if twice := repeated([Path(path).expanduser().resolve() for path in rows[name]]):
+            raise InputError(f"the row {name!r} has {twice} twice, which would shrink its spread.")
+    return rows
+
+
+def _score_or_pack(args: argparse.Namespace) -> None:
     from mevis_ext.evaluation.io.saved import write_submission
     from mevis_ext.evaluation.protocols.truth import has_truth
 
@@ -94,9 +186,7 @@ def run(args: argparse.Namespace) -> None:
     # Else `--report BASELINE` would overwrite the baseline.
     if args.report and Path(args.report).suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--report takes an .html file, not {args.report}.")
-    catalog.register_config_datasets(load_config(args.config_file))
-    videos = catalog.load_videos(catalog.name_or_folder(args.dataset))
-    videos.sort(key=lambda video: video.name)
+    videos = _load_videos(args)
     default = Path("output", "evaluate", Path(args.dataset).resolve().name, "results.json")
     json_file = args.json or default
     can_score = all(map(has_truth, videos))
@@ -116,6 +206,7 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _score(args: argparse.Namespace, videos: list["Video"], json_file: Path) -> None:
+    from mevis_ext.evaluation.io.predictions import CONFIDENCES
     from mevis_ext.evaluation.io.saved import score_predictions
     from mevis_ext.evaluation.results import Results, protocol_of, results_file
     from mevis_ext.visualization.report import write_report
@@ -129,13 +220,13 @@ def _score(args: argparse.Namespace, videos: list["Video"], json_file: Path) -> 
     scores = [score for video in scored for score in video.scores]
     results = Results.of(scores, protocol)
     content = results_file(args.dataset, protocol, results, scores)
-    tables = [(_title(args.predictions, scores), results.table())]
+    tables = [(_title(args.predictions, sum(x.missing for x in scores)), results.table())]
     if args.baseline:
         baseline = score_predictions(args.baseline, videos, protocol, **options)
         others = [score for video in baseline for score in video.scores]
         theirs, difference = Results.of(others, protocol), Results.of(scores, protocol, others)
         content |= {"baseline": theirs.to_json(), "difference": difference.to_json()}
-        tables.append((_title(args.baseline, others), theirs.table()))
+        tables.append((_title(args.baseline, sum(x.missing for x in others)), theirs.table()))
         tables.append((f"{args.predictions} minus {args.baseline}", difference.table(signed=True)))
 
     write_json(json_file, content, indent=1)
@@ -143,6 +234,11 @@ def _score(args: argparse.Namespace, videos: list["Video"], json_file: Path) -> 
     for title, (headings, *rows) in tables:
         say(f"\n{title}")
         print_table(rows, headings)
+    if protocol.by_frame and content.get("difference", content)["mAP"] is None:
+        say(
+            "\nmAP is left out where a mask has no confidence. PNGs hold none: give them in "
+            f"<video>/{CONFIDENCES}."
+        )
     say(f"\nScores: {json_file}")
     if wants_report:
         file = Path(args.report) if args.report else json_file.with_name("report.html")
@@ -151,6 +247,5 @@ def _score(args: argparse.Namespace, videos: list["Video"], json_file: Path) -> 
         say(f"Report: {file}")
 
 
-def _title(path: str, scores: Sequence["SentenceScore"]) -> str:
-    missing = sum(score.missing for score in scores)
+def _title(path: str, missing: int) -> str:
     return f"{path} ({missing:,} missing or wrongly sized masks count as 0)" if missing else path

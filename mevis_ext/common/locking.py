@@ -10,6 +10,10 @@ from filelock import FileLock, Timeout
 from mevis_ext.common.errors import InputError
 
 
+class FolderInUse(InputError):
+    """Another run holds the folder."""
+
+
 @contextmanager
 def sole_use(folder: Path, name: str) -> Iterator[None]:
     """Refuses at once a folder that another run holds. The system frees it if its holder dies.
@@ -22,7 +26,7 @@ def sole_use(folder: Path, name: str) -> Iterator[None]:
     try:
         lock.acquire()
     except Timeout:
-        raise InputError(
+        raise FolderInUse(
             f"another run is writing to {folder}. Wait for it, or choose another output folder."
         ) from None
     try:

@@ -1,6 +1,7 @@
 """Evaluating a referring model on a data set."""
 
 import hashlib
+from contextlib import closing
 from typing import Any
 
 from detectron2.config import CfgNode
@@ -13,6 +14,7 @@ from mevis_ext.data.datasets.catalog import load_videos
 from mevis_ext.data.datasets.video import Video
 from mevis_ext.evaluation import ReferringEvaluator
 from mevis_ext.evaluation.io.inference_folder import inference_folder
+from mevis_ext.evaluation.io.run_folder import SUBSET_SUFFIX
 from mevis_ext.modeling.weights import digest_weights
 
 BEST_METRIC = ("referring/J&F", "max")
@@ -29,19 +31,20 @@ def evaluate(cfg: CfgNode, model: nn.Module, dataset_name: str, videos: int = 0)
     loader = build_test_loader(cfg, dataset_name, subset)
     evaluator = ReferringEvaluator(
         dataset_name,
-        inference_folder(cfg, f"{dataset_name}.subset" if subset else dataset_name),
+        inference_folder(cfg, dataset_name + (SUBSET_SUFFIX if subset else "")),
         fingerprint=_fingerprint(cfg, model),
         log_prefix=f"{dataset_name}/" if len(cfg.DATASETS.TEST) > 1 else "",
         is_subset=subset is not None,
     )
     evaluator.reset()
-    for inputs in with_progress_bar(loader, dataset_name, "video"):
-        if stopping.is_requested():
-            break
-        if not evaluator.restore(inputs[0]["video"]):
-            evaluator.process(inputs, model(inputs))
-    stopping.stop_if_requested()
-    return evaluator.evaluate()
+    with closing(evaluator):
+        for inputs in with_progress_bar(loader, dataset_name, "video"):
+            if stopping.is_requested():
+                break
+            if not evaluator.restore(inputs[0]["video"]):
+                evaluator.process(inputs, model(inputs))
+        stopping.stop_if_requested()
+        return evaluator.evaluate()
 
 
 def _spread(videos: list[Video], count: int) -> list[Video] | None:

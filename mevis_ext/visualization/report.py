@@ -21,7 +21,7 @@ from mevis_ext.common.files import atomic_path
 Verdict = Literal["good", "wrong object", "missed target", "false alarm", "poor outline"]
 GOOD_ENOUGH = 0.8  # The J&F from which a sentence is not a failure.
 
-_CURVES = re.compile(r"total_loss|loss_[a-z_]*[a-z]|lr|.*(J&F|N-acc|T-acc)")
+_CURVES = re.compile(r"total_loss|loss_[a-z_]*[a-z]|lr|.*(J&F|Final|mIoU|N-acc|T-acc)")
 _CURVE_POINTS = 300
 
 

@@ -53,7 +53,8 @@ def test_a_mixture_trains_and_every_benchmark_is_then_scored(root, evaluate, tmp
 
 
 @pytest.mark.parametrize(
-    "name", ["mevis/v2", "ref_youtube_vos", "ref_davis", "revos", "refcoco", "mixture"]
+    "name",
+    ["mevis/v2", "ref_youtube_vos", "ref_davis", "revos", "refcoco", "mixture", "a2d", "jhmdb"],
 )
 def test_each_benchmarks_config_names_registered_sets(name):
     datasets = load_config(name).DATASETS

@@ -55,6 +55,12 @@ def test_an_interrupted_run_goes_on_to_the_same_results(videos, folder, tmp_path
     assert not started("mevis_val", folder, "weights").restore(videos[0])
 
 
+@pytest.mark.parametrize("score", [float("nan"), float("inf")])
+def test_scores_that_are_no_numbers_are_an_error(videos, folder, score):
+    with pytest.raises(InputError, match="outputs for video 'cat' are NaN"):
+        process(started("mevis_val", folder), videos[0], chosen=[()] * 4, score=score)
+
+
 @pytest.mark.parametrize(("first", "second"), [("weights", "others"), ("", "")])
 def test_masks_from_other_weights_are_cleared(videos, folder, first, second):
     process(started("mevis_val", folder, first), videos[0])

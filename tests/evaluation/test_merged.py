@@ -5,7 +5,8 @@ import pytest
 
 from mevis_ext.data.datasets.catalog import load_videos
 from mevis_ext.structures import rle
-from mevis_ext.structures.mask_json import ObjectMasks, SentenceMasks, VideoMasks, write_masks
+from mevis_ext.structures.mask_json import write_masks
+from mevis_ext.structures.results import Answer, ChosenObject, VideoMasks
 from tests.support import benchmark_trees
 from tests.support.benchmark_trees import (
     FRAMES,
@@ -81,10 +82,10 @@ def test_the_highest_score_above_the_backgrounds_wins_a_pixel(merged, tmp_path, 
     """Object 1's sentences take both objects, and object 2's take their own with 0.9."""
     for video in load_videos("ref_davis_val"):
         true = [labels(video.name, frame) for frame in range(3)]
-        greedy = ObjectMasks(1, greedy_score, [rle.encode(each > 0) for each in true])
-        modest = ObjectMasks(2, 0.9, [rle.encode(each == 2) for each in true])
+        greedy = ChosenObject(1, greedy_score, masks=[rle.encode(each > 0) for each in true])
+        modest = ChosenObject(2, 0.9, masks=[rle.encode(each == 2) for each in true])
         sentences = [
-            SentenceMasks(s.id, s.text, [greedy if s.object_ids == (1,) else modest])
+            Answer(s.text, [greedy if s.object_ids == (1,) else modest], id=s.id)
             for s in video.sentences
         ]
         masks = VideoMasks(video.name, SIZE, FRAMES, [0, 1, 2], sentences)

@@ -21,7 +21,8 @@ from mevis_ext.evaluation.io.saved import score_predictions
 from mevis_ext.evaluation.parallel import map_on_processes, map_on_threads
 from mevis_ext.evaluation.protocols.summary import SENTENCES
 from mevis_ext.structures import rle
-from mevis_ext.structures.mask_json import ObjectMasks, SentenceMasks, VideoMasks, write_masks
+from mevis_ext.structures.mask_json import write_masks
+from mevis_ext.structures.results import Answer, ChosenObject, VideoMasks
 from tests.support import benchmark_trees as trees
 from tests.support.benchmark_trees import FRAMES, SIZE, save, write_predictions, zip_folder
 
@@ -118,17 +119,17 @@ def write_json_predictions(folder, order=(0, 1, 2, 3)):
         sentences = []
         for number, row in enumerate(order):
             objects = [
-                ObjectMasks(
+                ChosenObject(
                     each.id,
                     0.9,
-                    [
+                    masks=[
                         m and rle.encode(shifted(rle.decode(m), None, t))
                         for t, m in enumerate(each.masks)
                     ],
                 )
                 for each in video.targets(video.sentences[row])
             ]
-            sentences.append(SentenceMasks(str(number), video.sentences[row].text, objects))
+            sentences.append(Answer(video.sentences[row].text, objects, id=str(number)))
         masks = VideoMasks(video.name, SIZE, FRAMES, [0, 1, 2], sentences)
         write_masks(folder / video.name / "masks.json", masks)
     return folder
@@ -297,3 +298,15 @@ def test_help_does_not_import_torch():
     command = [sys.executable, "-X", "importtime", "-m", "mevis_ext", "evaluate", "--help"]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "--dataset" in done.stdout and "torch" not in done.stderr
+
+
+def test_a_video_without_any_target_is_scored_without_its_frames(root, predictions, evaluate):
+    def drop_targets(content):
+        sentences = content["videos"]["cat"]["expressions"]
+        content["videos"]["cat"]["expressions"] = {"3": sentences["3"]}
+
+    trees.edit_json(root / "mevis/valid_u/meta_expressions.json", drop_targets)
+    expected = evaluate(predictions)
+    shutil.rmtree(root / "mevis/valid_u/JPEGImages")
+    assert evaluate(predictions, "--report") == expected
+    assert expected["N-acc"] == 1

@@ -12,6 +12,7 @@ from mevis_ext.data.datasets.annotation_files import BrokenDataset
 from mevis_ext.data.datasets.catalog import load_videos
 from mevis_ext.data.datasets.video import Video, VideoObject
 from mevis_ext.data.frames import frame_size, read_frame
+from mevis_ext.data.video_frames import is_in_video
 from mevis_ext.evaluation.parallel import map_on_processes
 from mevis_ext.evaluation.protocols.truth import Truth, wide
 
@@ -73,6 +74,8 @@ def _check_frames(video: Video, found: Findings) -> tuple[int, int] | None:
             sizes[path] = frame_size(path)
         except InputError as error:
             found.problems.append(str(error))
+            if is_in_video(path):  # Its later frames fail alike.
+                break
     usual = Counter(sizes.values()).most_common(1)[0][0] if sizes else None
     found.problems += [
         f"frame {path} is {wide(size)}, but the rest of its video is {wide(usual)}."

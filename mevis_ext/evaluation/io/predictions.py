@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from mevis_ext.common.checks import naming
+from mevis_ext.common.checks import expect, naming, parse_json
 from mevis_ext.common.errors import InputError
 from mevis_ext.common.text import decode_text
 from mevis_ext.data.datasets.annotation_files import tidy_text
@@ -15,12 +15,16 @@ from mevis_ext.data.datasets.frame_files import plain_name
 from mevis_ext.data.datasets.mask_images import decode_binary, decode_labels
 from mevis_ext.data.datasets.video import Video
 from mevis_ext.evaluation.io.file_tree import FolderTree, Parts, ZipTree
+from mevis_ext.evaluation.io.run_folder import SUBSET_SUFFIX
+from mevis_ext.evaluation.protocols.frames import Confidences
 from mevis_ext.evaluation.protocols.scoring import FramePredictions
 from mevis_ext.evaluation.protocols.truth import wide
 from mevis_ext.structures.mask_json import FILE_NAME, VideoMasks, parse_masks
 
 # Where ReferFormer and its heirs put Ref-DAVIS17's label maps, one folder for each annotation.
 LABEL_MAP_FOLDERS = ("anno_0", "anno_1", "anno_2", "anno_3")
+# Beside a video's folders of PNGs, which hold no scores.
+CONFIDENCES = "confidences.json"
 _MAX_TOP_FOLDERS = 4
 _LISTED_FRAMES = 3
 
@@ -101,7 +105,7 @@ class Predictions:
                 (*folder, name)
                 for folder in level
                 for name, is_folder in self.tree.listing(folder).items()
-                if is_folder
+                if is_folder and not name.endswith(SUBSET_SUFFIX)
             ]
         video = videos[0]
         raise InputError(
@@ -114,8 +118,20 @@ class Predictions:
 class VideoPredictions:
     """One video's part of them. A mask that cannot be used is None, and is noted in `faults`."""
 
-    def __init__(self, source: Predictions, video: Video, size: tuple[int, int]) -> None:
-        self._source, self._tree, self.video, self._size = source, source.tree, video, size
+    def __init__(
+        self,
+        source: Predictions,
+        video: Video,
+        size: tuple[int, int] | None,
+        is_needed: Callable[[int, int], bool] = lambda sentence, frame: True,
+    ) -> None:
+        """
+        Args:
+            size: What the masks' height and width must be. None: those of the first.
+            is_needed: Whether the PNG of a sentence and a frame, by their indices, must be there.
+        """
+        self._source, self._tree, self.video, self.size = source, source.tree, video, size
+        self._is_needed = is_needed
         self._folder = (*source.root, *video.name.split("/"))
         self.are_label_maps = source.are_label_maps
         self.faults = Faults()
@@ -145,6 +161,21 @@ class VideoPredictions:
             for sentence in (self._json.sentences if self._json else ())
         }
 
+    def frame_confidences(self) -> Confidences:
+        """Those in the video's confidences.json if it has one, else as `confidences`."""
+        if self._source.only_file or CONFIDENCES not in self._tree.listing(self._folder):
+            return self.confidences()
+        file = (*self._folder, CONFIDENCES)
+        try:
+            given = expect(parse_json(decode_text(self._tree.read(file)), "it"), dict, "it")
+            for key, entry in given.items():
+                for value in entry.values() if isinstance(entry, dict) else [entry]:
+                    expect(value, float, f"a confidence of sentence {key}")
+        except InputError as error:
+            self.faults.unreadable(self._tree.name_of(file), str(error))
+            return {}
+        return given
+
     def _images(
         self, folders: Sequence[Parts], decode: Callable[[bytes], np.ndarray]
     ) -> Iterator[FramePredictions]:
@@ -152,11 +183,13 @@ class VideoPredictions:
             {name[:-4]: name for name in sorted(self._tree.listing(folder)) if _is_png(name)}
             for folder in folders
         ]
-        for frame in self.video.frame_names:
+        for index, frame in enumerate(self.video.frame_names):
             decode_once = cache(decode)  # Sentences that chose the same objects share a mask.
             yield [
                 self._image(folder, files, frame, decode_once)
-                for folder, files in zip(folders, listings, strict=True)
+                if self._is_needed(row, index)
+                else None
+                for row, (folder, files) in enumerate(zip(folders, listings, strict=True))
             ]
 
     def _image(
@@ -174,9 +207,10 @@ class VideoPredictions:
         return image if self._fits(image.shape, place, files[frame]) else None
 
     def _fits(self, size: tuple[int, ...], place: str, file: str = "") -> bool:
-        if size != self._size:
-            self.faults.absent(place, f"it is {wide(size)}, not {wide(self._size)}", file)
-        return size == self._size
+        self.size = self.size or (size[0], size[1])
+        if size != self.size:
+            self.faults.absent(place, f"it is {wide(size)}, not {wide(self.size)}", file)
+        return size == self.size
 
     @cached_property
     def _json(self) -> VideoMasks | None:

@@ -2,13 +2,14 @@
 
 import zipfile
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
 from detectron2.data import MetadataCatalog
 from tqdm import tqdm
 
-from mevis_ext.common.errors import InputError
+from mevis_ext.common.errors import FrameError, InputError
 from mevis_ext.common.files import atomic_path
 from mevis_ext.data.datasets.annotation_files import list_problems
 from mevis_ext.data.datasets.mask_images import encode_png
@@ -16,6 +17,7 @@ from mevis_ext.data.datasets.video import Video
 from mevis_ext.evaluation.diagnosis.video_result import VideoResult, VideoScorer
 from mevis_ext.evaluation.io.predictions import Faults, Predictions, VideoPredictions
 from mevis_ext.evaluation.parallel import map_on_processes
+from mevis_ext.evaluation.protocols.frames import is_sample, only_frames
 from mevis_ext.evaluation.protocols.merged import matched_masks, with_every_object
 from mevis_ext.evaluation.protocols.scoring import map_distinct
 from mevis_ext.evaluation.protocols.summary import MERGED, Protocol
@@ -78,12 +80,30 @@ def _open(
 def _score_video(
     source: Predictions, protocol: Protocol, with_review: bool, video: Video
 ) -> tuple[VideoResult, Faults]:
-    truth = Truth(with_every_object(video) if protocol == MERGED else video)
+    video = only_frames(video, protocol.frames_of(video))
+    truth = Truth(
+        with_every_object(video) if protocol == MERGED else video, _assumed_size(source, video)
+    )
     scorer = VideoScorer(truth, with_review, protocol)
-    predictions = VideoPredictions(source, video, truth.size)
+
+    def is_needed(row: int, frame: int) -> bool:
+        return not protocol.by_frame or is_sample(video, video.sentences[row], frame)
+
+    predictions = VideoPredictions(source, video, truth.size, is_needed)
     frames = matched_masks(predictions, truth) if protocol == MERGED else predictions.masks()
-    result = scorer.finish([scorer.score(frame, masks) for frame, masks in enumerate(frames)])
-    return result, predictions.faults
+    scored = [scorer.score(frame, masks) for frame, masks in enumerate(frames)]
+    confidences = predictions.frame_confidences() if protocol.by_frame else None
+    return scorer.finish(scored, confidences=confidences), predictions.faults
+
+
+def _assumed_size(source: Predictions, video: Video) -> tuple[int, int] | None:
+    """The predictions' own size, for a video that has neither a true mask nor its frames."""
+    if any(mask is not None for each in video.objects for mask in each.masks):
+        return None
+    with suppress(FrameError):
+        return Truth(video).size
+    predictions = VideoPredictions(source, video, None)
+    return next((predictions.size for _ in predictions.masks() if predictions.size), (1, 1))
 
 
 def _pack_video(
