@@ -15,7 +15,7 @@ def add_zero_shot_config(cfg: CfgNode) -> None:
     tracker.THRESHOLD = 0.7
     # How many seconds an object may go unseen and still keep its track.
     tracker.MAX_GAP = 2.0
-    # The most tracks kept for a video: the most prominent.
+    # It has no effect: no track is dropped.
     tracker.MAX_TRACKS = 200
     # Undo swaps at crossings, and know an object again after a longer gap, an absence or a cut.
     tracker.REIDENTIFY = False
@@ -45,7 +45,8 @@ def add_zero_shot_config(cfg: CfgNode) -> None:
 
     vlm = cfg.MODEL.VLM_SELECTOR = CfgNode()
     # The address of an OpenAI-compatible server, such as http://localhost:8000/v1. Its key, if it
-    # has one, is read from $OPENAI_API_KEY. Empty: the model runs in this process.
+    # has one, is read from $MEVIS_VLM_API_KEY, and OpenAI's own from $OPENAI_API_KEY. Empty: the
+    # model runs in this process.
     vlm.BASE_URL = ""
     # The server's name for the model, or else a hub id or a folder.
     vlm.MODEL = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"

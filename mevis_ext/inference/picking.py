@@ -10,11 +10,10 @@ from mevis_ext.common.errors import InputError
 from mevis_ext.data.video_input import VideoSource
 from mevis_ext.modeling import Selection
 from mevis_ext.modeling.renderers.sam2.guided import Guide
-from mevis_ext.structures import Clip, Tracks
+from mevis_ext.structures import Clip, Timeline, Tracks
 from mevis_ext.structures.picks import Box, Mark, Pick, Point
 
 FIRST_MARKED_ID = 100_001  # Beyond any that a tracker gives.
-_NEEDED = ("ids", "boxes", "presence", "embeddings")
 
 
 def checked_picks(picks: Sequence[Pick | Mark], source: VideoSource) -> list[Pick]:
@@ -106,14 +105,15 @@ class Picker:
     def _add(self, guide: Guide) -> int:
         tracks, track_id = self.tracks, FIRST_MARKED_ID + len(self.guides)
         self.guides[track_id] = guide
-        row = guide.track or replace(
-            tracks[:0],
-            **{n: getattr(tracks, n).new_zeros(1, *getattr(tracks, n).shape[1:]) for n in _NEEDED},
-            labels=None,
-            colors=None,
-            fields={},
+        ids, none = tracks.ids.new_tensor([track_id]), tracks[:0]
+        if guide.track:
+            return self._join(guide.track.with_fields(ids=ids, masks=None))
+        boxes, presence, embeddings = (
+            Timeline.of(none.times, each).zeros(1)
+            for each in (none.boxes, none.presence, none.embeddings)
         )
-        return self._join(replace(row, ids=tracks.ids.new_tensor([track_id]), masks=None))
+        absent = Tracks(none.image_size, none.times, none.camera, ids, boxes, presence, embeddings)
+        return self._join(absent)
 
     def _join(self, track: Tracks) -> int:
         self.tracks = Tracks.cat([self.tracks, track.to(self.tracks.ids.device)])
@@ -133,6 +133,7 @@ class Picker:
             else ((mark.x0 + mark.x1) / 2, (mark.y0 + mark.y1) / 2)
         )
         place = torch.tensor([x / self._source.size[1], y / self._source.size[0]])
-        low, high = self.tracks.boxes[row, frame].cpu().reshape(2, 2)
+        low, high = self.tracks.at("boxes", row, frame).cpu().reshape(2, 2)
         outside, off_centre = place - place.clamp(low, high), place - (low + high) / 2
-        return not self.tracks.presence[row, frame], float(outside.norm()), float(off_centre.norm())
+        is_absent = not self.tracks.at("presence", row, frame)
+        return is_absent, float(outside.norm()), float(off_centre.norm())

@@ -1,6 +1,7 @@
 """What `Predictor` answers for one video."""
 
-from collections.abc import Iterator, Sequence
+from collections import ChainMap
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,12 +20,14 @@ class SegmentedFrame:
         time: In seconds from the start of the whole video.
         masks: For each sentence, the union of its objects.
         objects: By id, every object that some sentence chose.
+        in_view: Those of `objects` that are not empty.
     """
 
     name: str
     time: float
     masks: Sequence[np.ndarray]
-    objects: dict[int, np.ndarray]
+    objects: Mapping[int, np.ndarray]
+    in_view: dict[int, np.ndarray]
 
 
 class Segmentation:
@@ -55,9 +58,11 @@ class Segmentation:
     def frames(self) -> Iterator[SegmentedFrame]:
         ids, source = self._prediction.tracks.ids.tolist(), self.source
         drawn = self._prediction.frames()
+        rows = sorted({row for each in self._prediction.selections for row in each.chosen})
+        nothing = dict.fromkeys((ids[row] for row in rows), np.zeros(source.size, bool))
         for name, time, masks in zip(source.frame_names, source.times, drawn, strict=True):
-            objects = {ids[row]: mask for row, mask in masks.objects.items()}
-            yield SegmentedFrame(name, time, masks.sentences, objects)
+            in_view = {ids[row]: mask for row, mask in masks.in_view.items()}
+            yield SegmentedFrame(name, time, masks.sentences, ChainMap(in_view, nothing), in_view)
 
 
 def _answer(index: int, sentence: str, prediction: VideoPrediction) -> Answer:

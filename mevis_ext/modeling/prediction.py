@@ -1,6 +1,7 @@
 """What the model answers for one video."""
 
-from collections.abc import Iterator, Sequence
+from collections import ChainMap
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
 
@@ -8,6 +9,7 @@ import numpy as np
 import torch
 
 from mevis_ext.common.usage import total_usage
+from mevis_ext.modeling.renderers.in_view import draw
 from mevis_ext.modeling.stages import Renderer, Selection
 from mevis_ext.structures import Clip, Tracks
 
@@ -19,10 +21,12 @@ class FrameMasks:
     Attributes:
         objects: By row of the tracks, for every track that some sentence chose.
         sentences: For each sentence, the union of its objects.
+        in_view: Those of `objects` that are not empty.
     """
 
-    objects: dict[int, np.ndarray]
+    objects: Mapping[int, np.ndarray]
     sentences: list[np.ndarray]
+    in_view: dict[int, np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,14 +48,12 @@ class VideoPrediction:
         """Draws each chosen track once, however many sentences chose it."""
         rows = sorted({row for selection in self.selections for row in selection.chosen})
         empty = np.zeros(self.clip.size, bool)
-        if not rows:
-            for _ in range(len(self.clip)):
-                yield FrameMasks({}, [empty] * len(self.selections))
-            return
-        for masks in self.renderer.render(self.clip, self.tracks[rows]):
-            objects = dict(zip(rows, masks.cpu().numpy(), strict=True))
-            unions = {
-                chosen: reduce(np.logical_or, (objects[row] for row in chosen)) if chosen else empty
-                for chosen in {selection.chosen for selection in self.selections}
-            }
-            yield FrameMasks(objects, [unions[selection.chosen] for selection in self.selections])
+        nothing = dict.fromkeys(rows, empty)
+        choices = [frozenset(selection.chosen) for selection in self.selections]
+        for drawn in draw(self.renderer, self.clip, self.tracks[rows]):
+            in_view = {rows[row]: mask for row, mask in drawn.items() if mask.any()}
+            unions = {}
+            for chosen in set(choices):
+                masks = [mask for row, mask in in_view.items() if row in chosen]
+                unions[chosen] = reduce(np.logical_or, masks) if masks else empty
+            yield FrameMasks(ChainMap(in_view, nothing), [unions[x] for x in choices], in_view)

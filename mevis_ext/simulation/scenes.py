@@ -55,7 +55,7 @@ def simulate(random: Generator) -> tuple[Trajectory, Kinematics]:
     times = frames * seconds / _FINE
     seen = _detected(random, shown[frames], times, body)
     trajectory = _view(random, times, zoom[frames], pan[frames], aspect).trajectory(
-        seen, np.ones(STEPS)
+        np.arange(STEPS), seen, np.ones(STEPS)
     )
     unit = np.clip(trajectory.size, *SIZE_LIMITS)
     even = np.linspace(frames[0], frames[-1], STEPS)

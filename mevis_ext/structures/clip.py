@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from torch import Tensor
 
+from mevis_ext.structures.limits import check_frames
+
 
 @dataclass(frozen=True)
 class Clip:
@@ -25,6 +27,9 @@ class Clip:
     size: tuple[int, int]
     digest: Callable[[], str]
     earlier_times: Sequence[float] = ()
+
+    def __post_init__(self) -> None:
+        check_frames(len(self.times))
 
     def __len__(self) -> int:
         return len(self.images)

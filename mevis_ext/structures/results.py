@@ -2,10 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from mevis_ext.structures import rle
+from mevis_ext.structures.object_masks import ObjectMasks
+from mevis_ext.structures.spans import Spans
 
 
 @dataclass(frozen=True)
@@ -15,7 +18,8 @@ class ChosenObject:
         id: The track's id, the same in every sentence that chose it.
         score: From 0 to 1, how well it fits the sentence.
         label: Its class, if the tracker names one.
-        masks: Once it is drawn, one for each frame. None where the object is absent.
+        masks: Once it is drawn, one for each frame. None where the object is absent. In a long
+            video, give `ObjectMasks`, as `read_masks` does.
     """
 
     id: int
@@ -38,6 +42,15 @@ class Answer:
     def text(self) -> str:
         """The sentence, by its name in `masks.json`."""
         return self.sentence
+
+    def masks_at(self, frame: int) -> list[rle.Rle]:
+        """Of those of its objects that are present in a frame."""
+        masks = (self.objects[row].masks[frame] for row in self._spans.at(frame))
+        return [each for each in masks if each is not None]
+
+    @cached_property
+    def _spans(self) -> Spans:
+        return Spans([ObjectMasks.of(each.masks).frames for each in self.objects])
 
     def __str__(self) -> str:
         chosen = ", ".join(
@@ -88,7 +101,6 @@ class VideoMasks:
         """Returns: bool [H, W], the union of the sentence's objects in that frame."""
         union = np.zeros(self.size, bool)
         rows, columns = map(np.arange, self.size)
-        for each in sentence.objects:
-            if (mask := each.masks[frame]) is not None:
-                rle.paint(mask, rows, columns, union)
+        for mask in sentence.masks_at(range(len(self.times))[frame]):
+            rle.paint(mask, rows, columns, union)
         return union

@@ -3,7 +3,7 @@
 import json
 import zlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -15,15 +15,22 @@ from torch import Tensor
 from mevis_ext.common.errors import InputError
 from mevis_ext.common.files import atomic_path
 from mevis_ext.structures.mask_store import MaskStore
+from mevis_ext.structures.timeline import Index, Timeline, any_by_frame
 
-FORMAT_VERSION = 2  # Format 1 has no named fields, and no checksum.
+# Format 2 has no timelines. Format 1 also has no named fields, and no checksum.
+FORMAT_VERSION = 3
 _PER_TRACK = ("ids", "boxes", "presence", "embeddings", "labels", "colors")
-_PER_VIDEO = ("times", "camera", "class_names", "camera_is_sound", "cuts")
+_PER_VIDEO = ("image_size", "times", "camera", "masks", "class_names", "camera_is_sound", "cuts")
+_ARRAYS = (Tensor, Timeline)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, init=False, repr=False)
 class Tracks:
     """N objects over T frames. Positions are shares of the frame's width and height.
+
+    What is [N, T, ...] may be given as a `Timeline`, whose size follows what is in view. It
+    becomes a tensor once it is read as an attribute, which `dataclasses.replace` does to all. So
+    code for long videos uses `frames_of`, `at` and `with_fields`, or takes a few rows at a time.
 
     Attributes:
         image_size: The frame's height and width, in pixels.
@@ -52,28 +59,49 @@ class Tracks:
     boxes: Tensor
     presence: Tensor
     embeddings: Tensor
-    labels: Sequence[str] | None = None
-    colors: Tensor | None = None
-    masks: MaskStore | None = None
-    class_names: Sequence[str] = ()
-    fields: Mapping[str, Any] = field(default_factory=dict)
-    camera_is_sound: Tensor | None = None
-    cuts: Tensor | None = None
+    labels: Sequence[str] | None
+    colors: Tensor | None
+    masks: MaskStore | None
+    class_names: Sequence[str]
+    fields: Mapping[str, Any]
+    camera_is_sound: Tensor | None
+    cuts: Tensor | None
 
-    def __post_init__(self) -> None:
-        n, t = len(self.ids), len(self.times)
+    def __init__(
+        self,
+        image_size: tuple[int, int],
+        times: Tensor,
+        camera: Tensor,
+        ids: Tensor,
+        boxes: Tensor | Timeline,
+        presence: Tensor | Timeline,
+        embeddings: Tensor | Timeline,
+        labels: Sequence[str] | None = None,
+        colors: Tensor | None = None,
+        masks: MaskStore | None = None,
+        class_names: Sequence[str] = (),
+        fields: Mapping[str, Any] | None = None,
+        camera_is_sound: Tensor | None = None,
+        cuts: Tensor | None = None,
+    ) -> None:
+        n, t = len(ids), len(times)
         shapes = {
-            "camera": (self.camera.shape, (t, 2, 3)),
-            "boxes": (self.boxes.shape, (n, t, 4)),
-            "presence": (self.presence.shape, (n, t)),
-            "embeddings": (self.embeddings.shape[:-1], (n, t)),
+            "camera": (camera.shape, (t, 2, 3)),
+            "boxes": (boxes.shape, (n, t, 4)),
+            "presence": (presence.shape, (n, t)),
+            "embeddings": (embeddings.shape[:-1], (n, t)),
         }
         for name, (shape, expected) in shapes.items():
             if tuple(shape) != expected:
                 raise ValueError(f"{name} is {tuple(shape)} for {n} tracks over {t} frames")
-        for name in self.fields:
-            if not name.isidentifier() or name in {*vars(self), *vars(Tracks)}:
+        for name in fields or ():
+            if not name.isidentifier() or name in {*self.__dataclass_fields__, *vars(Tracks)}:
                 raise ValueError(f"a field of Tracks cannot be called {name!r}")
+        per_track = ids, boxes, presence, embeddings, labels, colors
+        per_video = image_size, times, camera, masks, class_names, camera_is_sound, cuts
+        own = zip((*_PER_TRACK, *_PER_VIDEO), (*per_track, *per_video), strict=True)
+        # Kept apart from the attributes, so that `__getattr__` sees who asks for a whole tensor.
+        vars(self)["_stored"] = {**dict(own), **(fields or {})}
         for name, value in self._per_track().items():
             if len(value) != n:
                 raise ValueError(f"there are {len(value)} {name} for {n} tracks")
@@ -81,31 +109,53 @@ class Tracks:
     def __len__(self) -> int:
         return len(self.ids)
 
+    def __repr__(self) -> str:
+        return f"Tracks({len(self)} over {len(self.times)} frames: {', '.join(self._per_track())})"
+
     def __getattr__(self, name: str) -> Any:
-        if name not in vars(self).get("fields", ()):
+        stored = vars(self).get("_stored", {})
+        if name == "fields":
+            return {each: getattr(self, each) for each in self._named()}
+        if name not in stored:
             raise AttributeError(f"these tracks have no field {name!r}")
-        return self.fields[name]
+        if isinstance(value := stored[name], Timeline):
+            stored[name] = value.dense()  # It stays, for a caller that loops or writes to it.
+        return stored[name]
 
     def has(self, name: str) -> bool:
-        return getattr(self, name, None) is not None
+        return self._stored.get(name) is not None
+
+    def at(self, name: str, rows: Index, frames: Index) -> Tensor:
+        """As `tracks.boxes[rows, frames]` for the name "boxes", without making all of [N, T]."""
+        value = self._stored[name]
+        if isinstance(value, Timeline):
+            return value.at(rows, frames)
+        return value[torch.as_tensor(rows).long(), torch.as_tensor(frames).long()]
+
+    def frames_of(self, row: int, name: str = "presence") -> Tensor:
+        """int64 [F], the frames in which a track is present, or has another value that is not 0."""
+        value = self._stored[name]
+        if isinstance(value, Timeline):
+            return value.nonzero(row)
+        return any_by_frame(value[row]).nonzero()[:, 0]
 
     def with_fields(self, **values: Any) -> "Tracks":
         """A copy with these fields added or replaced."""
-        own: dict[str, Any] = {name: values.pop(name) for name in vars(self) if name in values}
-        return replace(self, **{"fields": {**self.fields, **values}, **own})
+        own = {name: values.pop(name, self._stored[name]) for name in (*_PER_TRACK, *_PER_VIDEO)}
+        return type(self)(**own, fields=values.pop("fields", self._named() | values))
 
     def __getitem__(self, index: int | slice | Sequence[int] | Tensor) -> "Tracks":
         """Chooses tracks as `Instances` does: by a number, a slice, numbers or a boolean mask."""
         rows = torch.arange(len(self), device=self.ids.device)[index].reshape(-1).tolist()
         chosen = {
-            name: value[rows] if isinstance(value, Tensor) else [value[row] for row in rows]
+            name: value[rows] if isinstance(value, _ARRAYS) else [value[row] for row in rows]
             for name, value in self._per_track().items()
         }
         return self.with_fields(**chosen)
 
     def to(self, device: torch.device | str) -> "Tracks":
-        tensors = {n: v for n, v in self._values().items() if isinstance(v, Tensor)}
-        return self.with_fields(**{name: tensor.to(device) for name, tensor in tensors.items()})
+        arrays = {n: v for n, v in self._stored.items() if isinstance(v, _ARRAYS)}
+        return self.with_fields(**{name: each.to(device) for name, each in arrays.items()})
 
     @staticmethod
     def cat(parts: Sequence["Tracks"]) -> "Tracks":
@@ -130,8 +180,8 @@ class Tracks:
             if masks and part.masks:
                 masks.copy_from(part.masks, dict(zip(old, new, strict=True)))
         joined = {
-            name: _cat(example, [(len(each["ids"]), each.get(name)) for each in columns])
-            for name, example in {n: v for each in columns for n, v in each.items()}.items()
+            name: _cat([(len(each["ids"]), each.get(name)) for each in columns])
+            for name in dict.fromkeys(name for each in columns for name in each)
         }
         if "labels" in joined:
             joined["labels"] = [label or "object" for label in joined["labels"]]
@@ -140,9 +190,14 @@ class Tracks:
 
     def save(self, path: str | Path) -> None:
         """Writes one safetensors file."""
-        values = self._values()
-        if self.masks is not None:
-            values |= {f"masks.{name}": part for name, part in self.masks.to_tensors().items()}
+        values: dict[str, Any] = {}
+        for name, value in self._stored.items():
+            if isinstance(value, Timeline):
+                values |= {f"{name}.keys": value.keys, f"{name}.values": value.values}
+            elif isinstance(value, MaskStore):
+                values |= {f"masks.{part}": each for part, each in value.to_tensors().items()}
+            elif value is not None and name != "image_size":
+                values[name] = value
         # No two may share memory. `contiguous()` would leave any stride on a single element.
         tensors = {
             name: value.detach().to("cpu", copy=True, memory_format=torch.contiguous_format)
@@ -169,19 +224,22 @@ class Tracks:
                     raise ValueError("the file is damaged")
             values = header.get("lists") or {"labels": header["labels"]}
             values |= {name: each for name, each in tensors.items() if "." not in name}
+            for name in (each.removesuffix(".keys") for each in tensors if each.endswith(".keys")):
+                keys, stored = tensors[f"{name}.keys"], tensors[f"{name}.values"]
+                values[name] = Timeline(tensors["times"], keys, stored)
             if with_masks and "masks.size" in tensors:
-                parts = {n[len("masks.") :]: each for n, each in tensors.items() if "." in n}
+                parts = {each: tensors[f"masks.{each}"] for each in ("size", "places", "bytes")}
                 values["masks"] = MaskStore.from_tensors(parts)
             own = {name: values.pop(name) for name in cls.__dataclass_fields__ if name in values}
             return cls(image_size=tuple(header["image_size"]), **own, fields=values)
         except Exception as error:  # safetensors' own errors have no narrower base.
             raise InputError(f"cannot read tracks from {path}: {error}") from error
 
-    def _per_track(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in (*_PER_TRACK, *self.fields) if self.has(name)}
+    def _named(self) -> dict[str, Any]:
+        return {n: v for n, v in self._stored.items() if n not in self.__dataclass_fields__}
 
-    def _values(self) -> dict[str, Any]:
-        return self._per_track() | {n: getattr(self, n) for n in _PER_VIDEO if self.has(n)}
+    def _per_track(self) -> dict[str, Any]:
+        return {n: v for n, v in self._stored.items() if n not in _PER_VIDEO and v is not None}
 
     def _with_classes(self, names: list[str]) -> "Tracks":
         if not self.has("class_scores"):
@@ -199,9 +257,18 @@ def _checksum(header: str, tensors: Mapping[str, Tensor]) -> str:
     return f"{total:08x}"
 
 
-def _cat(example: Any, parts: list[tuple[int, Any]]) -> Any:
+def _cat(parts: list[tuple[int, Any]]) -> Any:
     """Args: parts: each part's number of tracks, and its values if it has any."""
-    if not isinstance(example, Tensor):
+    given = [values for _, values in parts if values is not None]
+    if not isinstance(given[-1], _ARRAYS):
         return [each for count, values in parts for each in values or [None] * count]
+    lines = [each for each in given if isinstance(each, Timeline)]
+    if lines and not any(isinstance(each, Tensor) and each.requires_grad for each in given):
+        packed = (
+            (n, Timeline.of(lines[0].times, v) if torch.is_tensor(v) else v) for n, v in parts
+        )
+        return Timeline.cat([lines[0].zeros(count) if v is None else v for count, v in packed])
+    dense = [(count, v.dense() if isinstance(v, Timeline) else v) for count, v in parts]
+    example = next(values for _, values in dense if values is not None)
     shape = example.shape[1:]
-    return torch.cat([example.new_zeros(count, *shape) if v is None else v for count, v in parts])
+    return torch.cat([example.new_zeros(count, *shape) if v is None else v for count, v in dense])

@@ -1,8 +1,11 @@
+import pickle
+from dataclasses import replace
+
 import pytest
 import torch
 
 from mevis_ext.common.errors import InputError
-from mevis_ext.structures import MaskStore, Tracks
+from mevis_ext.structures import MaskStore, Timeline, Tracks
 from tests.support.moving_boxes import FRAMES, Thing, tracks_of
 
 
@@ -114,3 +117,54 @@ def test_damage_anywhere_in_a_file_is_noticed(tmp_path):
         path.write_bytes(damaged)
         with pytest.raises(InputError, match="damaged"):
             Tracks.load(path)
+
+
+BY_FRAME = ("boxes", "presence", "embeddings", "observed")
+
+
+def passers_by():
+    """The same tracks as tensors, and as timelines."""
+    spans = range(3), range(5, 9), range(FRAMES)
+    dense = tracks_of(*(Thing("a", ((0.2, 0.5), (0.8, 0.5)), frames=each) for each in spans))
+    dense = dense.with_fields(observed=dense.presence > 0)
+    lines = {name: Timeline.of(dense.times, getattr(dense, name)) for name in BY_FRAME}
+    return dense, dense.with_fields(**lines)
+
+
+def reloaded(tracks, folder):
+    tracks.save(folder / "tracks")
+    return Tracks.load(folder / "tracks")
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda tracks, _: tracks[[2, 0, 2]].to("cpu"),
+        lambda tracks, _: tracks[:0],
+        lambda tracks, _: Tracks.cat([tracks[1], things("b"), tracks[:0], tracks]),
+        lambda tracks, _: replace(tracks, labels=None),
+        lambda tracks, _: pickle.loads(pickle.dumps(tracks)),
+        reloaded,
+    ],
+    ids=["indexed", "emptied", "joined", "replaced", "pickled", "saved"],
+)
+def test_timelines_behave_as_the_tensors_that_they_stand_for(change, tmp_path):
+    dense, lines = (change(each, tmp_path) for each in passers_by())
+    for row in range(len(dense)):
+        assert torch.equal(lines.frames_of(row), dense.presence[row].nonzero()[:, 0])
+        assert torch.equal(lines.at("boxes", row, [0, 6]), dense.boxes[row, [0, 6]])
+    assert torch.equal(lines.fields["observed"], dense.observed)
+    assert all(torch.equal(getattr(lines, name), getattr(dense, name)) for name in BY_FRAME)
+
+
+def test_what_is_written_to_a_timelines_tensor_stays():
+    _, tracks = passers_by()
+    tracks.presence[2, 2:] = 0
+    assert tracks[2].frames_of(0).tolist() == [0, 1]
+
+
+def test_gradients_reach_every_frame_through_a_join_with_timelines():
+    dense, lines = passers_by()
+    learned = torch.zeros_like(dense.embeddings, requires_grad=True)
+    Tracks.cat([lines, replace(dense, embeddings=learned)])[3:].embeddings.sum().backward()
+    assert (learned.grad == 1).all()

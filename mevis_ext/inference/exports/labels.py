@@ -1,7 +1,7 @@
 """Labels in the layouts of data sets and annotation tools, each a folder with its frames."""
 
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -11,11 +11,12 @@ import numpy as np
 from PIL import Image
 
 from mevis_ext.common.errors import InputError
-from mevis_ext.common.files import atomic_folder, atomic_path, write_json
+from mevis_ext.common.files import atomic_folder, atomic_path
+from mevis_ext.common.json_stream import stream_json
 from mevis_ext.common.progress import StageProgress
 from mevis_ext.data.datasets.annotation_files import safe_name
 from mevis_ext.data.datasets.mask_images import as_label
-from mevis_ext.inference.exports.cvat import cvat_xml
+from mevis_ext.inference.exports.cvat import write_cvat
 from mevis_ext.inference.exports.matte import Matte
 from mevis_ext.inference.exports.saved import SavedResult
 from mevis_ext.structures import rle
@@ -89,12 +90,12 @@ def write(
 
 def _coco(out: Layout) -> None:
     out.save_frames("images/default", out.frames)
-    images = [
+    images = (
         {"id": number, "file_name": f"{name}.jpg", "height": out.height, "width": out.width}
         for number, name in enumerate(out.frames, 1)
-    ]
+    )
     seen = ((each, *found) for each in out.saved.instances for found in each.seen())
-    annotations = [
+    annotations = (
         {
             "id": number,
             "image_id": frame + 1,
@@ -106,16 +107,16 @@ def _coco(out: Layout) -> None:
             "attributes": {"track_id": each.number, "sentence": each.sentences[0].text},
         }
         for number, (each, frame, mask) in enumerate(seen, 1)
-    ]
+    )
     content = {"images": images, "annotations": annotations, "categories": out.coco_categories()}
-    write_json(out.file("annotations/instances_default.json"), _header(out) | content)
+    stream_json(out.file("annotations/instances_default.json"), _header(out) | content)
 
 
 def _ytvis(out: Layout) -> None:
     out.save_frames(f"JPEGImages/{out.name}", out.frames)
     size = {"height": out.height, "width": out.width}
     files = [f"{out.name}/{name}.jpg" for name in out.frames]
-    annotations = [
+    annotations = (
         {
             "id": each.number,
             "video_id": 1,
@@ -132,10 +133,10 @@ def _ytvis(out: Layout) -> None:
             **size,
         }
         for each in out.saved.instances
-    ]
+    )
     videos = [{"id": 1, "length": len(files), "file_names": files, **size}]
     content = {"videos": videos, "annotations": annotations, "categories": out.coco_categories()}
-    write_json(out.file("instances.json"), _header(out) | content)
+    stream_json(out.file("instances.json"), _header(out) | content)
 
 
 def _mot(out: Layout) -> None:
@@ -146,34 +147,32 @@ def _mot(out: Layout) -> None:
     lines = ["[Sequence]", *(f"{key}={value}" for key, value in facts.items()), "imExt=.jpg"]
     _write_lines(out.file("seqinfo.ini"), lines)
     _write_lines(out.file("gt/labels.txt"), out.categories)
-    rows = sorted(
+    rows = (
         (frame + 1, each.number, x + 1, y + 1, w, h, 1, out.categories.index(each.category) + 1, 1)
-        for each in out.saved.instances
-        for frame, mask in each.seen()
+        for frame in range(len(out.frames))
+        for each, mask in out.saved.seen_in(frame)
         for x, y, w, h in [_xywh(mask)]
     )
-    _write_lines(out.file("gt/gt.txt"), [",".join(map(str, row)) for row in rows])
+    _write_lines(out.file("gt/gt.txt"), (",".join(map(str, row)) for row in rows))
 
 
 def _cvat(out: Layout) -> None:
     names = [f"frame_{number:06d}" for number in range(len(out.frames))]
     out.save_frames("images", names)
-    out.file("annotations.xml").write_bytes(cvat_xml(out.saved, out.categories))
+    write_cvat(out.file("annotations.xml"), out.saved, out.categories)
 
 
 def _davis(out: Layout) -> None:
     """A pixel has one object there, so a smaller one lies in front, as a hat on its wearer."""
-    instances = out.saved.instances
-    as_label(len(instances) or 1)
+    as_label(len(out.saved.instances) or 1)
     out.save_frames(f"JPEGImages/480p/{out.name}", out.frames)
     # The palette of PASCAL VOC: the bits of a number go to red, green and blue in turn.
     bits = np.arange(256)[:, None] >> np.arange(9) & 1
     palette = (bits.reshape(256, 3, 3) << np.array([[7], [6], [5]])).sum(1).astype(np.uint8)
     for frame, name in enumerate(out.frames):
         labels = np.zeros((out.height, out.width), np.uint8)
-        masks = [(mask, each.number) for each in instances if (mask := each.masks[frame])]
-        for mask, number in sorted(masks, key=lambda each: -rle.area(each[0])):
-            labels[rle.decode(mask)] = number
+        for each, mask in sorted(out.saved.seen_in(frame), key=lambda seen: -rle.area(seen[1])):
+            labels[rle.decode(mask)] = each.number
         image = Image.fromarray(labels)
         image.putpalette(palette.tobytes())
         image.save(out.file(f"Annotations/480p/{out.name}/{name}.png"))
@@ -189,9 +188,9 @@ def _mevis(out: Layout) -> None:
     }
     video = {"vid_id": 0, "frames": out.frames, "expressions": expressions}
     video |= {"fps": out.fps} if out.fps else {}
-    write_json(out.file("meta_expressions.json"), {"videos": {out.name: video}})
+    stream_json(out.file("meta_expressions.json"), {"videos": {out.name: video}})
     masks = {str(each.number): each.masks for each in out.saved.instances}
-    write_json(out.file("mask_dict.json"), masks)
+    stream_json(out.file("mask_dict.json"), masks)
 
 
 WRITERS = {"coco": _coco, "ytvis": _ytvis, "mot": _mot, "cvat": _cvat, "davis": _davis}
@@ -207,5 +206,6 @@ def _xywh(mask: rle.Rle) -> list[int]:
     return [x0, y0, x1 - x0, y1 - y0]
 
 
-def _write_lines(path: Path, lines: Sequence[str]) -> None:
-    path.write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
+def _write_lines(path: Path, lines: Iterable[str]) -> None:
+    with open(path, "w", encoding="utf-8") as file:
+        file.writelines(f"{line}\n" for line in lines)

@@ -11,7 +11,9 @@ from mevis_ext.common.errors import InputError
 from mevis_ext.common.progress import StageProgress
 from mevis_ext.data.video_input import VideoSource, open_video
 from mevis_ext.structures import mask_json, rle
-from mevis_ext.structures.results import Answer, Origin
+from mevis_ext.structures.object_masks import ObjectMasks
+from mevis_ext.structures.results import Answer, ChosenObject, Origin
+from mevis_ext.structures.spans import Spans
 
 
 @dataclass(frozen=True)
@@ -21,11 +23,11 @@ class Instance:
     number: int
     category: str
     score: float
-    masks: Sequence[rle.Rle | None]
+    masks: ObjectMasks
     sentences: Sequence[Answer]
 
     def seen(self) -> Iterator[tuple[int, rle.Rle]]:
-        return ((frame, mask) for frame, mask in enumerate(self.masks) if mask is not None)
+        return self.masks.seen()
 
 
 class SavedResult:
@@ -53,19 +55,29 @@ class SavedResult:
 
     @cached_property
     def instances(self) -> list[Instance]:
-        choices: dict[int, list[Answer]] = {}
+        choices: dict[int, list[tuple[ChosenObject, Answer]]] = {}
         for sentence in self.sentences:
             for each in sentence.objects:
-                choices.setdefault(each.id, []).append(sentence)
+                choices.setdefault(each.id, []).append((each, sentence))
         found: list[Instance] = []
-        for object_id, sentences in choices.items():
-            chosen = [o for each in sentences for o in each.objects if o.id == object_id]
-            masks = [mask if mask and rle.area(mask) else None for mask in chosen[0].masks]
-            if any(masks):
+        for chosen, sentences in (zip(*each, strict=True) for each in choices.values()):
+            masks = ObjectMasks.of(chosen[0].masks)
+            if not all(rle.area(mask) for _, mask in masks.seen()):
+                masks = ObjectMasks(len(masks), (x for x in masks.seen() if rle.area(x[1])))
+            if masks.frames:
                 score = max(each.score for each in chosen)
                 category = chosen[0].label or "object"
                 found.append(Instance(len(found) + 1, category, score, masks, sentences))
         return found
+
+    def seen_in(self, frame: int) -> list[tuple[Instance, rle.Rle]]:
+        """The instances that are present in a frame, by rising number, with their masks."""
+        near = (self.instances[row] for row in self._spans.at(frame))
+        return [(each, mask) for each in near if (mask := each.masks[frame]) is not None]
+
+    @cached_property
+    def _spans(self) -> Spans:
+        return Spans([each.masks.frames for each in self.instances])
 
     @cached_property
     def source(self) -> VideoSource:
@@ -116,13 +128,9 @@ class SavedResult:
         last_turn = edges[min(chosen[-1] + stride, len(whole))] - edges[chosen[-1]]
         if span := edges[chosen[-1]] - edges[chosen[0]]:  # A folder may have had another rate.
             last_turn *= (times[-1] - times[0]) / span
-        read = whole.reader()
         return replace(
-            whole,
-            frame_names=names,
+            whole.subset(chosen),
             times=times,
             end_time=times[-1] + last_turn,
-            reader=lambda: lambda index: read(chosen[index]),
-            earlier_times=whole.times[: chosen[0]],
             sound=whole.sound and replace(whole.sound, start=whole.sound.start + times[0]),
         )

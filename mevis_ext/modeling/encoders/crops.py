@@ -8,6 +8,7 @@ import numpy as np
 
 from mevis_ext.structures import Clip, Tracks
 from mevis_ext.structures.boxes import sizes
+from mevis_ext.structures.timeline import Index
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,12 +22,13 @@ class Crop:
 
 def clearest_frames(tracks: Tracks, count: int) -> dict[int, list[int]]:
     """By row: from each of `count` parts of the track, the frame where it is large and sure."""
-    presence = tracks.presence.float().cpu().numpy()
-    clarity = presence * sizes(tracks.boxes.float().cpu().numpy())
-    return {
-        row: [int(part[clarity[row, part].argmax()]) for part in parts if len(part)]
-        for row, parts in enumerate(np.array_split(each.nonzero()[0], count) for each in presence)
-    }
+    clearest = {}
+    for row in range(len(tracks)):
+        frames = tracks.frames_of(row).cpu().numpy()
+        boxes, presence = (_at(tracks, name, row, frames) for name in ("boxes", "presence"))
+        clarity, parts = presence * sizes(boxes), np.array_split(np.arange(len(frames)), count)
+        clearest[row] = [int(frames[part[clarity[part].argmax()]]) for part in parts if len(part)]
+    return clearest
 
 
 def crops(
@@ -39,10 +41,14 @@ def crops(
         margin: Added on each side, as a share of the box's size.
     """
     wanted = clearest_frames(tracks, frames) if isinstance(frames, int) else frames
-    for frame in sorted({frame for each in wanted.values() for frame in each}):
-        pixels, boxes = clip.pixels(frame), tracks.boxes[:, frame].float().cpu().numpy()
-        for row in (row for row, each in wanted.items() if frame in each):
-            yield Crop(row, frame, pixels[crop_window(boxes[row], pixels.shape, margin)].copy())
+    rows: dict[int, list[int]] = {}
+    for row, each in wanted.items():
+        for frame in set(each):
+            rows.setdefault(frame, []).append(row)
+    for frame in sorted(rows):
+        pixels, boxes = clip.pixels(frame), _at(tracks, "boxes", rows[frame], frame)
+        for row, box in zip(rows[frame], boxes, strict=True):
+            yield Crop(row, frame, pixels[crop_window(box, pixels.shape, margin)].copy())
 
 
 def crop_window(box: np.ndarray, shape: Sequence[int], margin: float) -> tuple[slice, slice]:
@@ -86,12 +92,16 @@ def marked_frames(clip: Clip, tracks: Tracks, frames: Sequence[int]) -> Iterator
     """Yields those frames in rising order, as uint8 RGB [h, w, 3], with each track's box and id."""
     for frame in sorted(frames):
         pixels = clip.pixels(frame).copy()
-        present = tracks[tracks.presence[:, frame] > 0]
-        corners = present.boxes[:, frame].float().cpu().numpy() * (pixels.shape[1::-1] * 2)
+        rows = np.flatnonzero(_at(tracks, "presence", np.arange(len(tracks)), frame) > 0)
+        corners = _at(tracks, "boxes", rows, frame) * (pixels.shape[1::-1] * 2)
         for track_id, (x0, y0, x1, y1) in zip(
-            present.ids.tolist(), corners.astype(int).tolist(), strict=True
+            tracks.ids[rows].tolist(), corners.astype(int).tolist(), strict=True
         ):
             for color, width in (((0, 0, 0), 4), ((255, 255, 0), 2)):  # Seen on any background.
                 cv2.rectangle(pixels, (x0, y0), (x1, y1), color, width)
                 cv2.putText(pixels, str(track_id), (x0 + 4, y0 + 22), 0, 0.7, color, width)
         yield pixels
+
+
+def _at(tracks: Tracks, name: str, rows: Index, frames: Index) -> np.ndarray:
+    return tracks.at(name, rows, frames).float().cpu().numpy()

@@ -131,10 +131,13 @@ def trajectories_of(tracks: Tracks) -> list[Trajectory | None]:
         for each in (tracks.camera_is_sound, tracks.cuts)
     )
     view = View(times, camera, is_sound, cuts, aspect)
-    rows = zip(tracks.boxes.double().numpy(), tracks.presence.double().numpy(), strict=True)
-    return [
-        view.trajectory(boxes, presence) if presence.any() else None for boxes, presence in rows
-    ]
+
+    def trajectory(row: int) -> Trajectory | None:
+        frames = tracks.frames_of(row).numpy()
+        own = (tracks.at(name, row, frames).double().numpy() for name in ("boxes", "presence"))
+        return view.trajectory(frames, *own) if len(frames) else None
+
+    return list(map(trajectory, range(len(tracks))))
 
 
 @dataclass(frozen=True, eq=False)
@@ -147,15 +150,18 @@ class View:
     cuts: np.ndarray
     aspect: float
 
-    def trajectory(self, boxes: np.ndarray, presence: np.ndarray) -> Trajectory:
-        """Args: boxes: [T, 4]. presence: [T]."""
-        frames = presence.nonzero()[0]
-        in_one_shot = np.diff(self.cuts.cumsum()[frames]) == 0
-        steps = _own_steps(boxes[frames], frames, self.camera, self.aspect)
+    def trajectory(self, frames: np.ndarray, boxes: np.ndarray, presence: np.ndarray) -> Trajectory:
+        """The arguments are as in `Trajectory`."""
+        in_one_shot = np.diff(self._shots[frames]) == 0
+        steps = _own_steps(boxes, frames, self.camera, self.aspect)
         path, growth = (np.vstack([[0, 0], (x * in_one_shot[:, None]).cumsum(0)]) for x in steps)
         soundness = self.is_sound[frames[1:]].sum() / max(len(frames) - 1, 1)
-        own = self.times[frames], presence[frames], boxes[frames]
+        own = self.times[frames], presence, boxes
         return Trajectory(frames, *own, self.aspect, path, growth, float(soundness))
+
+    @cached_property
+    def _shots(self) -> np.ndarray:
+        return self.cuts.cumsum()
 
 
 def _own_steps(

@@ -16,7 +16,6 @@ from mevis_ext.modeling.encoders.runtime import PublicModel
 
 FEATURE_DIM = 64
 _SAME_OBJECT_IOU = 0.7
-_MAX_DETECTIONS = 100
 # Grounding DINO reads at most 256 tokens at once.
 _MAX_TOKENS = 256
 _NAMES_PER_PROMPT = 48
@@ -230,6 +229,6 @@ def _sift(
     boxes, scores, classes, features = (x.float().cpu() for x in (boxes, scores, classes, features))
     boxes = box_convert(boxes, "cxcywh", "xyxy").clamp(0, 1)
     rows = ((scores >= min_score) & (boxes[:, 2:] - boxes[:, :2] > 1e-3).all(1)).nonzero()[:, 0]
-    rows = rows[nms(boxes[rows], scores[rows], _SAME_OBJECT_IOU)[:_MAX_DETECTIONS]]
+    rows = rows[nms(boxes[rows], scores[rows], _SAME_OBJECT_IOU)]
     shares = nn.functional.normalize(classes[rows], p=1, dim=1)
     return Detections(boxes[rows], scores[rows], shares, features[rows])

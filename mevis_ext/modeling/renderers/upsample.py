@@ -4,17 +4,16 @@ from collections.abc import Iterator
 from typing import Any
 
 import cv2
-import numpy as np
-import torch
 from detectron2.config import CfgNode, configurable
-from torch import Tensor
 
-from mevis_ext.modeling.stages import RENDERER_REGISTRY, Renderer
+from mevis_ext.modeling.renderers.in_view import Drawn, InViewRenderer
+from mevis_ext.modeling.stages import RENDERER_REGISTRY
 from mevis_ext.structures import Clip, Tracks
+from mevis_ext.structures.spans import Spans
 
 
 @RENDERER_REGISTRY.register()
-class UpsampleRenderer(Renderer):
+class UpsampleRenderer(InViewRenderer):
     needs = frozenset({"masks"})
 
     @configurable
@@ -25,13 +24,15 @@ class UpsampleRenderer(Renderer):
     def from_config(cls, cfg: CfgNode) -> dict[str, Any]:
         return {}
 
-    def render(self, clip: Clip, tracks: Tracks) -> Iterator[Tensor]:
+    def draw(self, clip: Clip, tracks: Tracks) -> Iterator[Drawn]:
         assert tracks.masks is not None
         ids = tracks.ids.tolist()
+        spans = Spans(list(map(tracks.masks.frames, ids)))
         for frame in range(len(clip)):
-            masks = np.zeros((len(ids), *clip.size), bool)
+            drawn = {}
             # One at a time: in floats, all of a 4K frame's masks would fill much memory.
-            for logits, mask in zip(tracks.masks.get(frame, ids).numpy(), masks, strict=True):
+            for row in spans.at(frame):
+                logits = tracks.masks.get(frame, [ids[row]])[0].numpy()
                 if logits.max() > 0:
-                    np.greater(cv2.resize(logits, clip.size[::-1]), 0, out=mask)
-            yield torch.from_numpy(masks)
+                    drawn[row] = cv2.resize(logits, clip.size[::-1]) > 0
+            yield drawn

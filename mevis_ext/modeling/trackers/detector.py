@@ -1,8 +1,8 @@
 """A tracker that needs no training: a public detector, with its boxes linked over time."""
 
-import logging
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
-from itertools import pairwise
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from torch import Tensor
 
 from mevis_ext.common.cache import result_cache
 from mevis_ext.common.errors import InputError
+from mevis_ext.common.spool import Spool
 from mevis_ext.language.noun_phrases import nouns_of
 from mevis_ext.modeling.encoders.colors import color_layout, color_shares
 from mevis_ext.modeling.motion.camera import CameraEstimator
@@ -20,13 +21,11 @@ from mevis_ext.modeling.stages import TRACKER_REGISTRY, Progress, Tracker
 from mevis_ext.modeling.trackers.association.boxes import BoxLinker, Detection, Tracklet
 from mevis_ext.modeling.trackers.association.identities import Identities
 from mevis_ext.modeling.trackers.association.stitching import stitch
-from mevis_ext.structures import Clip, Tracks
+from mevis_ext.structures import Clip, Timeline, Tracks
 from mevis_ext.structures.labels import COLORS, COMMON_CLASSES
 
-logger = logging.getLogger(__name__)
-
 # Raise it when the same settings come to give other tracks, so that cached ones are not used.
-_REVISION = 5
+_REVISION = 6
 # The presence of an object between two detections, where the detector looked and missed it.
 _HIDDEN = 0.1
 
@@ -49,7 +48,6 @@ class DetectorTracker(Tracker):
         fps: float = 5.0,
         threshold: float = 0.7,
         max_gap: float = 2.0,
-        max_tracks: int = 200,
         reidentify: bool = False,
     ) -> None:
         """The arguments are the keys of MODEL.DETECTOR_TRACKER."""
@@ -58,14 +56,13 @@ class DetectorTracker(Tracker):
             ("FPS", fps, fps > 0, "above 0"),
             ("THRESHOLD", threshold, 0 < threshold < 1, "between 0 and 1"),
             ("MAX_GAP", max_gap, max_gap >= 0, "at least 0"),
-            ("MAX_TRACKS", max_tracks, max_tracks > 0, "at least 1"),
         ):
             if not is_valid:
                 raise InputError(f"MODEL.DETECTOR_TRACKER.{key} is {value}; it must be {rule}.")
         self.detector = detector
         self.vocabulary = {str(name).strip(" .").lower() for name in vocabulary} - {""}
         self.fps, self.threshold, self.max_gap = fps, threshold, max_gap
-        self.max_tracks, self.reidentify = max_tracks, reidentify
+        self.reidentify = reidentify
 
     @classmethod
     def from_config(cls, cfg: CfgNode) -> dict[str, Any]:
@@ -76,7 +73,6 @@ class DetectorTracker(Tracker):
             "fps": options.FPS,
             "threshold": options.THRESHOLD,
             "max_gap": options.MAX_GAP,
-            "max_tracks": options.MAX_TRACKS,
             "reidentify": options.REIDENTIFY,
         }
 
@@ -88,7 +84,6 @@ class DetectorTracker(Tracker):
             "fps": self.fps,
             "threshold": self.threshold,
             "max_gap": self.max_gap,
-            "max_tracks": self.max_tracks,
             "reidentify": self.reidentify,
         }
 
@@ -99,7 +94,7 @@ class DetectorTracker(Tracker):
         due = set(keyframes)
         estimator = CameraEstimator()
         aspect = clip.size[1] / clip.size[0]
-        linker = BoxLinker(self.max_gap, aspect)
+        linker, layouts = BoxLinker(self.max_gap, aspect), Spool()
         camera = torch.empty(len(clip), 2, 3)
         for frame, (image, time) in enumerate(zip(clip.images, clip.times, strict=True)):
             if frame in due:
@@ -109,18 +104,19 @@ class DetectorTracker(Tracker):
             if estimator.cuts[-1]:
                 linker.cut()
             if frame in due:
-                linker.link(
-                    time, self._detections(found, image, frame, time), found.classes.numpy()
-                )
+                detections = self._detections(found, image, frame, time, layouts)
+                linker.link(time, detections, found.classes.numpy())
             progress(1)
         tracklets = stitch(linker.tracklets, linker.relinks)
         cuts = np.array(estimator.cuts)
         identities = Identities(np.array(clip.times), camera.numpy(), cuts, aspect)
         if self.reidentify:
             tracklets = identities.mend(tracklets)
+        # What was glimpsed once is noise, unless the clip is too short to show it again.
+        kept = [each for each in tracklets if len(each.detections) > 1 or len(keyframes) <= 3]
         visits = {
             each: identities.visits(each, self.max_gap) if self.reidentify else [each.detections]
-            for each in self._worth_keeping(tracklets, len(keyframes))
+            for each in sorted(kept, key=_prominence, reverse=True)
         }
         tracks = self._to_tracks(visits, names, keyframes, clip, camera)
         return tracks.with_fields(**estimator.marks()).to(self.detector.device)
@@ -136,7 +132,7 @@ class DetectorTracker(Tracker):
         return sorted(self.vocabulary | nouns or COMMON_CLASSES)
 
     def _detections(
-        self, found: Detections, image: Tensor, frame: int, time: float
+        self, found: Detections, image: Tensor, frame: int, time: float, spool: Spool
     ) -> list[Detection]:
         boxes = found.boxes.numpy()
         colors = color_shares(image, boxes)
@@ -145,24 +141,12 @@ class DetectorTracker(Tracker):
         # Detectors score on scales of their own; the threshold is what makes them compare.
         presence = np.interp(found.scores.numpy(), [0, self.threshold, 1], [0, 0.5, 1])
         pixels = image.permute(1, 2, 0).numpy()
-        layouts = [color_layout(pixels, box) if self.reidentify else np.empty(0) for box in boxes]
+        places = [spool.put(color_layout(pixels, x)) if self.reidentify else (0, 0) for x in boxes]
+        layouts = [partial(spool.get, place, np.float32) for place in places]
         return [
             Detection(frame, time, *fields)
             for fields in zip(boxes, presence, colors, embeddings, layouts, strict=True)
         ]
-
-    def _worth_keeping(self, tracklets: list[Tracklet], keyframes: int) -> list[Tracklet]:
-        """Drops what was glimpsed once, unless the clip is too short to show it again."""
-        kept = [
-            tracklet for tracklet in tracklets if len(tracklet.detections) > 1 or keyframes <= 3
-        ]
-        if len(kept) > self.max_tracks:
-            logger.warning(
-                "keeping the %d most prominent of %d tracks (MODEL.DETECTOR_TRACKER.MAX_TRACKS)",
-                self.max_tracks,
-                len(kept),
-            )
-        return sorted(kept, key=_prominence, reverse=True)[: self.max_tracks]
 
     def _to_tracks(
         self,
@@ -173,39 +157,32 @@ class DetectorTracker(Tracker):
         camera: Tensor,
     ) -> Tracks:
         """Args: tracklets: each with the detections of each of its stays in the picture."""
-        times = np.asarray(clip.times, np.float64)
-        boxes = torch.zeros(len(tracklets), len(times), 4)
-        presence = torch.zeros(len(tracklets), len(times))
-        embeddings = torch.zeros(len(tracklets), len(times), self.embedding_dim)
-        colors = torch.zeros(len(tracklets), len(COLORS))
-        observed = torch.zeros(len(tracklets), len(times), dtype=torch.bool)
+        seconds = np.asarray(clip.times, np.float64)
+        times = torch.from_numpy(seconds).float()
+        seen = [np.array([found.frame for found in each.detections]) for each in tracklets]
+        boxes = (_boxes(each, seconds) for each in tracklets)
+        presence = (_presence(visits, keyframes, seconds) for visits in tracklets.values())
+        embeddings = (np.stack([d.embedding for d in each.detections]) for each in tracklets)
+        observed = ((frames, np.ones(len(frames), bool)) for frames in seen)
+        colors = [np.mean([found.colors for found in each.detections], 0) for each in tracklets]
         votes = torch.tensor(np.array([each.votes for each in tracklets])).reshape(-1, len(names))
-        for row, (tracklet, visits) in enumerate(tracklets.items()):
-            seen = {each.frame: each for each in tracklet.detections}
-            frames = list(seen)
-            observed[row, frames] = True
-            span = slice(frames[0], frames[-1] + 1)
-            boxes[row] = _interpolate(times, frames, [each.box for each in seen.values()])
-            embeddings[row, span] = _interpolate(
-                times, frames, [each.embedding for each in seen.values()]
-            )[span]
-            sureness = [[seen[frame].presence if frame in seen else _HIDDEN] for frame in keyframes]
-            presence[row, span] = _interpolate(times, keyframes, sureness)[span, 0]
-            for before, after in pairwise(visits):
-                presence[row, before[-1].frame + 1 : after[0].frame] = 0
-            colors[row] = torch.from_numpy(np.mean([each.colors for each in seen.values()], axis=0))
         return Tracks(
             image_size=clip.size,
-            times=torch.from_numpy(times).float(),
+            times=times,
             camera=camera,
             ids=torch.arange(len(tracklets)),
-            boxes=boxes,
-            presence=presence,
-            embeddings=embeddings,
+            boxes=Timeline.of_rows(times, boxes, [4], holds=True),
+            presence=Timeline.of_rows(times, presence),
+            embeddings=Timeline.of_rows(
+                times, zip(seen, embeddings, strict=True), [self.embedding_dim], interpolates=True
+            ),
             labels=[names[tracklet.label] for tracklet in tracklets],
-            colors=colors,
+            colors=torch.tensor(np.array(colors)).reshape(-1, len(COLORS)).float(),
             class_names=names,
-            fields={"class_scores": (votes / votes.sum(1, True)).float(), "observed": observed},
+            fields={
+                "class_scores": (votes / votes.sum(1, True)).float(),
+                "observed": Timeline.of_rows(times, observed, dtype=bool),
+            },
         )
 
 
@@ -213,7 +190,18 @@ def _prominence(tracklet: Tracklet) -> float:
     return sum(s.presence * np.sqrt((s.box[2:] - s.box[:2]).prod()) for s in tracklet.detections)
 
 
-def _interpolate(times: np.ndarray, frames: list[int], values: Sequence[Any]) -> Tensor:
-    """From the values [len(frames), D] at some frames to [T, D]."""
-    columns = [np.interp(times, times[frames], column) for column in np.asarray(values).T]
-    return torch.from_numpy(np.stack(columns, axis=1))
+def _boxes(tracklet: Tracklet, times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Returns: the frames from its first to its last [F], and its boxes there [F, 4]."""
+    seen = [each.frame for each in tracklet.detections]
+    frames, edges = np.arange(seen[0], seen[-1] + 1), np.stack([d.box for d in tracklet.detections])
+    return frames, np.stack([np.interp(times[frames], times[seen], x) for x in edges.T], axis=1)
+
+
+def _presence(
+    visits: list[list[Detection]], keyframes: list[int], times: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Returns: the frames of a track's visits [F], and its presence there [F]."""
+    seen = {each.frame: each.presence for visit in visits for each in visit}
+    frames = np.concatenate([np.arange(each[0].frame, each[-1].frame + 1) for each in visits])
+    own = keyframes[bisect_left(keyframes, frames[0]) : bisect_right(keyframes, frames[-1])]
+    return frames, np.interp(times[frames], times[own], [seen.get(x, _HIDDEN) for x in own])

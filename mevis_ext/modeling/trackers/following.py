@@ -9,7 +9,7 @@ import torch
 
 from mevis_ext.common.progress import Progress
 from mevis_ext.modeling.encoders.sam2 import Frame, History, Prompt, Sam2
-from mevis_ext.structures import Clip, MaskStore, Tracks
+from mevis_ext.structures import Clip, MaskStore, Timeline, Tracks
 from mevis_ext.structures.boxes import box_of
 
 _MASK_SIZE = (256, 256)
@@ -47,7 +47,7 @@ class Followed:
             ids=torch.tensor([self.id]),
             boxes=torch.from_numpy(boxes).float()[None],
             presence=torch.from_numpy(presence).float()[None],
-            embeddings=torch.zeros(1, *video.embeddings.shape[1:]),
+            embeddings=Timeline.of(video.times, video[:0].embeddings).zeros(1),
             masks=self.masks,
             fields={"observed": torch.from_numpy(np.isin(frames, seen))[None]},
         )

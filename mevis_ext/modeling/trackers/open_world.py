@@ -1,6 +1,7 @@
 """The detector's tracks, and on request whatever else a phrase may name."""
 
 import json
+import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -23,6 +24,8 @@ from mevis_ext.modeling.trackers.detector import DetectorTracker
 from mevis_ext.modeling.trackers.following import Followed, follow
 from mevis_ext.structures import Clip, Tracks, rle
 from mevis_ext.structures.boxes import box_of, iou, sizes
+
+logger = logging.getLogger(__name__)
 
 _REVISION = 2  # Raise it when a frame comes to give other proposals.
 _IDS_PER_FRAME = 1000
@@ -112,6 +115,13 @@ class OpenWorldTracker(DetectorTracker):
             followed = follow(self.sam, clip, keyframes, anchor, masks, self.max_gap, advance)
             found.update(zip(batch, followed, strict=True))
             waiting = [each for each in waiting if each not in found]
+        if waiting and not wanted.is_one:
+            logger.warning(
+                "the search for '%s' stopped at %d objects, and there may be more. "
+                "MODEL.OPEN_WORLD_TRACKER.FOLLOWED raises that limit.",
+                wanted.phrase,
+                limit,
+            )
         parts = [
             each.to_track(tracks, keyframes).with_fields(labels=wanted.nouns[:1])
             for each in found.values()
@@ -122,9 +132,10 @@ class OpenWorldTracker(DetectorTracker):
     def recall(self, clip: Clip, tracks: Tracks, id: int, progress: StageProgress) -> Tracks | None:
         tracks, keyframes = tracks.to("cpu"), clip.keyframes(_FOLLOW_FPS)
         frames = _spread(keyframes, clip.times, self.search_frames)
-        if not 0 < id // _IDS_PER_FRAME <= len(frames):
+        order = (id - _first_id(tracks)) // _IDS_PER_FRAME
+        if not 0 <= order < len(frames):
             return None
-        for candidates in self._survey(clip, tracks, frames[: id // _IDS_PER_FRAME]):
+        for candidates in self._survey(clip, tracks, frames[: order + 1]):
             for each in (each for each in candidates if each.id == id):
                 advance = begin_stage(progress, len(keyframes) - 1, "Following")
                 masks = {id: rle.decode(each.mask)}
@@ -134,7 +145,7 @@ class OpenWorldTracker(DetectorTracker):
 
     def _survey(self, clip: Clip, tracks: Tracks, frames: list[int]) -> Iterator[list[_Candidate]]:
         """Each frame's candidates, which depend on no sentence."""
-        video = digest(clip.digest(), list(clip.times), tracks.boxes.numpy())
+        video = digest(clip.digest(), list(clip.times), len(tracks), tracks[:_KNOWN].boxes.numpy())
         if self._surveys[0] != video:
             self._surveys = video, {}
         known = self._surveys[1]
@@ -147,7 +158,8 @@ class OpenWorldTracker(DetectorTracker):
     def _candidates(
         self, clip: Clip, tracks: Tracks, frame: int, order: int, earlier: list[_Candidate]
     ) -> list[_Candidate]:
-        boxes = tracks.boxes[:_KNOWN][tracks.presence[:_KNOWN, frame] >= 0.3, frame].numpy()
+        known = torch.arange(min(len(tracks), _KNOWN))
+        boxes = tracks.at("boxes", known[tracks.at("presence", known, frame) >= 0.3], frame).numpy()
         close_ups = boxes[sizes(boxes) < _MAX_CLOSE_UP][:_CLOSE_UPS]  # The most prominent.
         pixels, cache = clip.pixels(frame), self.sam.cache
         key = digest(_REVISION, self.sam.digest, pixels, close_ups, len(clip) > 1)
@@ -165,9 +177,14 @@ class OpenWorldTracker(DetectorTracker):
                 encoded, earlier
             ):
                 embedding = self.image_text.embed_image(cut_out(pixels, mask), _SCREENING_SCALE)
-                track_id = (order + 1) * _IDS_PER_FRAME + number
+                track_id = _first_id(tracks) + order * _IDS_PER_FRAME + number
                 candidates.append(_Candidate(track_id, frame, encoded, quality, embedding))
         return candidates
+
+
+def _first_id(tracks: Tracks) -> int:
+    """Of what a search finds: the next round number after the detector's ids."""
+    return (max(tracks.ids.tolist(), default=0) // _IDS_PER_FRAME + 1) * _IDS_PER_FRAME
 
 
 def _spread(keyframes: Sequence[int], times: Sequence[float], count: int) -> list[int]:

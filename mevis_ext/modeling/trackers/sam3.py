@@ -18,9 +18,11 @@ from mevis_ext.modeling.motion.camera import CameraEstimator
 from mevis_ext.modeling.proposals.class_free import mask_iou
 from mevis_ext.modeling.stages import TRACKER_REGISTRY, Progress, Tracker
 from mevis_ext.modeling.track_cache import TrackCache
-from mevis_ext.structures import Clip, MaskStore, Tracks
+from mevis_ext.structures import Clip, MaskStore, Timeline, Tracks
 from mevis_ext.structures.boxes import box_of, iou
 from mevis_ext.structures.labels import COMMON_CLASSES
+from mevis_ext.structures.limits import check_tracks
+from mevis_ext.structures.spans import Spans
 
 _REVISION = 1  # Raise it when the same phrase comes to give other tracks.
 _ANYTHING = "object"
@@ -42,24 +44,26 @@ class _PhraseTracker(Tracker):
         (phrase,) = sentences
         masks = MaskStore(clip.size)
         # By id, then frame: the score and the box.
-        seen: dict[int, np.ndarray] = defaultdict(lambda: np.zeros((len(clip), 5), np.float32))
+        seen: dict[int, dict[int, np.ndarray]] = defaultdict(dict)
         for frame, found in enumerate(self.model.track(clip, phrase)):
             for track_id, score, mask in zip(
                 found.ids, found.scores, found.masks.cpu(), strict=True
             ):
                 if mask.any():
                     masks.put(frame, [track_id], torch.where(mask, 16.0, -16.0)[None])
-                    seen[track_id][frame] = score, *box_of(mask.numpy())
+                    seen[track_id][frame] = np.r_[score, box_of(mask.numpy())]
+            check_tracks(len(seen), clip.times[frame])
             progress(1)
-        rows = torch.from_numpy(np.array([*seen.values()], np.float32)).reshape(-1, len(clip), 5)
+        times = torch.tensor(clip.times, dtype=torch.float32)
+        rows = [(np.array([*each]), np.stack([*each.values()])) for each in seen.values()]
         return Tracks(
             image_size=clip.size,
-            times=torch.tensor(clip.times, dtype=torch.float32),
+            times=times,
             camera=torch.eye(2, 3).repeat(len(clip), 1, 1),
             ids=torch.tensor([*seen], dtype=torch.int64),
-            boxes=rows[..., 1:],
-            presence=rows[..., 0],
-            embeddings=torch.zeros(len(seen), len(clip), 1),
+            boxes=Timeline.of_rows(times, ((at, own[:, 1:]) for at, own in rows), [4]),
+            presence=Timeline.of_rows(times, ((at, own[:, 0]) for at, own in rows)),
+            embeddings=Timeline.of_rows(times, [], [1]).zeros(len(seen)),
             labels=[phrase] * len(seen),
             masks=masks,
             class_names=[phrase],
@@ -114,9 +118,12 @@ class Sam3Tracker(Tracker):
                 if len(found[phrase]):
                     break
         tracks = _merged(Tracks.cat(list(found.values())))
-        estimator, objects = CameraEstimator(), tracks.presence > 0
+        estimator, in_view = CameraEstimator(), defaultdict[int, list[int]](list)
+        for row in range(len(tracks)):
+            for frame in tracks.frames_of(row).tolist():
+                in_view[frame].append(row)
         camera = [
-            estimator.step(image, tracks.boxes[objects[:, frame], frame])
+            estimator.step(image, tracks.at("boxes", in_view[frame], frame))
             for frame, image in enumerate(clip.images)
         ]
         tracks = tracks.with_fields(camera=torch.stack(camera), **estimator.marks())
@@ -152,8 +159,11 @@ def _nouns(sentences: Sequence[str]) -> list[str]:
 def _merged(tracks: Tracks) -> Tracks:
     """Of tracks of one object under several phrases, the surest and longest stays."""
     scores, kept = tracks.class_scores.clone(), list[int]()
-    for row in tracks.presence.sum(1).argsort(descending=True, stable=True).tolist():
-        others = (each for each in kept if not scores[each] @ scores[row])
+    frames = list(map(tracks.frames_of, range(len(tracks))))
+    sums = [float(tracks.at("presence", row, own).sum()) for row, own in enumerate(frames)]
+    spans = Spans([each.numpy() for each in frames])
+    for row in sorted(range(len(tracks)), key=lambda each: -sums[each]):
+        others = (each for each in spans.meeting(row, kept) if not scores[each] @ scores[row])
         twin = next((each for each in others if _are_same(tracks, each, row)), None)
         if twin is None:
             kept.append(row)
@@ -163,8 +173,8 @@ def _merged(tracks: Tracks) -> Tracks:
 
 
 def _are_same(tracks: Tracks, longer: int, shorter: int) -> bool:
-    frames = tracks.presence[shorter].nonzero()[:, 0].numpy()
-    boxes = tracks.boxes[[longer, shorter]].numpy()[:, frames]
+    frames = tracks.frames_of(shorter).numpy()
+    boxes = tracks.at("boxes", np.array([[longer], [shorter]]), frames).numpy()
     if tracks.masks is None or iou(*boxes).mean() < _SAME_IOU:
         return False
     some = frames[:: -(-len(frames) // _COMPARED_FRAMES)].tolist()

@@ -7,6 +7,7 @@ import torch
 from mevis_ext.common.errors import InputError
 from mevis_ext.modeling.proposals.detectors import FEATURE_DIM, Detections
 from mevis_ext.modeling.trackers import DetectorTracker
+from mevis_ext.structures import Clip, limits
 from mevis_ext.structures.labels import COLORS
 from tests.support.moving_boxes import clip_from, texture
 
@@ -103,9 +104,16 @@ def test_one_sighting_counts_only_in_a_very_short_clip(lefts, count):
     assert len(track(lefts).tracks) == count
 
 
-def test_warns_when_it_drops_tracks(caplog):
-    assert len(track([10, 10], [100, 100], max_tracks=1).tracks) == 1
-    assert "MAX_TRACKS" in caplog.text
+def test_too_many_tracks_are_refused_as_they_begin(monkeypatch):
+    monkeypatch.setattr(limits, "MAX_TRACKS", 1)
+    with pytest.raises(InputError, match="more than 1 tracks begin in the video's first 0 s"):
+        track([10] * 9, [100] * 9)
+
+
+def test_too_many_frames_are_refused_before_any_is_read():
+    frames = range(limits.MAX_FRAMES + 1)
+    with pytest.raises(InputError, match=r"500,001 frames.*--fps"):
+        Clip(frames, frames, (1, 1), str)
 
 
 @pytest.mark.parametrize("option", [{"fps": 0}, {"threshold": 1}, {"max_gap": -1}])

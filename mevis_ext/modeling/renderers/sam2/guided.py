@@ -11,6 +11,7 @@ from torch import Tensor
 
 from mevis_ext.data.frames import LazyFrames
 from mevis_ext.modeling.encoders.sam2 import Frame, History, Prompt, Sam2
+from mevis_ext.modeling.renderers.in_view import Drawn, InViewRenderer, draw
 from mevis_ext.modeling.renderers.sam2.marks import Detect, marked_mask
 from mevis_ext.modeling.renderers.sam2.propagation import (
     FrameWindow,
@@ -38,7 +39,7 @@ class Guide:
     track: Tracks | None = None
 
 
-class GuidedRenderer(Renderer):
+class GuidedRenderer(InViewRenderer):
     """Draws the tracks that have a guide from their marks, and leaves the rest to `plain`."""
 
     def __init__(
@@ -49,20 +50,17 @@ class GuidedRenderer(Renderer):
         self._detect = detect
 
     @torch.no_grad()
-    def render(self, clip: Clip, tracks: Tracks) -> Iterator[Tensor]:
+    def draw(self, clip: Clip, tracks: Tracks) -> Iterator[Drawn]:
         ids = tracks.ids.tolist()
         rows = [row for row, each in enumerate(ids) if each not in self.guides]
-        plain = self.plain.render(clip, tracks[rows]) if rows else None
         guided = {
-            row: self._masks(clip, self.guides[i]) for row, i in enumerate(ids) if row not in rows
+            row: self._masks(clip, self.guides[each])
+            for row, each in enumerate(ids)
+            if each in self.guides
         }
-        for _ in range(len(clip)):
-            masks = torch.zeros(len(ids), *clip.size, dtype=torch.bool)
-            if plain:
-                masks[rows] = next(plain).cpu()
-            for row, each in guided.items():
-                masks[row] = torch.from_numpy(next(each))
-            yield masks
+        for plain in draw(self.plain, clip, tracks[rows]):
+            drawn = {rows[row]: mask for row, mask in plain.items()}
+            yield drawn | {row: next(each) for row, each in guided.items()}
 
     def _masks(self, clip: Clip, guide: Guide) -> Iterator[np.ndarray]:
         def marked(frame: int, mask: np.ndarray) -> np.ndarray:

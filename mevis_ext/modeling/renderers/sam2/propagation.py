@@ -78,8 +78,8 @@ class Propagation:
         self._window, self._times, self._keyframes = window, window.clip.times, window.keyframes
 
     def patches(self) -> Steps[None]:
-        """Each frame's mask in turn, or None where there is no object."""
-        before = _Keyframe(-1)
+        """Each frame's mask in turn from its first keyframe on, or None where there is none."""
+        before = _Keyframe(self._keyframes[0] - 1)
         for position, frame in enumerate(self._keyframes):
             after = self._keyframe(frame, (yield from self._follow(position)))
             yield from self._fill(before, after)

@@ -2,30 +2,41 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import torch
 from detectron2.config import CfgNode, configurable
-from torch import Tensor
 
 from mevis_ext.common.cache import Cache, digest
 from mevis_ext.common.errors import InputError
 from mevis_ext.common.options import check_choice
 from mevis_ext.modeling.encoders.sam2 import Sam2
-from mevis_ext.modeling.renderers.sam2.masklet import Masklet
-from mevis_ext.modeling.renderers.sam2.propagation import FrameWindow, next_patches
-from mevis_ext.modeling.stages import RENDERER_REGISTRY, Renderer
+from mevis_ext.modeling.renderers.in_view import Drawn, InViewRenderer
+from mevis_ext.modeling.renderers.sam2.masklet import Masklet, first_frame, frames_in_view
+from mevis_ext.modeling.renderers.sam2.propagation import FrameWindow, Steps, next_patches
+from mevis_ext.modeling.stages import RENDERER_REGISTRY
 from mevis_ext.structures import Clip, Tracks, rle
 
 # Raise it when the same tracks come to give other masks, so that cached ones are not used.
-_REVISION = 2
+_REVISION = 3
 _PROMPTS = ("boxes", "presence", "points")
+_Counts = dict[int, str]  # By frame, the run lengths of a track's mask where it has one.
+
+
+@dataclass(frozen=True)
+class _Drawing:
+    """A track that is being drawn, and what will be cached of it under `key`."""
+
+    key: str
+    masklet: Masklet
+    patches: Steps[None]
+    counts: _Counts
 
 
 @RENDERER_REGISTRY.register()
-class Sam2Renderer(Renderer):
+class Sam2Renderer(InViewRenderer):
     """Encodes each frame at most once, however many objects it draws."""
 
     @configurable
@@ -60,37 +71,58 @@ class Sam2Renderer(Renderer):
         return Sam2.arguments(cfg) | {"prompt": options.PROMPT, "fps": options.FPS}
 
     @torch.no_grad()
-    def render(self, clip: Clip, tracks: Tracks) -> Iterator[Tensor]:
-        tracks = replace(tracks, masks=tracks.masks if self.prompt == "mask" else None).to("cpu")
-        keys = self._keys(clip, tracks) if self.cache else []
-        stored = [self.cache.get("masks", key) for key in keys] if self.cache else []
-        known = {row: json.loads(each) for row, each in enumerate(stored) if each is not None}
-        new: dict[int, list[str]] = {row: [] for row in range(len(tracks)) if row not in known}
+    def draw(self, clip: Clip, tracks: Tracks) -> Iterator[Drawn]:
+        tracks = tracks.with_fields(masks=tracks.masks if self.prompt == "mask" else None).to("cpu")
         window = FrameWindow(self.model, clip, self.fps)
-        masklets = [Masklet(window, tracks[row]).patches() for row in new]
+        video = self._video_key(clip, tracks) if self.cache else ""
+        beginning: dict[int, list[int]] = {}
+        for row in range(len(tracks)):
+            if len(present := frames_in_view(tracks, row, len(clip))):
+                beginning.setdefault(first_frame(window, present[0]), []).append(row)
+        known: dict[int, _Counts] = {}
+        new: dict[int, _Drawing] = {}
         for frame in range(len(clip)):
-            masks = np.zeros((len(tracks), *clip.size), bool)
-            for row, counts in known.items():
-                masks[row] = rle.decode({"size": list(clip.size), "counts": counts[frame]})
+            for row in beginning.pop(frame, ()):
+                key = _track_key(video, tracks, row, len(clip)) if self.cache else ""
+                if self.cache and (stored := self.cache.get("masks", key)):
+                    known[row] = dict(json.loads(stored))
+                else:
+                    masklet = Masklet(window, tracks[row])
+                    new[row] = _Drawing(key, masklet, masklet.patches(), {})
+            known = {row: counts for row, counts in known.items() if counts}
+            drawn = {
+                row: rle.decode({"size": list(clip.size), "counts": counts.pop(frame)})
+                for row, counts in known.items()
+                if frame in counts
+            }
             window.move_to(frame)
-            for row, patch in zip(new, next_patches(window, masklets), strict=True):
+            rows = sorted(new)
+            patches = next_patches(window, [new[row].patches for row in rows])
+            for row, patch in zip(rows, patches, strict=True):
                 if patch is not None:
-                    patch.paint(masks[row])
-                if self.cache:
-                    new[row].append(rle.encode(masks[row])["counts"])
-                    if frame == len(clip) - 1:  # A caller need not ask for more after the last.
-                        self.cache.put("masks", keys[row], json.dumps(new[row]).encode())
-            yield torch.from_numpy(masks)
+                    drawn[row] = np.zeros(clip.size, bool)
+                    patch.paint(drawn[row])
+                    if self.cache:
+                        new[row].counts[frame] = rle.encode(drawn[row])["counts"]
+                # A caller need not ask for more after the last frame.
+                if frame in (new[row].masklet.last_frame, len(clip) - 1):
+                    self._keep(new.pop(row))
+            yield drawn
 
-    def _keys(self, clip: Clip, tracks: Tracks) -> list[str]:
-        shared = digest(
+    def _keep(self, drawing: _Drawing) -> None:
+        if self.cache:
+            self.cache.put("masks", drawing.key, json.dumps([*drawing.counts.items()]).encode())
+
+    def _video_key(self, clip: Clip, tracks: Tracks) -> str:
+        return digest(
             [_REVISION, self.model.digest, self.model.memory_frames, clip.keyframes(self.fps)],
             [clip.digest(), list(clip.times), clip.size, clip.images[0].shape],
             [] if tracks.cuts is None else tracks.cuts.nonzero().tolist(),
         )
-        keys = []
-        for row, track_id in enumerate(tracks.ids.tolist()):
-            own = (getattr(tracks, name) for name in _PROMPTS if tracks.has(name))
-            masks = tracks.masks.digest(track_id) if tracks.masks else ""
-            keys.append(digest(shared, masks, *(each[row].float().numpy() for each in own)))
-        return keys
+
+
+def _track_key(video: str, tracks: Tracks, row: int, length: int) -> str:
+    frames = frames_in_view(tracks, row, length)
+    own = (tracks.at(name, row, frames).float().numpy() for name in _PROMPTS if tracks.has(name))
+    masks = tracks.masks.digest(int(tracks.ids[row])) if tracks.masks else ""
+    return digest(video, masks, frames, *own)

@@ -1,6 +1,7 @@
 """What tracks look like: SigLIP's embeddings of their cut-outs, made when they are asked for."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -58,20 +59,25 @@ class Appearance:
 
     def _frames(self, row: int) -> list[int]:
         """From each part of the track, the frame in which it is largest, surest and whole."""
-        boxes, presence = self._tracks.boxes[row].numpy(), self._tracks.presence[row].numpy()
-        frames = np.flatnonzero(presence)
-        observed = self._tracks.observed[row].numpy() if self._tracks.has("observed") else presence
-        for better in (np.flatnonzero(observed), self._clip.keyframes(_VIEW_FPS)):
+        tracks = self._tracks
+        frames = tracks.frames_of(row).numpy()
+        observed = tracks.frames_of(row, "observed").numpy() if tracks.has("observed") else frames
+        for better in (observed, self._keyframes):
             if len(both := np.intersect1d(frames, better)):
                 frames = both
+        boxes, presence = (tracks.at(name, row, frames).numpy() for name in ("boxes", "presence"))
         clarity = presence * sizes(boxes) * np.where(is_cut_off(boxes), 0.7, 1)
-        parts = np.array_split(frames, max(self._views - self._is_found(row), 1))
-        return [int(part[clarity[part].argmax()]) for part in parts if len(part)]
+        parts = np.array_split(np.arange(len(frames)), max(self._views - self._is_found(row), 1))
+        return [int(frames[part[clarity[part].argmax()]]) for part in parts if len(part)]
+
+    @cached_property
+    def _keyframes(self) -> np.ndarray:
+        return np.array(self._clip.keyframes(_VIEW_FPS))
 
 
 def mask_of(sam: Sam2, tracks: Tracks, row: int, index: int, frame: Frame) -> np.ndarray:
     """Returns: bool [h, w]. The track's own mask, or SAM 2's for its box, or else that box."""
-    size, box = frame.image.shape[1:], tracks.boxes[row, index].numpy()
+    size, box = frame.image.shape[1:], tracks.at("boxes", row, index).numpy()
     own = tracks.masks.get(index, [int(tracks.ids[row])])[0].numpy() if tracks.masks else None
     if own is None or own.max() <= 0:
         own = sam.prompt(frame, Prompt.of_box(box)).logits

@@ -1,7 +1,5 @@
 """From the evidence to none, one or several tracks."""
 
-from itertools import combinations
-
 import numpy as np
 
 from mevis_ext.modeling.selectors.evidence.geometry import BACKGROUND, INSIDE, Geometry
@@ -19,11 +17,14 @@ def choose(verdict: Verdict, geometry: Geometry, classes: Classes) -> list[int]:
     if _is_absent(verdict, ranked[merit[ranked] >= merit.max() - 1], geometry, classes):
         return []
     distinct: list[int] = []
+    searched: list[int] = []
     for row in ranked[fit[ranked] >= 0].tolist():
         # A search finds an object's pieces too.
-        others = (each for each in distinct if not classes.is_detected[[row, each]].all())
+        others = searched if classes.is_detected[row] else distinct
         if all(geometry.overlap(row, each) < INSIDE for each in others):
             distinct.append(row)
+            if not classes.is_detected[row]:
+                searched.append(row)
     is_ordered = subject.skip or any(each.is_extreme for each in subject.conditions)
     if subject.count == 1 and not is_ordered:
         return _with_other_parts(distinct, verdict, geometry, classes)
@@ -33,7 +34,8 @@ def choose(verdict: Verdict, geometry: Geometry, classes: Classes) -> list[int]:
         worth = merit - verdict.preferences["prominence"]
         if subject.is_all:  # A poorer likeness is still one of them.
             worth = worth - verdict.preferences.get("its looks", 0)
-        return [each for each in peers if worth[each] >= worth[peers].max() - ALIKE]
+        best = worth[peers].max()
+        return [each for each in peers if worth[each] >= best - ALIKE]
     wanted, deeds = subject.skip + subject.count, verdict.deeds
     peers = [each for each in peers if deeds[each] >= deeds[distinct[0]] - ALIKE]
     order = geometry.order(subject, peers if len(peers) >= wanted else distinct)
@@ -47,19 +49,22 @@ def _with_other_parts(
 ) -> list[int]:
     """A speaker takes it that one thing fits. So tracks that take turns may all be that one."""
     chosen, subject, label = ranked[:1], verdict.subject, classes.label(ranked[0])
-    kin = [row for row in range(len(verdict.fit)) if label and classes.label(row) == label]
-    if len(kin) > 1 and all(geometry.may_continue(*pair) for pair in combinations(kin, 2)):
+    is_kin = np.array([label != "" and classes.label(x) == label for x in range(len(verdict.fit))])
+    kin = np.flatnonzero(is_kin).tolist()
+    if len(kin) > 1 and all(geometry.continuations(row)[is_kin].all() for row in kin):
         # The video never shows two of them, so what one track does, that thing did.
         named = verdict.kind + verdict.prior - 20 * verdict.is_excluded
         named += sum(verdict.demands.get(x.words, 0) for x in subject.conditions if x.color)
         return [*chosen, *(row for row in kin if row not in chosen and named[row] >= 0)]
     if subject.claims or any(not (each.color or each.other) for each in subject.conditions):
         return chosen  # What it does, or where, tells it from others of its kind.
+    fit, sizes = verdict.fit, geometry.sizes / geometry.sizes[chosen[0]]
+    is_alike = is_kin & (fit >= fit[chosen[0]] - ALIKE) & (sizes > 0.5) & (sizes < 2)
+    may_join = is_alike & geometry.continuations(chosen[0])
     for row in ranked[1:]:
-        is_alike = row in kin and verdict.fit[row] >= verdict.fit[chosen[0]] - ALIKE
-        is_alike &= 0.5 < geometry.sizes[row] / geometry.sizes[chosen[0]] < 2
-        if is_alike and all(geometry.may_continue(row, each) for each in chosen):
+        if may_join[row]:
             chosen.append(row)
+            may_join &= geometry.continuations(row)
     return chosen
 
 

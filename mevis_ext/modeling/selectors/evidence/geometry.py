@@ -9,10 +9,11 @@ from mevis_ext.language.parsing.query import COMPARISONS, Condition, Phase, Subj
 from mevis_ext.modeling.motion.trajectory import Trajectory, trajectories_of
 from mevis_ext.modeling.selectors.rules.comparisons import preference, standing
 from mevis_ext.modeling.selectors.rules.judge import salience
-from mevis_ext.modeling.selectors.rules.relations import relation
+from mevis_ext.modeling.selectors.rules.relations import relation, relations
 from mevis_ext.modeling.selectors.rules.traits import MOTIONS
 from mevis_ext.structures import Tracks
 from mevis_ext.structures.boxes import is_cut_off
+from mevis_ext.structures.spans import Spans
 
 BACKGROUND = 0.15  # Beside the most prominent that fits, one with less than this share.
 INSIDE = 0.7  # With this share of its box in another's, a track is a piece of that.
@@ -32,7 +33,11 @@ class Geometry:
         found = trajectories_of(tracks)
         self.rows = [row for row, each in enumerate(found) if each is not None]
         self.trajectories = [each for each in found if each is not None]
-        self._cuts = np.zeros(0, bool) if tracks.cuts is None else tracks.cuts.numpy()
+        self._spans = Spans([each.frames for each in self.trajectories])
+        # Of each track's first and last frame, [N, 2].
+        shots = np.zeros(len(tracks.times)) if tracks.cuts is None else tracks.cuts.numpy().cumsum()
+        self._shots = np.array([shots[each.frames[[0, -1]]] for each in self.trajectories])
+        self._is_at_edge = np.array([is_cut_off(each.boxes[[0, -1]]) for each in self.trajectories])
         self.is_photograph = len(tracks.times) == 1
         step = float(tracks.times[-1] - tracks.times[0]) / len(tracks.times) or 1.0
         self._salience = np.array([salience(each, step) for each in self.trajectories])
@@ -56,23 +61,18 @@ class Geometry:
     def relation(self, condition: Condition, others: Sequence[int]) -> np.ndarray | None:
         if self.is_photograph and condition.trait in (Trait.GOES_TO, Trait.GOES_FROM):
             return None
-        truth = np.zeros(len(self.rows))
-        for index, trajectory in enumerate(self.trajectories):
-            theirs = [self.trajectories[each] for each in others if each != index]
-            parts = trajectory.parts(condition.phase)
-            truth[index] = max(relation(condition.trait, part, theirs) for part in parts)
+        truth = relations(condition.trait, condition.phase, self.trajectories, others)
         return 1 - truth if condition.is_negated else truth
 
     def belonging(self, owners: Sequence[int]) -> np.ndarray:
         """Whether each lies on or at one of the owners."""
-        theirs = [self.trajectories[each] for each in owners]
-        beside = np.array([relation(Trait.BESIDE, each, theirs) for each in self.trajectories])
-        inside = [
-            max(self.inside(each, owner) for owner in owners) for each in range(len(self.rows))
-        ]
-        return (0.5 * beside**4 + 0.5 * np.array(inside)) * np.where(
-            np.isin(range(len(self.rows)), owners), 0.3, 1
-        )
+        rows, (beside, inside) = np.array(owners), np.zeros((2, len(self.rows)))
+        for row, trajectory in enumerate(self.trajectories):
+            near = self._spans.meeting(row, rows)
+            beside[row] = relation(Trait.BESIDE, trajectory, [self.trajectories[x] for x in near])
+            inside[row] = max((self.inside(row, owner) for owner in near), default=0)
+        is_owner = np.isin(range(len(self.rows)), owners)
+        return (0.5 * beside**4 + 0.5 * inside) * np.where(is_owner, 0.3, 1)
 
     def surrounds(self, is_thing: np.ndarray) -> np.ndarray:
         """bool [N], whether each is a backdrop around the most prominent of some things."""
@@ -80,17 +80,20 @@ class Geometry:
         backdrops = enumerate(self.is_backdrop & is_thing.any())
         return np.array([each and self.inside(main, row) > INSIDE for row, each in backdrops])
 
-    def may_continue(self, first: int, second: int) -> bool:
-        """Whether they are never seen together, nor part at a cut or the frame's edge."""
-        pair = self.trajectories[first], self.trajectories[second]
-        earlier, later = sorted(pair, key=lambda each: each.frames[0])
-        ends = np.stack([earlier.boxes[-1], later.boxes[0]])
-        last, first = earlier.frames[-1], later.frames[0]
-        has_left = last < first and (
-            is_cut_off(ends).any() or self._cuts[last + 1 : first + 1].any()
-        )
-        mine, theirs = (each.frames[each.presence > _GUESSED] for each in pair)
-        return not (has_left or np.isin(mine, theirs).any())
+    def continuations(self, row: int) -> np.ndarray:
+        """bool [N], which may be the same object as this one.
+
+        They are never seen together, nor part at a cut or the frame's edge.
+        """
+        spans, shots, is_at_edge = self._spans, self._shots, self._is_at_edge
+        leads_to = ~(is_at_edge[row, 1] | is_at_edge[:, 0]) & (shots[row, 1] == shots[:, 0])
+        follows = ~(is_at_edge[:, 1] | is_at_edge[row, 0]) & (shots[:, 1] == shots[row, 0])
+        found = np.where(spans.lasts[row] < spans.firsts, leads_to, follows)
+        for other in spans.meeting(row, np.arange(len(found))):
+            pair = self.trajectories[row], self.trajectories[other]
+            mine, theirs = (each.frames[each.presence > _GUESSED] for each in pair)
+            found[other] = other == row or not np.isin(mine, theirs).any()
+        return found
 
     def overlap(self, first: int, second: int) -> float:
         """How much of the smaller lies in the other."""

@@ -13,6 +13,7 @@ from mevis_ext.modeling.motion.events import Steps, ramp, smooth
 from mevis_ext.modeling.motion.interactions import crossing, interaction
 from mevis_ext.modeling.motion.trajectory import Trajectory
 from mevis_ext.structures.boxes import is_cut_off
+from mevis_ext.structures.spans import Spans
 
 # That each of EVENTS is under way at each step [S, E], and that it ever happens [E].
 EventReader = Callable[[Steps], tuple[np.ndarray, np.ndarray]]
@@ -139,6 +140,7 @@ class Motion:
         self, trajectories: Sequence[Trajectory], duration: tuple[float, float], reader: EventReader
     ) -> None:
         self._trajectories, self._duration, self._reader = trajectories, duration, reader
+        self._spans = Spans([each.frames for each in trajectories])
         self.soundness = np.array([each.soundness for each in trajectories])
         # A box shows little of a body that the frame cuts off, or that is only glimpsed.
         whole = [(~is_cut_off(each.boxes)).mean() for each in trajectories]
@@ -147,6 +149,10 @@ class Motion:
     @cached_property
     def _movers(self) -> list[Mover]:
         return [Mover(each, self._duration, self._reader) for each in self._trajectories]
+
+    @cached_property
+    def _flow_weights(self) -> np.ndarray:
+        return np.array([each.does(Action.MOVES, True).ever ** 2 + 1e-6 for each in self._movers])
 
     def truths(self, claims: dict[Claim, Sequence[int]]) -> dict[Claim, np.ndarray]:
         """Args: claims: each with the rows of its other object, if it has one."""
@@ -157,9 +163,10 @@ class Motion:
         turnless = (each for each in ordered if each.action is not Action.STRAIGHT)
         ordered = [next(same) for _, same in groupby(turnless, lambda each: each.action)]
         truths = {claim: np.zeros(len(self._movers)) for claim in claims}
+        others = {claim: np.array(rows, int) for claim, rows in claims.items()}
         for row, mover in enumerate(self._movers):
             found = {
-                c: mover.during(self._does(row, c, claims[c], is_whole[c]), c.phase) for c in claims
+                c: mover.during(self._does(row, c, others[c], is_whole[c]), c.phase) for c in claims
             }
             for claim, each in found.items():
                 if claim.is_negated:
@@ -186,15 +193,16 @@ class Motion:
             return sign * np.array(onsets) / _TIME_STEP
         return sign * np.log(values) / _PACE_STEP
 
-    def _does(self, row: int, claim: Claim, others: Sequence[int], is_alone: bool) -> Occurrence:
+    def _does(self, row: int, claim: Claim, others: np.ndarray, is_alone: bool) -> Occurrence:
         mover = self._movers[row]
         if claim.other is None:
             return mover.does(claim.action, is_alone)
-        theirs = [self._movers[each] for each in others if each != row]
-        found = [interaction(claim.action, mover.steps, each.steps) for each in theirs]
-        if claim.action in _FLOWS and theirs:  # Two that go together both oppose a third.
-            weights = [each.does(Action.MOVES, True).ever ** 2 + 1e-6 for each in theirs]
-            return _occurrence(np.average(found, axis=0, weights=weights))
+        others = others[others != row]
+        near = self._spans.meeting(row, others)
+        found = [interaction(claim.action, mover.steps, self._movers[each].steps) for each in near]
+        if claim.action in _FLOWS and near:  # Two that go together both oppose a third.
+            weights = self._flow_weights
+            return _occurrence(weights[near] @ np.array(found) / weights[others].sum())
         return _occurrence(np.max([0 * mover.steps.times, *found], axis=0))
 
 

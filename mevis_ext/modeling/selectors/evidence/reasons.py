@@ -17,7 +17,8 @@ def explain(verdict: Verdict, tracks: Tracks) -> Iterator[str]:
     if verdict.chosen:
         for row in verdict.chosen[:_MAX_NAMED]:
             yield _why(verdict, row, _name(tracks, row))
-        others = (r for r in ranked if r not in verdict.chosen and verdict.kind[r] >= _HOLDS)
+        chosen = set(verdict.chosen)
+        others = (r for r in ranked if r not in chosen and verdict.kind[r] >= _HOLDS)
         if (rival := next(others, None)) is not None:
             terms = [*_demands(verdict).items(), *verdict.preferences.items()]
             words, _ = max(terms, key=lambda term: term[1][verdict.chosen[0]] - term[1][rival])

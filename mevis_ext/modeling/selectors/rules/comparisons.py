@@ -7,6 +7,7 @@ import numpy as np
 from mevis_ext.language.parsing.query import Trait
 from mevis_ext.modeling.motion.trajectory import Trajectory
 from mevis_ext.modeling.selectors.rules.traits import moves
+from mevis_ext.structures.spans import Spans
 
 _OPPOSITES = {
     Trait.LEFT: Trait.RIGHT,
@@ -22,6 +23,7 @@ _PLACE_STEP = 0.06  # A share of the frame.
 _SIZE_STEP = 0.15  # The log of a ratio, as is the next.
 _SPEED_STEP = 0.25
 _ORDER_STEP = 0.25  # Sizes, or seconds.
+_CLEAR_LEAD = 4.0  # In those steps.
 
 
 def standing(trait: Trait, trajectories: Sequence[Trajectory], weights: np.ndarray) -> np.ndarray:
@@ -90,16 +92,17 @@ def _lead(
         + np.log(trajectory.size) * heading[2]
         for trajectory in trajectories
     ]
-    leads = np.zeros((len(trajectories), len(trajectories)))
+    spans, rows = Spans([each.frames for each in trajectories]), np.arange(len(trajectories))
+    found = np.zeros(len(rows))
     for row, trajectory in enumerate(trajectories):
-        for column, other in enumerate(trajectories[:row]):
+        leads = _CLEAR_LEAD * np.sign(spans.firsts - spans.firsts[row])
+        for column in spans.meeting(row, rows):
+            other = trajectories[column]
             _, own, theirs = np.intersect1d(trajectory.frames, other.frames, return_indices=True)
             if len(own):
-                lead = np.mean(advances[row][own] - advances[column][theirs]) / _ORDER_STEP
-            else:
-                lead = np.sign(other.times[0] - trajectory.times[0]) * np.inf
-            leads[row, column] = np.clip(lead, -4, 4)
-    return (leads - leads.T) @ weights
+                leads[column] = np.mean(advances[row][own] - advances[column][theirs]) / _ORDER_STEP
+        found[row] = leads.clip(-_CLEAR_LEAD, _CLEAR_LEAD) @ weights
+    return found
 
 
 def _earliness(trajectories: Sequence[Trajectory]) -> np.ndarray:

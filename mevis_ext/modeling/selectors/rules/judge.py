@@ -8,7 +8,7 @@ from mevis_ext.language.parsing.kinds import LABEL_SEPARATOR, Kinds
 from mevis_ext.language.parsing.query import COMPARISONS, Condition, Phase, Subject, Trait
 from mevis_ext.modeling.motion.trajectory import Trajectory, trajectories_of
 from mevis_ext.modeling.selectors.rules.comparisons import preference, standing
-from mevis_ext.modeling.selectors.rules.relations import relation
+from mevis_ext.modeling.selectors.rules.relations import relations
 from mevis_ext.modeling.selectors.rules.traits import MOTIONS, color_share, has_color, moves, ramp
 from mevis_ext.structures import Tracks
 
@@ -142,12 +142,7 @@ class Judge:
             found = np.flatnonzero(verdict.naming >= _ROUGHLY_NAMED)
         if len(found) == 0 and not self._kinds.is_common(other.noun):
             return None
-        truths = np.zeros(len(self.trajectories))
-        for index, trajectory in enumerate(self.trajectories):
-            others = [self.trajectories[each] for each in found if each != index]
-            parts = trajectory.parts(condition.phase)
-            truths[index] = max(relation(condition.trait, part, others) for part in parts)
-        return truths
+        return relations(condition.trait, condition.phase, self.trajectories, found)
 
     def _compare(
         self,

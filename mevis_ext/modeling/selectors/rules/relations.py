@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mevis_ext.language.parsing.query import Trait
+from mevis_ext.language.parsing.query import Phase, Trait
 from mevis_ext.modeling.motion.trajectory import Trajectory
 from mevis_ext.modeling.selectors.rules.traits import moves, ramp
+from mevis_ext.structures.spans import Spans
 
 _SIDES = {
     Trait.LEFT_OF: (0, -1),
@@ -14,6 +15,21 @@ _SIDES = {
     Trait.ABOVE: (1, -1),
     Trait.BELOW: (1, 1),
 }
+
+
+def relations(
+    trait: Trait,
+    phase: Phase,
+    trajectories: Sequence[Trajectory],
+    others: Sequence[int] | np.ndarray,
+) -> np.ndarray:
+    """[N], of each track towards those in the rows `others`, itself aside."""
+    spans, rows = Spans([each.frames for each in trajectories]), np.array(others, int)
+    truths = np.zeros(len(trajectories))
+    for row, trajectory in enumerate(trajectories):
+        theirs = [trajectories[each] for each in spans.meeting(row, rows) if each != row]
+        truths[row] = max(relation(trait, part, theirs) for part in trajectory.parts(phase))
+    return truths
 
 
 def relation(trait: Trait, trajectory: Trajectory, others: Sequence[Trajectory]) -> float:

@@ -44,7 +44,11 @@ class Pictures:
             pixels = self._clip.pixels(index)
             scale = min(1, _FRAME_SIDE / max(pixels.shape))
             pixels = cv2.resize(pixels, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-            rows = np.flatnonzero(in_view(tracks)[:, index]).tolist()
+            rows = [
+                row
+                for row in tracks.at("presence", range(len(tracks)), index).nonzero()[:, 0].tolist()
+                if in_view(tracks[row])[0, index]
+            ]
             masks = {
                 int(tracks.ids[row]): _resized(self._mask(tracks, row, index), pixels.shape[1::-1])
                 for row in rows
@@ -59,9 +63,9 @@ class Pictures:
     def sheet(self, tracks: Tracks, row: int, layout: Sheet, liked: Sequence[int] = ()) -> bytes:
         """Args: liked: frames to take where others would serve as well."""
         count, side = layout.rows * layout.columns, layout.side
-        seen = np.flatnonzero(in_view(tracks)[row])
-        if tracks.has("observed") and tracks.observed[row].any():  # A guessed box may hold nothing.
-            seen = np.flatnonzero(tracks.observed[row].numpy())
+        seen = np.flatnonzero(in_view(tracks[row]))
+        if tracks.has("observed") and len(observed := tracks.frames_of(row, "observed")):
+            seen = observed.numpy()  # A guessed box may hold nothing.
         frames = clearest_frames(tracks[row], 1)[0] if count == 1 else _spread(seen, count, liked)
         columns = min(layout.columns, len(frames))
         sheet = np.zeros((-(-len(frames) // columns) * side, columns * side, 3), np.uint8)

@@ -4,13 +4,16 @@ Trackers built for full frame rate link boxes that overlap. At a few frames a se
 cyclist often clears its own box, so distance, class and colour decide here instead.
 """
 
-from collections.abc import Sequence
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 
 import numpy as np
 
 from mevis_ext.modeling.trackers.association.matching import Motion, assign
 from mevis_ext.structures.boxes import EDGE, centres, iou, is_cut_off, sizes
+from mevis_ext.structures.limits import check_tracks
 
 # Costs are in units of the most that a link may cost.
 _CLASS_COST = 0.8
@@ -28,14 +31,14 @@ _LONE_SECONDS = 0.6
 _RENAMED_IOU = 0.5
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Detection:
     """
     Attributes:
         box: [4], as in `Tracks`.
         presence: The detector's score, scaled so that 0.5 may start a tracklet.
         colors: Shares that add up to 1.
-        layout: As `color_layout` gives it.
+        layout: Reads back what `color_layout` gave, which is too large to keep in memory.
     """
 
     frame: int
@@ -44,7 +47,7 @@ class Detection:
     presence: float
     colors: np.ndarray
     embedding: np.ndarray
-    layout: np.ndarray
+    layout: Callable[[], np.ndarray]
 
 
 @dataclass(eq=False)
@@ -64,23 +67,39 @@ class Tracklet:
     def label(self) -> int:
         return int(self.votes.argmax())
 
+    @property
+    def span(self) -> tuple[int, int]:
+        """Its first and last frame."""
+        return self.detections[0].frame, self.detections[-1].frame
+
     def extend(self, detection: Detection, classes: np.ndarray) -> None:
         self.motion.update(detection.box, max(detection.time - self.detections[-1].time, 1e-3))
         self.detections.append(detection)
         self.votes = self.votes + classes * detection.presence
         self.colors = 0.7 * self.colors + 0.3 * detection.colors
 
+    def within(self, first: int, last: int) -> slice:
+        """Which of its detections lie in those frames or between them."""
+        found, key = self.detections, attrgetter("frame")
+        return slice(bisect_left(found, first, key=key), bisect_right(found, last, key=key))
+
+    def during(self, first: int, last: int) -> list[Detection]:
+        return self.detections[self.within(first, last)]
+
     def absorb(self, other: "Tracklet") -> None:
         """Of two detections in one frame, the surer stays."""
-        by_presence = sorted(self.detections + other.detections, key=lambda each: each.presence)
-        surest = {each.frame: each for each in by_presence}
-        self.detections = [surest[frame] for frame in sorted(surest)]
+        part, new = self.within(*other.span), other.detections
+        if own := self.detections[part]:
+            surest = {each.frame: each for each in sorted(own + new, key=attrgetter("presence"))}
+            new = [surest[frame] for frame in sorted(surest)]
+        self.detections[part] = new
         self.votes = self.votes + other.votes
 
     def boxes_at(self, frames: Sequence[int] | np.ndarray) -> np.ndarray:
-        """Returns: [len(frames), 4]."""
-        seen = [each.frame for each in self.detections]
-        edges = np.stack([each.box for each in self.detections]).T
+        """From rising frames to [len(frames), 4]."""
+        part = self.within(frames[0], frames[-1])
+        near = self.detections[max(part.start - 1, 0) : part.stop + 1]
+        seen, edges = [each.frame for each in near], np.stack([each.box for each in near]).T
         return np.stack([np.interp(frames, seen, edge) for edge in edges], axis=1)
 
     def expected(self, time: float) -> np.ndarray:
@@ -92,6 +111,35 @@ class Tracklet:
         went_before = (box[:2] < EDGE) & (expected[2:] < 0)
         went_past = (box[2:] > 1 - EDGE) & (expected[:2] > 1)
         return bool(went_before.any() or went_past.any())
+
+
+def contemporaries(
+    tracklets: Sequence[Tracklet], slack: float = 0.0
+) -> Iterator[tuple[Tracklet, Tracklet]]:
+    """As `combinations`, but only the pairs that are at most `slack` seconds apart by their turn.
+
+    The caller may change the detections of the pair that it is given, or take them all away.
+    """
+
+    def period(tracklet: Tracklet) -> tuple[float, float]:
+        found = tracklet.detections
+        return (found[0].time, found[-1].time + slack) if found else (np.inf, -np.inf)
+
+    starts, ends = np.array(list(map(period, tracklets))).reshape(-1, 2).T.copy()
+
+    def near(row: int, since: int) -> list[int]:
+        is_near = (starts[since:] <= ends[row]) & (starts[row] <= ends[since:])
+        return (since + np.flatnonzero(is_near))[::-1].tolist()
+
+    for row, first in enumerate(tracklets):
+        waiting = near(row, row + 1)
+        while waiting:
+            column = waiting.pop()
+            yield first, tracklets[column]
+            starts[column], ends[column] = period(tracklets[column])
+            if (starts[row], ends[row]) != period(first):
+                starts[row], ends[row] = period(first)
+                waiting = near(row, column + 1)
 
 
 @dataclass(frozen=True)
@@ -143,6 +191,7 @@ class BoxLinker:
                         Tracklet([detection], votes, Motion(detection.box), detection.colors)
                     )
                     self.tracklets.append(self._open[-1])
+        check_tracks(len(self.tracklets), time)
         for tracklet in self._open[known:]:
             self._note_relinks(tracklet, waiting)
         self._last_keyframe = time

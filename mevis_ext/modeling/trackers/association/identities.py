@@ -3,15 +3,17 @@
 A linker sees only the past. Here the motion and the appearance on both sides of a doubt decide.
 """
 
+from array import array
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, combinations, compress, pairwise
+from itertools import chain, compress, pairwise
 
 import numpy as np
 
 from mevis_ext.modeling.motion.compensation import accumulate, warp
-from mevis_ext.modeling.trackers.association.boxes import Detection, Tracklet
-from mevis_ext.modeling.trackers.association.matching import assign
+from mevis_ext.modeling.trackers.association.boxes import Detection, Tracklet, contemporaries
+from mevis_ext.modeling.trackers.association.matching import assign, assign_sparse
 from mevis_ext.structures.boxes import centres, iou, is_cut_off, sizes
 
 # Costs are in units of the most that a link may cost.
@@ -59,12 +61,12 @@ class Identities:
         self._maps, self._scale = accumulate(camera), np.array([aspect, 1])
 
     def mend(self, tracklets: list[Tracklet]) -> list[Tracklet]:
-        for first, second in combinations(tracklets, 2):
+        for first, second in contemporaries(tracklets, _LINGERING):
             if self._coincide(first, second) and _are_doubles(first, second):
                 first.absorb(second)
                 second.detections = []
         tracklets = [each for each in tracklets if each.detections]
-        for first, second in combinations(tracklets, 2):
+        for first, second in contemporaries(tracklets, _LINGERING):
             if self._coincide(first, second) and first.label == second.label:
                 for start, end in list(self._crossings(first, second)):
                     self._untangle(first, second, start, end)
@@ -82,8 +84,6 @@ class Identities:
         return visits
 
     def _coincide(self, first: Tracklet, second: Tracklet) -> bool:
-        if not (first.detections and second.detections):
-            return False
         start = max(first.detections[0], second.detections[0], key=lambda each: each.frame)
         end = min(first.detections[-1], second.detections[-1], key=lambda each: each.frame)
         is_soon = start.time <= end.time + _LINGERING and not self._is_cut(end, start)
@@ -91,18 +91,22 @@ class Identities:
 
     def _crossings(self, first: Tracklet, second: Tracklet) -> Iterator[tuple[int, int]]:
         """The first and last frames of each short while in which their boxes touch."""
-        frames = np.unique([each.frame for each in first.detections + second.detections])
+        start, end = max(first.span[0], second.span[0]), min(first.span[1], second.span[1])
+        start = self._times.searchsorted(self._times[start] - _LINGERING)
+        end = self._times.searchsorted(self._times[end] + _LINGERING, "right") - 1
+        frames = np.unique([d.frame for each in (first, second) for d in each.during(start, end)])
+        if len(frames) == 0:
+            return
         times = self._times[frames]
         touch = iou(first.boxes_at(frames), second.boxes_at(frames)) > _TOUCHING_IOU
-        for own in (first.detections, second.detections):
-            touch &= (times >= own[0].time - _LINGERING) & (times <= own[-1].time + _LINGERING)
         for run in np.split(np.arange(len(frames)), np.flatnonzero(np.diff(touch)) + 1):
             if touch[run[0]] and np.ptp(times[run]) <= _LONGEST_CROSSING:
                 yield frames[run[0]], frames[run[-1]]
 
     def _untangle(self, first: Tracklet, second: Tracklet, start: int, end: int) -> None:
-        heads = [[d for d in each.detections if d.frame < start] for each in (first, second)]
-        tails = [[d for d in each.detections if d.frame > end] for each in (first, second)]
+        parts = [(each.detections, each.within(start, end)) for each in (first, second)]
+        heads = [found[: part.start] for found, part in parts]
+        tails = [found[part.stop :] for found, part in parts]
         kept, swapped = (
             sum(
                 self._cost(self._end(head[::-1]), self._end(tail)) if head and tail else 1
@@ -116,12 +120,12 @@ class Identities:
             if not all(heads + tails):
                 return
         # One box may stand for both, so the detections in between are shared out anew.
-        between = [d for d in first.detections + second.detections if start <= d.frame <= end]
+        between = first.during(start, end) + second.during(start, end)
         takers = [each for each, pair in zip((first, second), pairs, strict=True) if any(pair)]
         for each, (head, tail) in zip((first, second), pairs, strict=True):
             each.detections = head + tail
         shares: dict[Tracklet, list[Detection]] = {each: [] for each in takers}
-        for frame in {each.frame for each in between}:
+        for frame in sorted({each.frame for each in between}):
             found = [each for each in between if each.frame == frame]
             expected = np.stack([each.boxes_at([frame]) for each in takers])
             fits = 0.01 + iou(expected, np.stack([each.box for each in found]))
@@ -130,28 +134,43 @@ class Identities:
             for column, row in assign(fits).items():
                 shares[takers[row]].append(found[column])
         for each, share in shares.items():
-            each.detections = sorted(each.detections + share, key=lambda found: found.frame)
+            each.detections[each.within(start, end)] = share
 
     def _rejoin(self, linked: list[list[Tracklet]]) -> list[Tracklet]:
         """Args: linked: the pieces of each of the linker's tracklets."""
         tracklets = sorted(chain(*linked), key=lambda each: each.detections[0].frame)
-        known = {pair for pieces in linked for pair in pairwise(pieces)}
-        lasts, firsts = ([self._end(t.detections[::way]) for t in tracklets] for way in (-1, 1))
-        votes = [np.sqrt(each.votes / each.votes.sum()) for each in tracklets]
-        gains = np.zeros((len(tracklets),) * 2)
-        for row, column in combinations(range(len(tracklets)), 2):
-            gap = firsts[column].nearest.time - lasts[row].nearest.time
-            if 0 < gap <= _LONGEST_ABSENCE and (likeness := votes[row] @ votes[column]) > 0.2:
-                cost = self._cost(lasts[row], firsts[column]) + _CLASS_COST * (1 - likeness)
-                # What was glimpsed once should not take the place of a real partner.
-                is_glimpse = min(len(tracklets[each].detections) for each in (row, column)) == 1
-                gains[row, column] = (1 - cost) * (0.3 if is_glimpse else 1)
-            if (tracklets[row], tracklets[column]) in known:  # It stands, unless another is better.
-                gains[row, column] = max(gains[row, column], 0) + _SWAP_GAIN
-        earlier = assign(gains)
+        earlier = assign_sparse(*self._gains(tracklets, linked), len(tracklets))
         for column in sorted(earlier, reverse=True):
             tracklets[earlier[column]].absorb(tracklets[column])
         return [each for column, each in enumerate(tracklets) if column not in earlier]
+
+    def _gains(
+        self, tracklets: list[Tracklet], linked: list[list[Tracklet]]
+    ) -> tuple[Sequence[int], Sequence[int], Sequence[float]]:
+        """Rows, columns, and what it gains that the tracklet in the column continues the row's."""
+        numbers = {each: number for number, each in enumerate(tracklets)}
+        known = {numbers[one]: numbers[other] for each in linked for one, other in pairwise(each)}
+        lasts, firsts = ([self._end(t.detections[::way]) for t in tracklets] for way in (-1, 1))
+        starts = [each.nearest.time for each in firsts]
+        votes = [np.sqrt(each.votes / each.votes.sum()) for each in tracklets]
+        rows, columns, values = array("i"), array("i"), array("d")
+        for row, last in enumerate(lasts):
+            gains: dict[int, float] = {}
+            for column in range(bisect_right(starts, last.nearest.time), len(starts)):
+                if starts[column] - last.nearest.time > _LONGEST_ABSENCE:
+                    break
+                if (likeness := votes[row] @ votes[column]) > 0.2:
+                    cost = self._cost(last, firsts[column]) + _CLASS_COST * (1 - likeness)
+                    # What was glimpsed once should not take the place of a real partner.
+                    is_glimpse = min(len(tracklets[each].detections) for each in (row, column)) == 1
+                    if cost < 1:
+                        gains[column] = (1 - cost) * (0.3 if is_glimpse else 1)
+            if row in known:  # It stands, unless another is better.
+                gains[known[row]] = gains.get(known[row], 0) + _SWAP_GAIN
+            rows.extend([row] * len(gains))
+            columns.extend(gains)
+            values.extend(gains.values())
+        return rows, columns, values
 
     def _end(self, detections: Sequence[Detection]) -> _End:
         """Args: detections: from the nearest to the furthest."""
@@ -171,7 +190,7 @@ class Identities:
         if len(whole) > 1:
             velocity, place = np.polyfit(times[:recent], places, 1)
         size = float(np.median(seen[is_whole & is_uncut])) if any(is_whole & is_uncut) else np.nan
-        layout = np.sum([each.layout for each in whole], axis=0)
+        layout = np.sum([each.layout() for each in whole], axis=0)
         return _End(nearest, place, velocity, size, layout / np.linalg.norm(layout))
 
     def _cost(self, before: _End, after: _End) -> float:
@@ -228,7 +247,7 @@ def _share_an_edge(*boxes: np.ndarray) -> bool:
 def _are_doubles(first: Tracklet, second: Tracklet) -> bool:
     """Whether they box the same thing for most of the time of the shorter one."""
     shorter, longer = sorted((first, second), key=lambda each: len(each.detections))
-    boxes = {each.frame: each.box for each in longer.detections}
-    fits = [iou(d.box, boxes[d.frame]) for d in shorter.detections if d.frame in boxes]
+    boxes = {each.frame: each.box for each in longer.during(*shorter.span)}
+    fits = [iou(d.box, boxes[d.frame]) for d in shorter.during(*longer.span) if d.frame in boxes]
     least = _DOUBLE_IOU if first.label == second.label else (1 + _DOUBLE_IOU) / 2
     return len(fits) > len(shorter.detections) / 2 and bool(np.quantile(fits, 0.25) >= least)

@@ -1,5 +1,6 @@
 """What the two linkers share: a tracklet's motion, and the assignment."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -38,3 +39,15 @@ def assign(gains: np.ndarray) -> dict[int, int]:
     best = scipy.optimize.linear_sum_assignment(gains.clip(min=0), maximize=True)
     pairs = zip(*best, strict=True)
     return {column: row for row, column in pairs if gains[row, column] > 0}
+
+
+def assign_sparse(
+    rows: Sequence[int], columns: Sequence[int], gains: Sequence[float], count: int
+) -> dict[int, int]:
+    """As `assign` for [count, count], given only the gains above 0, each at its row and column."""
+    # Every row must be matched, so each has a spare column. A weight of 0 would be no edge.
+    own = np.arange(count)
+    places = np.r_[rows, own].astype(np.int32), np.r_[columns, count + own].astype(np.int32)
+    weights = scipy.sparse.csr_matrix((1 + np.r_[gains, 0 * own], places), (count, 2 * count))
+    best = scipy.sparse.csgraph.min_weight_full_bipartite_matching(weights, maximize=True)
+    return {column: row for row, column in zip(*best, strict=True) if column < count}

@@ -1,8 +1,6 @@
 """Mending tracklets with hindsight: joining the pieces of one object, and merging its doubles."""
 
-from itertools import combinations
-
-from mevis_ext.modeling.trackers.association.boxes import Relink, Tracklet
+from mevis_ext.modeling.trackers.association.boxes import Relink, Tracklet, contemporaries
 from mevis_ext.structures.boxes import iou
 
 # Tracklets that are mostly seen in turns, and overlap this much, are boxes of the same object.
@@ -24,7 +22,7 @@ def stitch(tracklets: list[Tracklet], relinks: list[Relink]) -> list[Tracklet]:
         keeper.absorb(other)
         owners[other] = keeper
 
-    for first, second in combinations(tracklets, 2):
+    for first, second in contemporaries(tracklets):
         if owners[first] is first and owners[second] is second and _are_doubles(first, second):
             join(first, second)
     # A thing that vanishes for good just as its like appears nearby has only moved.
@@ -36,13 +34,10 @@ def stitch(tracklets: list[Tracklet], relinks: list[Relink]) -> list[Tracklet]:
 
 
 def _are_doubles(first: Tracklet, second: Tracklet) -> bool:
-    start = max(tracklet.detections[0].frame for tracklet in (first, second))
-    end = min(tracklet.detections[-1].frame for tracklet in (first, second))
-    if start > end:
-        return False
-    own, theirs = ({each.frame for each in tracklet.detections} for tracklet in (first, second))
-    frames = [frame for frame in own | theirs if start <= frame <= end]
-    if len(own & theirs) > _MAX_SEEN_TOGETHER * min(len(own), len(theirs)):
+    start, end = max(first.span[0], second.span[0]), min(first.span[1], second.span[1])
+    own, theirs = ({d.frame for d in each.during(start, end)} for each in (first, second))
+    frames, fewest = sorted(own | theirs), min(len(first.detections), len(second.detections))
+    if not frames or len(own & theirs) > _MAX_SEEN_TOGETHER * fewest:
         return False
     least = _DOUBLE_IOU if first.label == second.label else _RENAMED_DOUBLE_IOU
     return bool(iou(first.boxes_at(frames), second.boxes_at(frames)).mean() >= least)

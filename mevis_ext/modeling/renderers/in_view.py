@@ -1,0 +1,38 @@
+"""Drawing only what is in view, so that a frame costs no more in a video with more tracks."""
+
+from collections.abc import Iterator
+from typing import TypeAlias
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from mevis_ext.modeling.stages import Renderer
+from mevis_ext.structures import Clip, Tracks
+
+# One frame's masks by row, bool [H, W]. A track that is left out has an empty mask.
+Drawn: TypeAlias = dict[int, np.ndarray]
+
+
+class InViewRenderer(Renderer):
+    """A subclass has `draw`, and gets `render` from it."""
+
+    def draw(self, clip: Clip, tracks: Tracks) -> Iterator[Drawn]:
+        """Yields each frame in order, at the original size. There is at least one track."""
+        raise NotImplementedError
+
+    def render(self, clip: Clip, tracks: Tracks) -> Iterator[Tensor]:
+        for drawn in self.draw(clip, tracks):
+            masks = np.zeros((len(tracks), *clip.size), bool)
+            for row, mask in drawn.items():
+                masks[row] = mask
+            yield torch.from_numpy(masks)
+
+
+def draw(renderer: Renderer, clip: Clip, tracks: Tracks) -> Iterator[Drawn]:
+    """By any renderer, and of any number of tracks. A `render` of its own has the last word."""
+    if len(tracks) == 0:
+        return ({} for _ in range(len(clip)))
+    if isinstance(renderer, InViewRenderer) and type(renderer).render is InViewRenderer.render:
+        return renderer.draw(clip, tracks)
+    return (dict(enumerate(masks.cpu().numpy())) for masks in renderer.render(clip, tracks))
