@@ -178,7 +178,7 @@ class PuppetMasks(LazyMasks):
             shape = _mask_shape(io.BytesIO(file.read(_HEAD_BYTES))) or _mask_shape(file)
             if len(shape) not in (2, 3) or not all(shape):
                 raise InputError('it has no "part_mask" of [height, width, frames]')
-            rle.check_size(*shape[:2], "a mask")
+            rle.check_size(shape[0], shape[1], "a mask")
             # MATLAB drops a last dimension of 1.
             return cls(str(path), (*shape, 1)[2], path.stat().st_mtime_ns)
 
