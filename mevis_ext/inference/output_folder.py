@@ -3,20 +3,25 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from itertools import product
 from pathlib import Path
 
 from mevis_ext.common.errors import InputError
 from mevis_ext.common.files import PARTIAL_SUFFIX
 from mevis_ext.common.locking import sole_use
+from mevis_ext.common.swapping import set_aside, uninterrupted
 from mevis_ext.data.video_input import VideoSource
+from mevis_ext.inference.overwriting import is_same_video, is_touched_up, marks_in
 from mevis_ext.structures import mask_json
 from mevis_ext.structures.results import Answer, VideoMasks
 
 OVERLAY_NAME = "overlay.mp4"
 _STAGING_PREFIX = ".mevis-segment-"
 _LOCK_NAME = ".mevis-segment.lock"
+_READY = ".mevis-segment.ready"  # A whole new result, on its way into place.
+_APPENDS = "appends"  # A file in that, if the earlier sentences stay.
 
 
 def mask_path(sentence_id: str, frame_name: str) -> Path:
@@ -27,13 +32,29 @@ class OutputFolder:
     """The earlier run's JSON file is the record of which files are ours."""
 
     def __init__(
-        self, output: str | Path, source: VideoSource, sentence_count: int, append: bool = False
+        self,
+        output: str | Path,
+        source: VideoSource,
+        sentence_count: int,
+        marks: Iterable[str] = (),
+        *,
+        append: bool = False,
+        overwrite: bool = False,
     ) -> None:
-        """Args: append: Keep the earlier run's sentences, and number these after them."""
+        """
+        Args:
+            marks: The new result's points and boxes. Earlier ones are not lost if they are here.
+            append: Keep the earlier run's sentences, and number these after them.
+            overwrite: Replace even another video's result, or work that was done by hand.
+        """
         self.path = Path(output).expanduser() / source.name
         self._source, self._count, self._appends = source, sentence_count, append
+        self._marks, self._overwrites = set(marks), overwrite
         self._is_held = False
+        # A run checks several times, and these are slow to find out.
         self._read: dict[tuple[int, ...], VideoMasks] = {}
+        self._untouched: set[tuple[int, ...]] = set()
+        self._own_digests: set[str] = set()
 
     @contextmanager
     def held(self) -> Iterator[None]:
@@ -45,6 +66,8 @@ class OutputFolder:
         with sole_use(self.path, _LOCK_NAME):
             self._is_held = True
             try:
+                if (self.path / _READY).exists():
+                    self._move_in(self.path)
                 yield
             finally:
                 self._is_held = False
@@ -53,8 +76,7 @@ class OutputFolder:
         record = self.path / mask_json.FILE_NAME
         if not os.path.lexists(record):
             return None
-        stat = record.lstat()  # It holds every mask, so each version is parsed once.
-        if (version := (stat.st_ino, stat.st_mtime_ns, stat.st_size)) not in self._read:
+        if (version := _version(record)) not in self._read:
             try:
                 self._read = {version: mask_json.read_masks(record)}
             except InputError as error:
@@ -85,7 +107,7 @@ class OutputFolder:
         return earlier is not None and self._earlier_files() == _files_of(earlier)
 
     def check(self) -> None:
-        """Refuses a folder that cannot be written, or where someone's file is in the way."""
+        """Refuses a folder that cannot be written, or in which someone's work would be lost."""
         self._check_writable(self.new_ids())
         earlier = self._earlier_files()
         for name in self._new_files():
@@ -94,6 +116,8 @@ class OutputFolder:
         inputs = {file.resolve() for file in self._source.files}
         if any((self.path / name).resolve() in inputs for name in earlier):
             raise InputError(f"the output would replace the input, in {self.path}.")
+        if not (self._appends or self._overwrites) and (result := self.earlier()):
+            self._check_nothing_is_lost(result, earlier)
 
     @contextmanager
     def replacing(self) -> Iterator[Path]:
@@ -107,7 +131,12 @@ class OutputFolder:
                     Path(staging, name).mkdir()
                 yield Path(staging)
                 self.check()
-                self._swap(Path(staging))
+                if self._appends:
+                    Path(staging, _APPENDS).touch()
+                name = Path(staging).name
+                with uninterrupted(), set_aside(self.path, leave_out=name) as folder:
+                    (folder / name).rename(folder / _READY)
+                    self._move_in(folder)
 
     def _check_writable(self, names: Sequence[str]) -> None:
         nearest = next(each for each in (self.path, *self.path.parents) if os.path.lexists(each))
@@ -124,18 +153,48 @@ class OutputFolder:
             Path(OVERLAY_NAME),
         ]
 
-    def _swap(self, staging: Path) -> None:
-        """In this order the record lists every file of ours at each moment, should the run die."""
-        new, stale = self._new_files(), set() if self._appends else self._earlier_files()
-        for name in stale:
-            (self.path / name).unlink()
-        for folder in {name.parent for name in stale} - {Path()}:
-            with suppress(OSError):
-                (self.path / folder).rmdir()
-        for sentence_id in self.new_ids():
-            (self.path / sentence_id).mkdir(exist_ok=True)
-        for name in (Path(mask_json.FILE_NAME), *new):
-            shutil.move(staging / name, self.path / name)
+    def _check_nothing_is_lost(self, earlier: VideoMasks, files: set[Path]) -> None:
+        if earlier.digest not in self._own_digests and not is_same_video(earlier, self._source):
+            whose = "a video that it does not name"
+            if earlier.origin:
+                whose = f"another video, which was at {earlier.origin.path}"
+            raise InputError(
+                f"{self.path} holds the result of {whose}. "
+                "Choose another output folder, or replace it with --overwrite."
+            )
+        self._own_digests.add(earlier.digest)
+        dropped = [each for each in marks_in(earlier.sentences) if each not in self._marks]
+        if work := "; ".join(dropped) or self._touched_up(earlier, files):
+            raise InputError(
+                f"this would drop what was done by hand in {self.path} ({work}). Keep it with "
+                "--append or another output folder, or drop it with --overwrite."
+            )
+
+    def _touched_up(self, earlier: VideoMasks, files: set[Path]) -> str:
+        for sentence, (index, frame) in product(earlier.sentences, enumerate(earlier.frame_names)):
+            name = mask_path(sentence.id, frame)
+            if name in files and (version := _version(self.path / name)) not in self._untouched:
+                if is_touched_up(self.path / name, earlier.mask(sentence, index)):
+                    return f"{name} was edited"
+                self._untouched.add(version)
+        return ""
+
+    def _move_in(self, folder: Path) -> None:
+        """From its `_READY` folder. After a kill at any point, another call finishes the work."""
+        ready = folder / _READY
+        if (record := ready / mask_json.FILE_NAME).exists():
+            stale = set() if (ready / _APPENDS).exists() else self._earlier_files()
+            for name in stale:
+                (folder / name).unlink()
+            for each in {name.parent for name in stale} - {Path()}:
+                with suppress(OSError):
+                    (folder / each).rmdir()
+            record.replace(folder / record.name)
+        for path in (*ready.glob("*/*.png"), *ready.glob(OVERLAY_NAME)):
+            target = folder / path.relative_to(ready)
+            target.parent.mkdir(exist_ok=True)
+            shutil.move(path, target)
+        shutil.rmtree(ready)
 
     def _earlier_files(self) -> set[Path]:
         listed = _files_of(earlier) if (earlier := self.earlier()) else set()
@@ -147,6 +206,11 @@ class OutputFolder:
 def _files_of(video: VideoMasks) -> set[Path]:
     masks = (mask_path(each.id, frame) for each in video.sentences for frame in video.frame_names)
     return {Path(OVERLAY_NAME), *masks}
+
+
+def _version(path: Path) -> tuple[int, ...]:
+    stat = path.lstat()
+    return stat.st_ino, stat.st_mtime_ns, stat.st_size
 
 
 def _in_the_way(path: Path) -> InputError:

@@ -13,6 +13,7 @@ from mevis_ext.common.progress import StageProgress, no_progress
 from mevis_ext.data.datasets.mask_images import encode_png
 from mevis_ext.data.video_input.transparency import visible_part
 from mevis_ext.inference.output_folder import OVERLAY_NAME, OutputFolder, mask_path
+from mevis_ext.inference.overwriting import marks_in
 from mevis_ext.inference.picking import FIRST_MARKED_ID
 from mevis_ext.inference.results import Segmentation
 from mevis_ext.structures import mask_json, rle
@@ -33,12 +34,14 @@ def save_outputs(
     progress: StageProgress = no_progress,
     *,
     append: bool = False,
+    overwrite: bool = False,
     model: str = "",
 ) -> Path:
     """Draws the masks and writes all outputs. An earlier result stays until this one is whole.
 
     Args:
         append: Add to the earlier result. An `OutputFolder` says that itself.
+        overwrite: Replace even another video's result, or work that was done by hand. Likewise.
         model: Recorded, for a later run to compare with its own.
 
     Returns:
@@ -46,7 +49,9 @@ def save_outputs(
     """
     source, answers = segmentation.source, segmentation.answers
     if not isinstance(output, OutputFolder):
-        output = OutputFolder(output, source, len(answers), append)
+        output = OutputFolder(
+            output, source, len(answers), marks_in(answers), append=append, overwrite=overwrite
+        )
     progress("Drawing", 0, len(source))
     with output.replacing() as staging:
         kept = VideoMasks(source.name, source.size, source.frame_names, source.times, output.kept())

@@ -168,6 +168,40 @@ def test_append_adds_to_a_result_and_a_plain_run_says_what_it_replaces(folder, c
     assert 'replaces the result for "red", "blue", "object 3"' in capsys.readouterr().out
 
 
+def test_another_video_of_the_same_name_is_refused_before_any_model(tmp_path, folder, capsys):
+    segment("red", "--start", "0.5")
+    before = contents(folder)
+    (tmp_path / "day 2").mkdir()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delattr(ColorTracker, "track")
+        # The last takes the first one's place, as on a camera's card.
+        for name, count in ("day 2/été 1.mkv", 8), ("été 1.avi", 2), ("été 1.mkv", 8):
+            write_video(tmp_path / name, square_frames(count), "ffv1", "bgr0")
+            for excerpt in ([], ["--start", "0.1"]):
+                assert "result of another video" in refusal(capsys, "red", *excerpt, video=name)
+    assert contents(folder) == before
+    assert segment("blue", "--overwrite") == 0 and len(list(folder.glob("0/*"))) == 8
+
+
+def test_a_video_that_has_moved_is_the_same_in_any_excerpt(tmp_path, folder):
+    segment("red", "--fps", "2")
+    (tmp_path / "archive").mkdir()
+    (tmp_path / "été 1.mkv").rename(tmp_path / "archive/été 1.video")
+    assert segment("blue", "--start", "0.1", video="archive/été 1.video") == 0
+    assert read_masks(folder / "masks.json").sentences[0].text == "blue"
+
+
+def test_an_edited_mask_is_dropped_only_on_request(folder, capsys):
+    segment("red")
+    Image.open(folder / "0/00002.png").copy().save(folder / "0/00004.png")
+    segment("blue", "--append")
+    before = contents(folder)
+    assert "0/00004.png was edited" in refusal(capsys, "red")
+    assert contents(folder) == before and segment("red", "--overwrite") == 0
+    (folder / "0/00004.png").write_bytes(before["0/00004.png"][:60])
+    assert segment("red") == 0  # A damaged one is nobody's work.
+
+
 def test_a_preview_numbers_the_candidates_and_draws_no_video(folder, capsys, monkeypatch):
     monkeypatch.delattr(BoxRenderer, "render")
     for sentences in ([], ["red"]):

@@ -61,7 +61,14 @@ def test_a_rerun_does_what_has_changed(clips, capsys):
     main(arguments(clips, "red"))
     write_video(clips / "a.mp4", square_frames(8, (92, 122))[::-1])
     (clips / "out/b/overlay.mp4").unlink()
-    for words, skipped in (["red"], 1), (["red", "--fps", "2"], 0), (["blue", "--fps", "2"], 0):
+    assert main(arguments(clips, "red")) == 1 and (clips / "out/b/overlay.mp4").exists()
+    assert "out/a holds the result of another video" in capsys.readouterr().err
+    (clips / "out/b/overlay.mp4").unlink()
+    for words, skipped in (
+        (["red", "--overwrite"], 1),
+        (["red", "--fps", "2"], 0),
+        (["blue", "--fps", "2"], 0),
+    ):
         capsys.readouterr()
         assert main(arguments(clips, *words)) == 0
         assert capsys.readouterr().out.count("done already") == skipped

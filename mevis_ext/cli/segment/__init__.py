@@ -24,6 +24,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--preview", action="store_true", help="write only a picture of the numbered candidates")
     add("--append", action="store_true", help="add to the video's result, in place of replacing it")
+    add(
+        "--overwrite",
+        action="store_true",
+        help="replace even the result of another video of this name, or corrections made by hand",
+    )
     add_pick_options(parser)
     add_predictor_options(parser)
 

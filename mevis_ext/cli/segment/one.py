@@ -41,8 +41,11 @@ class Segmenter:
         texts = [*sentences, *map(str, checked_picks(picks, source))]
         if args.preview:
             return self._preview(source, sentences)
-        model = digest(self._model, [str(mark) for each in picks for mark in each.marks])
-        folder = OutputFolder(args.output, source, len(texts), args.append)
+        marks = [str(mark) for each in picks for mark in each.marks]
+        model = digest(self._model, marks)
+        folder = OutputFolder(
+            args.output, source, len(texts), marks, append=args.append, overwrite=args.overwrite
+        )
         with folder.held():
             earlier = folder.earlier()
             before = [each.text for each in earlier.sentences] if earlier else []

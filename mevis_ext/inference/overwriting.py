@@ -1,0 +1,40 @@
+"""What a rerun may replace only when it is told to: another video's result, and work by hand."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from mevis_ext.common.errors import InputError
+from mevis_ext.data.video_input import VideoSource, open_video
+from mevis_ext.structures.results import Answer, VideoMasks
+
+_MARKED = "Marked: "
+
+
+def is_same_video(earlier: VideoMasks, source: VideoSource) -> bool:
+    """By content, wherever it lies now and whichever frames are taken of it."""
+    if earlier.digest == source.digest:
+        return True
+    if not (earlier.origin and source.origin) or earlier.origin.excerpt == source.origin.excerpt:
+        return False
+    try:
+        return open_video(source.origin.path, *earlier.origin.excerpt).digest == earlier.digest
+    except InputError:  # It has no such frames.
+        return False
+
+
+def marks_in(answers: Iterable[Answer]) -> list[str]:
+    """Their points and boxes, each as `str` gives it."""
+    reasons = (each for answer in answers for each in answer.reasons if each.startswith(_MARKED))
+    return [mark for each in reasons for mark in each.removeprefix(_MARKED)[:-1].split(", ")]
+
+
+def is_touched_up(path: Path, mask: np.ndarray) -> bool:
+    """Whether a mask's PNG holds other pixels now. One that is damaged holds nobody's work."""
+    try:
+        with Image.open(path) as image:
+            return not np.array_equal(np.asarray(image), mask * np.uint8(255))
+    except (OSError, ValueError, SyntaxError):
+        return False
