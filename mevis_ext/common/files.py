@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from mevis_ext.common.errors import InputError
+from mevis_ext.common.interrupts import uninterrupted
 
 PARTIAL_SUFFIX = ".partial"
 
@@ -42,8 +43,9 @@ def atomic_folder(path: Path) -> Iterator[Path]:
     try:
         yield partial
         if path.exists():  # It may be someone's working folder, so it is filled, not replaced.
-            for each in partial.iterdir():
-                shutil.move(each, path)
+            with uninterrupted():
+                for each in partial.iterdir():
+                    shutil.move(each, path)
         else:
             partial.rename(path)
     finally:

@@ -1,5 +1,6 @@
 """Reading text files as people have them."""
 
+import logging
 from pathlib import Path
 
 from bs4 import UnicodeDammit
@@ -8,6 +9,8 @@ from mevis_ext.common.errors import InputError
 
 # Tried in order. Latin-1 takes any bytes, so nothing is left to a guess, which short files mislead.
 _UNMARKED = ("utf-8", "cp1252", "latin-1")
+
+logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # It warns of every empty file.
 
 
 def read_text(path: Path) -> str:

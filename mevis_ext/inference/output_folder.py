@@ -10,8 +10,9 @@ from pathlib import Path
 
 from mevis_ext.common.errors import InputError
 from mevis_ext.common.files import PARTIAL_SUFFIX
+from mevis_ext.common.interrupts import uninterrupted
 from mevis_ext.common.locking import sole_use
-from mevis_ext.common.swapping import set_aside, uninterrupted
+from mevis_ext.common.swapping import set_aside
 from mevis_ext.data.video_input import VideoSource
 from mevis_ext.inference.overwriting import is_same_video, is_touched_up, marks_in
 from mevis_ext.structures import mask_json

@@ -17,5 +17,9 @@ def test_unmarked_text_is_read_however_short_or_long(encoding):
         assert decode_text(text.encode(encoding)) == text
 
 
+def test_an_empty_file_is_read_without_a_warning(caplog):
+    assert decode_text(b"") == decode_text(b"\xef\xbb\xbf") == "" and not caplog.records
+
+
 def test_bytes_that_windows_leaves_undefined_are_latin_1():
     assert decode_text(b"caf\xe9 \x81") == "café \x81"

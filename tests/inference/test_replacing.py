@@ -13,6 +13,7 @@ from mevis_ext import Box, Pick, Point, Predictor
 from mevis_ext.cli import main
 from mevis_ext.common import swapping
 from mevis_ext.common.errors import InputError
+from mevis_ext.common.files import atomic_folder
 from mevis_ext.data.video_input import open_video
 from mevis_ext.inference.output_folder import OutputFolder
 from mevis_ext.inference.outputs import save_outputs
@@ -144,6 +145,17 @@ def test_a_run_that_ends_while_files_move_leaves_a_whole_result(
         ended_at(outcomes.index(1) - 1, number, replace)
         replace()
     assert os.listdir(folder.parent) == ["clip"] and not list(folder.glob(".*"))
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_ctrl_c_leaves_no_half_export_in_a_folder_that_was_there(tmp_path):
+    def fill():
+        with atomic_folder(tmp_path / "empty") as partial:
+            for name in "abc":
+                (partial / name).touch()
+
+    (tmp_path / "empty").mkdir()
+    assert ended_at(1, signal.SIGINT, fill) and len(os.listdir(tmp_path / "empty")) == 3
 
 
 def test_a_rerun_may_start_inside_the_result(predictor, clip, tmp_path, monkeypatch):

@@ -82,7 +82,8 @@ class RgbConverter:
         scale = min(height / frame.height, width / frame.width)
         fitted = max(1, round(frame.width * scale)), max(1, round(frame.height * scale))
         layout = "rgb48le" if transfer in _HDR_TRANSFERS else "rgb24"
-        rgb = self._reformatter.reformat(frame, *fitted, layout, interpolation=_EXACT).to_ndarray()
+        converted = self._reformatter.reformat(frame, *fitted, layout, interpolation=_EXACT)
+        rgb: np.ndarray = converted.to_ndarray()
         if transfer in _HDR_TRANSFERS:
             rgb = tone_mapped(rgb, transfer)
         if self._alpha_reformatter:

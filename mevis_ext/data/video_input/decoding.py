@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain, dropwhile, islice
 from pathlib import Path
+from typing import cast
 
 import av
 import numpy as np
@@ -74,7 +75,7 @@ def alpha_decoder(stream: av.VideoStream) -> av.VideoCodecContext | None:
         return None
     if name not in av.codecs_available:
         raise InputError(f"this PyAV lacks {name}, which reads transparency. That of PyPI has it.")
-    return av.VideoCodecContext.create(name, "r")
+    return cast(av.VideoCodecContext, av.CodecContext.create(name, "r"))
 
 
 def decode(decoder: av.VideoCodecContext, encoded: Iterator[av.Packet]) -> Iterator[av.VideoFrame]:

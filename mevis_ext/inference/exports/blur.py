@@ -45,8 +45,9 @@ class Blur:
         blurred = self._blurred(pixels, weakest)
         for halvings in stronger:
             union = np.zeros(pixels.shape[:2], bool)
+            rows, columns = map(np.arange, union.shape)
             for mask in self._masks[halvings][frame]:
-                rle.paint(mask, *map(np.arange, union.shape), union)
+                rle.paint(mask, rows, columns, union)
             cover = self._reach.alpha(union).astype(np.uint8)
             cv2.copyTo(self._blurred(pixels, halvings), cover, blurred)
         return blurred
