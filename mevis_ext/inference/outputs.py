@@ -17,6 +17,7 @@ from mevis_ext.inference.overwriting import marks_in
 from mevis_ext.inference.picking import FIRST_MARKED_ID
 from mevis_ext.inference.results import Segmentation
 from mevis_ext.structures import mask_json, rle
+from mevis_ext.structures.object_masks import ObjectMasks
 from mevis_ext.structures.results import Answer, VideoMasks
 from mevis_ext.visualization.candidates import draw_candidates, worth_showing
 from mevis_ext.visualization.mp4 import browser_encoding
@@ -25,7 +26,7 @@ from mevis_ext.visualization.video_writer import Playback, video_writer
 
 PREVIEW_NAME = "preview.png"
 _SIGNATURE = "mevis_ext preview"
-Runs = dict[int, list[rle.Rle | None]]
+Runs = dict[int, ObjectMasks]
 
 
 def save_outputs(
@@ -87,7 +88,8 @@ def _draw(
     folder: Path,
     progress: StageProgress,
 ) -> Runs:
-    source, runs = segmentation.source, Runs({each: [] for each in segmentation.chosen_ids})
+    source = segmentation.source
+    runs = {each: ObjectMasks(len(source)) for each in segmentation.chosen_ids}
     captions = [x.text + ("" if x.objects else " (no match)") for x in (*kept.sentences, *answers)]
     overlay, read = Overlay(captions, source.size), source.reader()
     read_rgba = source.rgba_reader and source.rgba_reader()
@@ -100,8 +102,8 @@ def _draw(
         for index, frame in enumerate(segmentation.frames()):
             for answer, mask in zip(answers, frame.masks, strict=True):
                 (folder / mask_path(answer.id, frame.name)).write_bytes(encode_png(mask))
-            for object_id, mask in frame.objects.items():
-                runs[object_id].append(rle.encode(mask) if mask.any() else None)
+            for object_id, mask in frame.in_view.items():
+                runs[object_id].add(index, rle.encode(mask))
             masks = [*(kept.mask(each, index) for each in kept.sentences), *frame.masks]
             rgba = read_rgba(index) if read_rgba else None
             picture = overlay.draw(read(index), [visible_part(mask, rgba) for mask in masks])
@@ -114,7 +116,7 @@ def _draw(
 
 def _with_masks(answers: Sequence[Answer], runs: Runs, kept: Sequence[Answer]) -> list[Answer]:
     """An object whose id the earlier result gave to other masks gets a new one."""
-    taken = {each.id: list(each.masks) for answer in kept for each in answer.objects}
+    taken = {each.id: each.masks for answer in kept for each in answer.objects}
     ids, free = {}, max([FIRST_MARKED_ID - 1, *taken, *runs]) + 1
     for own, masks in runs.items():
         ids[own] = own if taken.get(own, masks) == masks else free

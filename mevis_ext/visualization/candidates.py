@@ -20,8 +20,7 @@ _TEXT_SIZE = 18
 def worth_showing(tracks: Tracks, chosen: Collection[int]) -> Tracks:
     """Those with the `chosen` ids, and the most prominent of the rest, by rising id."""
     tracks = tracks.to("cpu")
-    areas = (tracks.boxes[..., 2:] - tracks.boxes[..., :2]).clamp(min=0).prod(2)
-    weights, ids = (areas.sqrt() * tracks.presence).sum(1).tolist(), tracks.ids.tolist()
+    weights, ids = [_prominence(tracks, row) for row in range(len(tracks))], tracks.ids.tolist()
     seen = [row for row in range(len(tracks)) if weights[row] > 0]
     rows = sorted(seen, key=lambda row: (ids[row] not in chosen, -weights[row]))[:_MOST]
     return tracks[sorted(rows, key=ids.__getitem__)]
@@ -48,6 +47,11 @@ def draw_candidates(source: VideoSource, tracks: Tracks, chosen: Collection[int]
             Image.fromarray(each), (number % columns * width, number // columns * len(each))
         )
     return sheet
+
+
+def _prominence(tracks: Tracks, row: int) -> float:
+    boxes, presence = (tracks.at(x, row, tracks.frames_of(row)) for x in ("boxes", "presence"))
+    return float((boxes[:, 2:] - boxes[:, :2]).clamp(min=0).prod(1).sqrt() @ presence)
 
 
 def _draw_boxes(tile: Image.Image, tracks: Tracks, frame: int, chosen: Collection[int]) -> None:

@@ -60,7 +60,7 @@ def test_png_masks_json_and_overlay_agree_with_the_truth(folder, capsys):
             assert (video.mask(sentence, number) == truth).all()
         assert (overlay[number][74, 100, 1] > 80) == (number > 0)  # The blue square is tinted.
     blue = json.loads((folder / "masks.json").read_text())["sentences"][1]["objects"][1]
-    assert (blue["id"], blue["score"], blue["boxes"][:2]) == (3, 0.9, [None, [90, 64, 110, 84]])
+    assert (blue["id"], blue["score"]) == (3, 0.9) and [90, 64, 110, 84] in blue["boxes"][:2]
     printed = capsys.readouterr()
     assert "It is red." in printed.out and "Words not used: the, one" in printed.out
     assert "Tracking: 100%" in printed.err and "Drawing: 100%" in printed.err

@@ -96,8 +96,8 @@ class Tab:
             source, tracks = self.candidates
             index = source.index_at(self.source.times[frame])
             for row, track_id in enumerate(tracks.ids.tolist()):
-                if tracks.presence[row, index] > 0:
-                    box = tracks.boxes[row, index].clamp(0, 1).tolist()
+                if tracks.at("presence", row, index) > 0:
+                    box = tracks.at("boxes", row, index).clamp(0, 1).tolist()
                     label = tracks.labels[row] if tracks.labels else "object"
                     boxes.append(
                         {"id": track_id, "label": label, "box": box, "color": color_of(track_id)}

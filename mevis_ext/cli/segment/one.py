@@ -81,7 +81,7 @@ class Segmenter:
         _tell(result, [each.id for each in result.answers])
         tracks = worth_showing(result.candidates, result.chosen_ids)
         for row, track_id in enumerate(tracks.ids.tolist()):
-            first, last = (source.times[i] for i in tracks.presence[row].nonzero()[[0, -1], 0])
+            first, last = (source.times[i] for i in tracks.frames_of(row)[[0, -1]])
             label = tracks.labels[row] if tracks.labels else "object"
             say(f"--object {track_id}: {label}, from {first:.1f} to {last:.1f} s")
         if not len(tracks):

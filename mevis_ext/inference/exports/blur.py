@@ -26,27 +26,27 @@ class Blur:
     """
 
     def __init__(self, saved: SavedResult, matte: Matte) -> None:
-        self._side = max(saved.masks.size)
+        self._saved, self._side = saved, max(saved.masks.size)
         self._reach = Matte(grow=max(matte.grow, 0) + matte.feather)
-        # By the number of halvings, and then by frame.
-        self._masks: dict[int, dict[int, list[rle.Rle]]] = {}
+        self._halvings: dict[int, int] = {}  # By the instance's number.
         # What lies around the objects has no known size, so it gets the strongest blur.
         for instance in () if matte.invert else saved.instances:
-            boxes = (rle.bounding_box(mask) for _, mask in instance.seen())
+            boxes = (rle.bounding_box(mask) for _, mask in instance.masks.seen())
             side = max(max(x1 - x0, y1 - y0) for x0, y0, x1, y1 in boxes) + 2 * max(matte.grow, 0)
-            halvings = min(max(math.floor(math.log2(self._side / side)), 0), _MAX_HALVINGS)
-            for frame, mask in instance.seen():
-                self._masks.setdefault(halvings, defaultdict(list))[frame].append(mask)
+            halvings = math.floor(math.log2(self._side / side))
+            self._halvings[instance.number] = min(max(halvings, 0), _MAX_HALVINGS)
 
     def __call__(self, frame: int, pixels: np.ndarray) -> np.ndarray:
         """The whole frame, uint8 RGB [H, W, 3], blurred at each object as much as that needs."""
-        present = [halvings for halvings, masks in self._masks.items() if frame in masks]
-        weakest, *stronger = sorted(present, reverse=True) or [0]
+        masks: dict[int, list[rle.Rle]] = defaultdict(list)
+        for instance, mask in self._saved.seen_in(frame) if self._halvings else ():
+            masks[self._halvings[instance.number]].append(mask)
+        weakest, *stronger = sorted(masks, reverse=True) or [0]
         blurred = self._blurred(pixels, weakest)
         for halvings in stronger:
             union = np.zeros(pixels.shape[:2], bool)
             rows, columns = map(np.arange, union.shape)
-            for mask in self._masks[halvings][frame]:
+            for mask in masks[halvings]:
                 rle.paint(mask, rows, columns, union)
             cover = self._reach.alpha(union).astype(np.uint8)
             cv2.copyTo(self._blurred(pixels, halvings), cover, blurred)
