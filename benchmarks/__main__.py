@@ -9,8 +9,17 @@ from mevis_ext.common.errors import exit_on_user_error
 
 SPEED = ("mapper", "scoring", "sentences", "annotations", "long_video", "exports")
 # These train or run large models, for minutes each.
-ACCURACY = (
-    *("quickstart", "zero_shot", "speed", "rendering", "runtimes", "describer"),
+SLOW = (
+    *(
+        "accuracy",
+        "jhmdb",
+        "quickstart",
+        "zero_shot",
+        "speed",
+        "rendering",
+        "runtimes",
+        "describer",
+    ),
     *("trajectories", "camera", "look_alikes", "identities", "clicks"),
     *("actions", "frozen_tracks", "released_runs"),
 )
@@ -22,10 +31,10 @@ def main() -> int:
         "names",
         nargs="*",
         metavar="NAME",
-        help=f"by default {', '.join(SPEED)}; also {', '.join(ACCURACY)}",
+        help=f"by default {', '.join(SPEED)}; also {', '.join(SLOW)}",
     )
     names = parser.parse_args().names or SPEED
-    if unknown := set(names) - {*SPEED, *ACCURACY}:
+    if unknown := set(names) - {*SPEED, *SLOW}:
         parser.error(f"there is no benchmark called {unknown.pop()!r}")
     missed = False
     for name in names:
