@@ -82,8 +82,9 @@ class Answerer:
     def _key(self) -> str:
         root = Path(mevis_ext.__file__).parent
         code = sorted(each for each in root.rglob("*") if each.suffix != ".pyc")
-        named = map(Path, [*self.job["plugins"], *self.job["opts"], self.cfg.MODEL.WEIGHTS])
-        files = filter(os.path.isfile, [__file__, *code, *map(os.path.expanduser, named)])
+        named = [*self.job["plugins"], *self.job["opts"], self.cfg.MODEL.WEIGHTS]
+        paths = [Path(__file__), *code, *(Path(os.path.expanduser(each)) for each in named)]
+        files = [each for each in paths if os.path.isfile(each)]
         settings = [self.job[key] for key in ("processor", "draws_candidates")]
         return digest(digest_files(files), self.cfg.dump(), settings)
 

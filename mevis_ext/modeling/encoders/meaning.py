@@ -90,7 +90,7 @@ def _pooling(model: PublicModel) -> str:
         file = optional_file(model.name, path)
         return json.loads(file.read_bytes()) if file else {}
 
-    steps = []
+    steps: list[str] = []
     for module in read("modules.json"):
         kind = module["type"].rpartition(".")[2]
         if kind == "Pooling":
