@@ -77,7 +77,7 @@ def _add_model_config(cfg: CfgNode) -> None:
     cfg.MODEL.ACTIVATION_CHECKPOINTING = False
 
     # How frozen public models run. "pytorch": in float32. "auto": through OpenVINO on a CPU, and
-    # in bfloat16 where the CPU or the GPU has it.
+    # in bfloat16 where the CPU or the GPU has it. A frozen backbone gets only the latter.
     cfg.MODEL.RUNTIME = "pytorch"
 
     cfg.MODEL.TRACKER = CfgNode()
@@ -114,7 +114,7 @@ def _add_query_tracker_config(cfg: CfgNode) -> None:
     # Its input's RGB mean and deviation, from 0 to 255. Empty: those that its publisher states.
     tracker.PIXEL_MEAN = ()
     tracker.PIXEL_STD = ()
-    # Of a plain ViT, such as DINOv2, take the last layer at four scales, not the first four layers.
+    # Of a plain ViT, such as DINOv2, take the last layer at several scales, not the first four.
     tracker.VIT_PYRAMID = True
     # The widths of that small ResNet's four stages.
     tracker.SCRATCH_WIDTHS = (16, 32, 48, 64)
@@ -141,8 +141,10 @@ def _add_query_tracker_config(cfg: CfgNode) -> None:
     tracker.WINDOW = 4
     # A query this likely to be an object may start a track. Half of it continues one.
     tracker.OBJECT_THRESHOLD = 0.5
-    # The most tracks kept for a video: those seen most.
-    tracker.MAX_TRACKS = 50
+    # The most tracks kept for a video: those seen most. 0 keeps all.
+    tracker.MAX_TRACKS = 0
+    # How many tracks of things that are not annotated the selector learns to pass over, in a clip.
+    tracker.DISTRACTORS = 3
 
 
 def _add_motion_selector_config(cfg: CfgNode) -> None:

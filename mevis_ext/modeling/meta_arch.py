@@ -221,9 +221,11 @@ def joined(tracks: Tracks, more: Tracks) -> Tracks:
 
 def _on(tracks: Tracks, own: Tracks, selection: Selection) -> Selection:
     """A selection among the tracks `own`, as one among `tracks`, which hold all that it chose."""
-    same = tracks.ids[:, None] == own.ids
-    chosen = same[:, list(selection.chosen)].any(1).nonzero()[:, 0].tolist()
-    scores = same.float() @ selection.scores.float()
+    rows = {track_id: row for row, track_id in enumerate(tracks.ids.tolist())}
+    places = torch.tensor([rows.get(each, -1) for each in own.ids.tolist()], dtype=torch.int64)
+    scores = torch.zeros(len(tracks))
+    scores[places[places >= 0]] = selection.scores.float().cpu()[places >= 0]
+    chosen = sorted(places[list(selection.chosen)].tolist())
     return replace(selection, scores=scores, chosen=tuple(chosen), log_odds=None)
 
 

@@ -153,7 +153,7 @@ class PublicModel(nn.Module):
                 results = request.infer(arrays, share_inputs=True).to_tuple()
                 return [torch.from_numpy(each) for each in results]
         lowers = self.runtime == "auto" and self.device.type == "cuda" and not exact
-        with torch.autocast(self.device.type, torch.bfloat16, lowers and _gpu_has_bfloat16()):
+        with torch.autocast(self.device.type, torch.bfloat16, lowers and has_bfloat16("cuda")):
             outputs = graph(self.module, *(each.to(self.device) for each in inputs), **options)
         return [each.float() for each in outputs]
 
@@ -287,8 +287,8 @@ def _core() -> Any:
 
 @cache
 def _arithmetic(exact: bool = False) -> dict[str, Any]:
-    """OpenVINO's settings that change results. Without instructions for it, bfloat16 is slower."""
-    if exact or "BF16" not in _core().get_property("CPU", "OPTIMIZATION_CAPABILITIES"):
+    """OpenVINO's settings that change results."""
+    if exact or not has_bfloat16("cpu"):
         return {"INFERENCE_PRECISION_HINT": "f32"}
     # In bfloat16, its fused kernels get SAM 2's encoder wrong by a sixth, and are no faster.
     return {"INFERENCE_PRECISION_HINT": "bf16", "SNIPPETS_MODE": "DISABLE"}
@@ -303,5 +303,8 @@ def _processor() -> list[Any]:
 
 
 @cache
-def _gpu_has_bfloat16() -> bool:
-    return torch.cuda.is_bf16_supported(including_emulation=False)
+def has_bfloat16(device_type: str) -> bool:
+    """Whether it has instructions for that. Without them, bfloat16 is slower than float32."""
+    if device_type == "cpu":
+        return "BF16" in _core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+    return device_type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)

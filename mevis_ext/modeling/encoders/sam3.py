@@ -10,7 +10,7 @@ from torch import Tensor
 
 from mevis_ext.common.errors import InputError
 from mevis_ext.common.pretrained import load_pretrained, quietly
-from mevis_ext.modeling.encoders.runtime import PublicModel, _gpu_has_bfloat16
+from mevis_ext.modeling.encoders.runtime import PublicModel, has_bfloat16
 from mevis_ext.structures import Clip
 
 _POINTER = ("object_pointer", "object_score_logits")
@@ -49,7 +49,7 @@ class Sam3(PublicModel):
         session.processed_frames = frames = _Frames(processor, clip)
         session.video_height, session.video_width = clip.size
         processor.add_text_prompt(session, phrase)
-        lowers = self.runtime == "auto" and self.device.type == "cuda" and _gpu_has_bfloat16()
+        lowers = self.runtime == "auto" and self.device.type == "cuda" and has_bfloat16("cuda")
         outputs = model.propagate_in_video_iterator(session)
         for _ in range(len(clip)):
             with quietly(), torch.autocast(self.device.type, torch.bfloat16, lowers):

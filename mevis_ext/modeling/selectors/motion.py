@@ -28,6 +28,7 @@ _HEAD_WIDTH = 16
 # A word of the wanted cue starts with this head start in attention. Taggers err, so the other
 # words are never shut out.
 _CUE_BIAS = 1.5
+_PLACES_AT_ONCE = 100_000  # Tracks times frames, so that a long video's are never all dense.
 
 
 @dataclass(frozen=True)
@@ -191,6 +192,12 @@ class MotionSelector(Selector):
         return Fit(logits[..., 0], logits[..., 1], is_track)
 
     def _describe(self, tracks: Tracks) -> tuple[Tensor, ...]:
+        step = max(1, _PLACES_AT_ONCE // len(tracks.times))
+        if len(tracks) > step:
+            parts = [
+                self._describe(tracks[row : row + step]) for row in range(0, len(tracks), step)
+            ]
+            return tuple(map(torch.cat, zip(*parts, strict=True)))
         trajectories = trajectory_features(tracks, self.time_scales)
         actions = self.action_input(tracks) if self.action_input else 0 * trajectories[:, :1]
         return *appearance_features(tracks), trajectories, actions, (tracks.presence > 0).any(1)

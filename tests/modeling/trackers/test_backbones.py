@@ -64,13 +64,18 @@ def test_a_resnet_gives_the_features_of_its_classifier():
     torch.testing.assert_close(feature_maps(tracker_with(BACKBONE=name)), theirs, atol=1e-3, rtol=0)
 
 
-def test_a_plain_vit_gives_its_last_layer_at_four_scales():
+def test_a_plain_vit_gives_its_last_layer_at_several_scales():
     name = "facebook/dinov2-small"
     pixels = F.interpolate(processed(name), (4 * 14, 6 * 14), mode="bilinear")
     theirs = hf.AutoModel.from_pretrained(name)(pixels).last_hidden_state[:, 1:]
-    maps = feature_maps(tracker_with(BACKBONE=name))
+    maps = feature_maps(tracker := tracker_with(BACKBONE=name, FREEZE_BACKBONE=True))
+    assert maps[0].requires_grad and not any(
+        x.requires_grad for x in tracker.pretrained_parameters()
+    )
     assert [tuple(each.shape[2:]) for each in maps] == [(16, 24), (8, 12), (4, 6), (2, 3)]
     torch.testing.assert_close(maps[2].flatten(2).mT, theirs, atol=1e-3, rtol=0)
+    tracker.lowers_backbone = True  # As MODEL.RUNTIME auto does.
+    assert (feature_maps(tracker)[2] - maps[2]).norm() < 0.05 * maps[2].norm()
 
 
 def test_a_swin_in_half_precision_loads_from_a_folder_without_the_hub(tmp_path, monkeypatch):

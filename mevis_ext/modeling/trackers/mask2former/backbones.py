@@ -14,7 +14,7 @@ from mevis_ext.common.errors import InputError
 from mevis_ext.common.pretrained import load_pretrained, loading, model_folder
 
 STAGES = ["stage1", "stage2", "stage3", "stage4"]
-_STRIDES = (4, 8, 16, 32)
+_VIT_STRIDES = (8, 16, 32)
 _PATCH_STRIDE = 16  # Frames are scaled so that a ViT's patch covers this many of their pixels.
 _IMAGENET = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
@@ -37,11 +37,15 @@ class _TimmBackbone(nn.Module):
 
 
 class _VitPyramid(nn.Module):
-    """A plain ViT's last layer at four scales, as in ViTDet (Li et al. 2022)."""
+    """A plain ViT's last layer at three scales, below two new convolutions that see edges."""
 
     def __init__(self, vit: Any) -> None:
         super().__init__()
-        self.vit, self.channels = vit, vit.channels * len(_STRIDES)
+        self.vit, self.channels = vit, [32, *vit.channels * len(_VIT_STRIDES)]
+        self.stem = nn.Sequential(
+            *(nn.Conv2d(3, 16, 3, stride=2, padding=1), nn.GroupNorm(4, 16), nn.ReLU()),
+            *(nn.Conv2d(16, 32, 3, stride=2, padding=1), nn.GroupNorm(4, 32), nn.ReLU()),
+        )
         for name, parameter in vit.named_parameters():
             if name.endswith("mask_token"):  # Never used: DistributedDataParallel would wait.
                 parameter.requires_grad_(False)
@@ -50,7 +54,12 @@ class _VitPyramid(nn.Module):
         height, width = pixels.shape[2:]
         size = [side // _PATCH_STRIDE * self.vit.config.patch_size for side in (height, width)]
         (features,) = self.vit(_resized(pixels, size)).feature_maps
-        return ([_resized(features, [height // each, width // each]) for each in _STRIDES],)
+        scaled = [_resized(features, [height // each, width // each]) for each in _VIT_STRIDES]
+        return ([self.stem(pixels), *scaled],)
+
+
+def pretrained_part(backbone: nn.Module) -> nn.Module:
+    return backbone.vit if isinstance(backbone, _VitPyramid) else backbone
 
 
 def load_backbone(name: str, vit_pyramid: bool = True) -> Any:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from typing import Any
 
 import torch
@@ -13,11 +14,13 @@ from torch.nn import functional as F
 from torch.utils.checkpoint import checkpoint
 
 from mevis_ext.common.errors import InputError
+from mevis_ext.common.options import check_choice
 from mevis_ext.data.scene import Scene
+from mevis_ext.modeling.encoders.runtime import has_bfloat16
 from mevis_ext.modeling.events import log_scalar
 from mevis_ext.modeling.precision import full_precision
 from mevis_ext.modeling.stages import TRACKER_REGISTRY, Progress, Tracker
-from mevis_ext.modeling.trackers.mask2former.backbones import pixel_statistics
+from mevis_ext.modeling.trackers.mask2former.backbones import pixel_statistics, pretrained_part
 from mevis_ext.modeling.trackers.mask2former.features import AppearanceEncoder, PlaceCode
 from mevis_ext.modeling.trackers.mask2former.losses import (
     Proposals,
@@ -26,7 +29,11 @@ from mevis_ext.modeling.trackers.mask2former.losses import (
     visible_objects,
 )
 from mevis_ext.modeling.trackers.mask2former.network import new_mask2former, pretrained_mask2former
-from mevis_ext.modeling.trackers.mask2former.tracks import TrackBuilder, matched_tracks
+from mevis_ext.modeling.trackers.mask2former.tracks import (
+    TrackBuilder,
+    distractors,
+    training_tracks,
+)
 from mevis_ext.structures import Clip, Tracks
 
 _STRIDE = 32
@@ -55,16 +62,22 @@ class QueryTracker(Tracker):
         activation_checkpointing: bool = False,
         window: int = 4,
         object_threshold: float = 0.5,
-        max_tracks: int = 50,
+        max_tracks: int = 0,
+        num_distractors: int = 3,
+        runtime: str = "pytorch",
     ) -> None:
         """
         Args:
             network: A `Mask2FormerForUniversalSegmentation`. All its classes count as one.
             pixel_mean, pixel_std: Of red, green and blue, from 0 to 255.
+            runtime: As MODEL.RUNTIME, for a frozen backbone.
         """
         super().__init__()
-        if window < 1:
-            raise InputError(f"MODEL.QUERY_TRACKER.WINDOW is {window}; it must be at least 1.")
+        if window < 1 or min(num_distractors, max_tracks) < 0:
+            raise InputError(
+                "MODEL.QUERY_TRACKER.WINDOW must be at least 1, and DISTRACTORS and MAX_TRACKS at "
+                "least 0."
+            )
         self.mask2former, self.class_head = network.model, network.class_predictor
         self.embedding_dim = network.config.hidden_dim
         # A pretrained decoder starts from the features that it knows.
@@ -76,8 +89,11 @@ class QueryTracker(Tracker):
         self.has_pretrained_backbone = has_pretrained_backbone
         self.activation_checkpointing = activation_checkpointing
         self.window, self.object_threshold, self.max_tracks = window, object_threshold, max_tracks
+        self.num_distractors = num_distractors
+        is_auto = check_choice("MODEL.RUNTIME", runtime, ("auto", "pytorch")) == "auto"
+        self.lowers_backbone = is_auto and freeze_backbone
         if freeze_backbone:
-            self.mask2former.pixel_level_module.encoder.requires_grad_(False)
+            pretrained_part(self.mask2former.pixel_level_module.encoder).requires_grad_(False)
         if len(pixel_mean) != 3 or len(pixel_std) != 3 or min(pixel_std) <= 0:
             raise InputError(
                 "MODEL.QUERY_TRACKER.PIXEL_MEAN and PIXEL_STD each take three numbers, for red, "
@@ -124,21 +140,24 @@ class QueryTracker(Tracker):
             "window": options.WINDOW,
             "object_threshold": options.OBJECT_THRESHOLD,
             "max_tracks": options.MAX_TRACKS,
+            "num_distractors": options.DISTRACTORS,
+            "runtime": cfg.MODEL.RUNTIME,
         }
 
     def pretrained_parameters(self) -> Iterator[nn.Parameter]:
         if self.has_pretrained_backbone:
-            yield from self.mask2former.pixel_level_module.encoder.parameters()
+            yield from pretrained_part(self.mask2former.pixel_level_module.encoder).parameters()
 
     def settings(self, sentences: Sequence[str]) -> dict[str, Any]:
         return {
             "object_threshold": self.object_threshold,
             "max_tracks": self.max_tracks,
             "pixel_statistics": [self.pixel_mean.tolist(), self.pixel_std.tolist()],
+            "bfloat16": self._uses_bfloat16(),
         }
 
     def track(self, clip: Clip, sentences: Sequence[str], progress: Progress) -> Tracks:
-        builder = TrackBuilder(clip.size, self.object_threshold, self.max_tracks)
+        builder = TrackBuilder(clip.size, clip.times, self.object_threshold, self.max_tracks)
         for images in _windows(clip, self.window):
             found = _proposals(self._propose(torch.stack(images)))
             scores, masks = found.objectness[-1].sigmoid(), found.masks[-1].float()
@@ -151,7 +170,7 @@ class QueryTracker(Tracker):
                 for frame in zip(images, scores, masks, found.embeddings, found.keys, strict=True):
                     builder.add(*frame)
             progress(len(images))
-        return builder.finish(clip.times, self.embedding_dim).to(self.pixel_mean.device)
+        return builder.finish(self.embedding_dim).to(self.pixel_mean.device)
 
     def losses(
         self, images: Sequence[Tensor], scenes: Sequence[Scene]
@@ -170,11 +189,16 @@ class QueryTracker(Tracker):
                 losses["loss_class"] = losses["loss_class"] / len(scenes)
                 for name, loss in losses.items():
                     totals[name] += loss
-                tracks.append(matched_tracks(proposals, matches, clip, scene.times, scene.camera))
+                others = distractors(proposals, matches, self.num_distractors)
+                queries = torch.cat([matches, others], dim=1)
+                tracks.append(training_tracks(proposals, queries, clip, scene.times, scene.camera))
                 ious.append(matched_ious(proposals, matches, truth))
         if len(overlaps := torch.cat(ious)):
             log_scalar("train_iou", float(overlaps.mean()))
         return dict(totals), tracks
+
+    def _uses_bfloat16(self) -> bool:
+        return self.lowers_backbone and has_bfloat16(self.pixel_mean.device.type)
 
     def _propose_clips(self, clips: Sequence[Tensor]) -> list[Proposals]:
         """Clips of one size pass through the network together, and none is ever padded."""
@@ -205,9 +229,12 @@ class QueryTracker(Tracker):
         size = tuple(max(2, round(side / _STRIDE)) * _STRIDE for side in pixels.shape[2:])
         if size != pixels.shape[2:]:
             pixels = F.interpolate(pixels, size, mode="bilinear", align_corners=False)
-        stages = self.mask2former.pixel_level_module.encoder(pixels)[0]
+        lowers = self._uses_bfloat16()  # Else the trainer's mixed precision, if any, stays on.
+        with torch.autocast(pixels.device.type, torch.bfloat16) if lowers else nullcontext():
+            stages = self.mask2former.pixel_level_module.encoder(pixels)[0]
+        stages = [each.float() for each in stages]
         with full_precision(pixels.device):  # Deformable attention samples at coordinates.
-            maps = self.mask2former.pixel_level_module.decoder([each.float() for each in stages])
+            maps = self.mask2former.pixel_level_module.decoder(stages)
         decoded = self.mask2former.transformer_module(
             [self.place_code(each) for each in maps.multi_scale_features],
             self.place_code(maps.mask_features),
