@@ -1,11 +1,13 @@
 """Reading config files and command-line overrides."""
 
+import logging
 import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
+from functools import cache, reduce
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +18,9 @@ from mevis_ext.common.errors import InputError
 from mevis_ext.common.plugins import MISSING_HINT
 from mevis_ext.common.text import decode_text
 from mevis_ext.config.defaults import add_mevis_config
+from mevis_ext.config.origins import LAST_LAYER, Origin, Source, flatten, recorded
+
+logger = logging.getLogger(__name__)
 
 _TEXT = "tag:yaml.org,2002:str"
 _NAMES = ("DATASETS.TRAIN", "DATASETS.TEST", "INPUT.AUGMENTATIONS")  # Lists of text.
@@ -23,6 +28,14 @@ _LAYOUT = re.compile(r"^[\xa0 ]+|:\xa0+", re.MULTILINE)  # Web pages keep it wit
 _PACKAGE = Path(__file__).resolve().parent.parent
 # Inside the package when installed, beside it in a checkout.
 SHIPPED_CONFIGS = (_PACKAGE if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent) / "configs"
+# Keys that Detectron2 gained after 0.6, which a dump may hold, with their defaults.
+_LATER_KEYS = {
+    "DATALOADER.REPEAT_SQRT": True,
+    "FLOAT32_PRECISION": "",
+    "SOLVER.BASE_LR_END": 0.0,
+    "SOLVER.NUM_DECAYS": 3,
+    "SOLVER.RESCALE_INTERVAL": False,
+}
 
 
 def default_config() -> CfgNode:
@@ -37,7 +50,7 @@ def load_config(name: str | Path, overrides: Sequence[Any] = ()) -> CfgNode:
     Args:
         overrides: KEY, VALUE, KEY, VALUE, ... as on the command line.
     """
-    cfg = default_config()
+    cfg = _recorded_defaults()
     _merge_file(cfg, find_config(name), ())
     apply_overrides(cfg, overrides)
     return cfg
@@ -48,9 +61,10 @@ def config_from_text(text: str, source: str) -> CfgNode:
 
     Unknown keys are kept: they come from another Detectron2, or from the user's own code.
     """
-    cfg, values = default_config(), _parse(text, source)
+    cfg, values = _recorded_defaults(), _parse(text, source)
     _adopt_unknown_keys(cfg, values)
     _merge(cfg, values, source)
+    _record(cfg, values, Origin(None, file=source))
     return cfg
 
 
@@ -59,10 +73,52 @@ def apply_overrides(cfg: CfgNode, overrides: Sequence[Any]) -> None:
         raise InputError(
             f"overrides come as KEY VALUE pairs, but {overrides[-1]!r} has no partner."
         )
+    recorded(cfg).update(origins_of(cfg))
     for key, value in zip(overrides[::2], overrides[1::2], strict=True):
         for part in reversed(key.split(".")):
             value = {part: value}
         _merge(cfg, value, "the command line")
+        _record(cfg, value, Origin(None, Source.OVERRIDE, LAST_LAYER))
+
+
+def origins_of(cfg: CfgNode) -> dict[str, Origin]:
+    """By dotted key. A value that differs from the recorded one was assigned by a program."""
+    values, record = flatten(cfg), recorded(cfg)
+    if not record:  # It was built in Detectron2's way, perhaps from a shipped file.
+        record.update(_likely_origins(values))
+    return {
+        key: record[key]
+        if key in record and record[key].value == value
+        else Origin(value, Source.OVERRIDE, LAST_LAYER)
+        for key, value in values.items()
+    }
+
+
+@cache
+def shipped_origins() -> list[dict[str, Origin]]:
+    return [recorded(load_config(path)) for path in sorted(SHIPPED_CONFIGS.rglob("*.yaml"))]
+
+
+def _likely_origins(values: dict[str, Any]) -> dict[str, Origin]:
+    """Those that fit these values, from the defaults and the most similar shipped config."""
+
+    def agreeing(origins: dict[str, Origin]) -> dict[str, Origin]:
+        return {key: each for key, each in origins.items() if each.value == values.get(key)}
+
+    defaults = recorded(_recorded_defaults())
+    return agreeing(defaults) | max(map(agreeing, [defaults, *shipped_origins()]), key=len)
+
+
+def _recorded_defaults() -> CfgNode:
+    cfg = default_config()
+    _record(cfg, cfg, Origin(None))
+    return cfg
+
+
+def _record(cfg: CfgNode, given: dict[str, Any], origin: Origin) -> None:
+    values = flatten(cfg)
+    keys = flatten(given).keys() & values.keys()
+    recorded(cfg).update({key: replace(origin, value=values[key]) for key in keys})
 
 
 def find_config(name: str | Path, beside: Path = Path()) -> Path:
@@ -89,10 +145,28 @@ def _merge_file(cfg: CfgNode, path: Path, children: tuple[Path, ...]) -> None:
         raise InputError(f"{path}: its _BASE_ leads back to itself.")
     text = _LAYOUT.sub(lambda found: found[0].replace("\xa0", " "), decode_text(path.read_bytes()))
     values = _parse(text, str(path))
+    source = Source.INHERITED if path.resolve().is_relative_to(SHIPPED_CONFIGS) else Source.FILE
     if "_BASE_" in values:
         base = find_config(str(_plain(values.pop("_BASE_"), as_text=True)), path.parent)
         _merge_file(cfg, base, (*children, path.resolve()))
+    elif {"GLOBAL", "VERSION", "CUDNN_BENCHMARK"} <= values.keys():
+        source = Source.DUMP
+        _drop_other_versions_keys(cfg, values, path)
     _merge(cfg, values, str(path))
+    layer = 1 + max(each.layer for each in recorded(cfg).values())
+    _record(cfg, values, Origin(None, source, layer, str(path.absolute())))
+
+
+def _drop_other_versions_keys(cfg: CfgNode, values: dict[str, Any], path: Path) -> None:
+    """From a dump: the later keys that this Detectron2 lacks, and new ones of its own models."""
+    known, theirs = flatten(cfg), get_cfg().MODEL
+    for key, value in flatten(values).items():
+        *groups, name = key.split(".")
+        is_models = len(groups) > 1 and groups[0] == "MODEL" and groups[1] in theirs
+        if key not in known and (is_models or key in _LATER_KEYS):
+            del reduce(dict.__getitem__, groups, values)[name]
+            if not is_models and _plain(value) != _LATER_KEYS[key]:
+                logger.warning("%s: this Detectron2 has no %s, so it is left out", path, key)
 
 
 class _Loader(yaml.SafeLoader):

@@ -18,15 +18,18 @@ from mevis_ext.common import stopping
 from mevis_ext.common.errors import InputError
 from mevis_ext.common.files import atomic_path
 from mevis_ext.common.locking import sole_use
+from mevis_ext.config.loading import apply_overrides
+from mevis_ext.config.unread import check_keys
 from mevis_ext.data.datasets.catalog import register_config_datasets
 from mevis_ext.engine.console import logging_to
 from mevis_ext.engine.parsed_sets import parsed_once
 from mevis_ext.engine.processes import Cluster, run_in_processes
+from mevis_ext.engine.start import check_is_new
 from mevis_ext.engine.tasks import task_for
 from mevis_ext.engine.trainer import Trainer
 from mevis_ext.evaluation.io.inference_folder import inference_folder
-from mevis_ext.modeling.build import resolve_device
-from mevis_ext.modeling.checkpoint import CheckpointFolder
+from mevis_ext.modeling.build import needs_weights, resolve_device, weights_to_evaluate
+from mevis_ext.modeling.checkpoint import Checkpoint
 
 logger = logging.getLogger(__name__)
 
@@ -40,19 +43,11 @@ def launch_run(
     cfg = cfg.clone()
     cfg.defrost()
     cfg.MODEL.DEVICE = resolve_device(cfg.MODEL.DEVICE)
-    if not eval_only and cluster.size > 1:  # Before any process is started.
-        _check_is_new(cfg, resume)
+    if not (eval_only or resume) and cluster.size > 1:  # Before any process is started.
+        check_is_new(cfg)
     if eval_only and not cfg.DATASETS.TEST:
         raise InputError("--eval-only needs a data set in DATASETS.TEST.")
     return run_in_processes(partial(_run, cfg, resume, eval_only), cluster, cfg.MODEL.DEVICE)
-
-
-def _check_is_new(cfg: CfgNode, resume: bool) -> None:
-    if not resume and CheckpointFolder(cfg.OUTPUT_DIR).paths():
-        raise InputError(
-            f"{cfg.OUTPUT_DIR} already holds checkpoints. Add --resume to continue that run, or "
-            "OUTPUT_DIR and another folder to start afresh."
-        )
 
 
 @contextmanager
@@ -63,7 +58,8 @@ def _holding(cfg: CfgNode, resume: bool) -> Iterator[None]:
         try:
             if comm.is_main_process():
                 stack.enter_context(sole_use(Path(cfg.OUTPUT_DIR), ".mevis-train.lock"))
-                _check_is_new(cfg, resume)
+                if not resume:
+                    check_is_new(cfg)
         except (InputError, OSError) as error:
             refusal = error
         if refusal := comm.all_gather(refusal)[0]:
@@ -88,7 +84,7 @@ def _run(cfg: CfgNode, resume: bool, eval_only: bool) -> dict[str, Any]:
         with parsed_once(cfg.DATASETS.TEST):
             for name in cfg.DATASETS.TEST:
                 task_for(cfg).check_test_set(cfg, name)
-            results = _evaluate(cfg, resume) if eval_only else _train(cfg, resume)
+            results = _evaluate(cfg) if eval_only else _train(cfg, resume)
         for name in cfg.DATASETS.TEST:
             for file_name, kind in _OUTPUTS.items():
                 if (path := inference_folder(cfg, name) / file_name).exists():
@@ -97,8 +93,6 @@ def _run(cfg: CfgNode, resume: bool, eval_only: bool) -> dict[str, Any]:
 
 
 def _train(cfg: CfgNode, resume: bool) -> dict[str, Any]:
-    if resume and CheckpointFolder(cfg.OUTPUT_DIR).paths():
-        cfg.MODEL.WEIGHTS = ""  # The checkpoint replaces them, and they may be gone by now.
     trainer = Trainer(cfg)
     trainer.resume_or_load(resume)
     if comm.is_main_process():
@@ -114,12 +108,17 @@ def _train(cfg: CfgNode, resume: bool) -> dict[str, Any]:
     return trainer.train()
 
 
-def _evaluate(cfg: CfgNode, resume: bool) -> dict[str, Any]:
-    if resume or not cfg.MODEL.WEIGHTS:
-        cfg.MODEL.WEIGHTS = str(CheckpointFolder(cfg.OUTPUT_DIR).latest() or cfg.MODEL.WEIGHTS)
+def _evaluate(cfg: CfgNode) -> dict[str, Any]:
+    weights = weights_to_evaluate(cfg)
+    apply_overrides(cfg, ["MODEL.WEIGHTS", weights])
+    trained = Checkpoint.load(weights, verify=False).config if weights else None
+    check_keys(cfg, "[!M]*", trained=trained)  # The model's are checked as it is built.
     model = Trainer.build_model(cfg)
-    if cfg.MODEL.WEIGHTS:
-        logger.info("evaluating %s", cfg.MODEL.WEIGHTS)
-    elif any(parameter.requires_grad for parameter in model.parameters()):
-        logger.warning("no MODEL.WEIGHTS were given, so these scores are an untrained model's")
+    if weights:
+        logger.info("evaluating %s", weights)
+    elif needs_weights(model):
+        raise InputError(
+            f"this model must be trained first, and {cfg.OUTPUT_DIR} holds no checkpoint. Give "
+            "the run's OUTPUT_DIR, or a checkpoint as MODEL.WEIGHTS."
+        )
     return Trainer.test(cfg, model)

@@ -2,6 +2,7 @@
 
 import math
 from collections import defaultdict
+from typing import Any
 
 import torch
 from detectron2.config import CfgNode
@@ -34,6 +35,19 @@ def build_optimizer(cfg: CfgNode, model: nn.Module) -> torch.optim.Optimizer:
         lr=solver.BASE_LR,
         fused=next(model.parameters()).device.type in ("cpu", "cuda"),
     )
+
+
+def regroup(
+    stored: dict[str, Any], former: torch.optim.Optimizer, optimizer: torch.optim.Optimizer
+) -> dict[str, Any]:
+    """The state that one like `former` stored, for `optimizer`: other rates group it otherwise."""
+    old, new = (
+        [p for group in x.param_groups for p in group["params"]] for x in (former, optimizer)
+    )
+    numbers = [number for group in stored["param_groups"] for number in group["params"]]
+    parameters = dict(zip(numbers, old, strict=True))
+    places = {parameter: place for place, parameter in enumerate(new)}
+    return {"state": {places[parameters[number]]: x for number, x in stored["state"].items()}}
 
 
 def max_gradient_norm(cfg: CfgNode) -> float:

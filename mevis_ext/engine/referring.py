@@ -17,8 +17,6 @@ from mevis_ext.evaluation.io.inference_folder import inference_folder
 from mevis_ext.evaluation.io.run_folder import SUBSET_SUFFIX
 from mevis_ext.modeling.weights import digest_weights
 
-BEST_METRIC = ("referring/J&F", "max")
-
 
 def evaluate(cfg: CfgNode, model: nn.Module, dataset_name: str, videos: int = 0) -> dict[str, Any]:
     """Videos that an interrupted run with the same weights finished are not run again.

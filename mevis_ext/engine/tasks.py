@@ -7,6 +7,7 @@ import numpy as np
 from detectron2.config import CfgNode
 from detectron2.utils.registry import Registry
 
+from mevis_ext.common.errors import InputError
 from mevis_ext.data.datasets.catalog import load_records
 from mevis_ext.data.loaders import mixed_batches
 from mevis_ext.engine import referring
@@ -51,6 +52,17 @@ class Task:
     def picture(self, model: Any, batch: Any) -> np.ndarray:
         """For VIS_PERIOD: uint8 RGB [H, W, 3], of the model in eval mode on a training batch."""
         raise NotImplementedError
+
+    def check_support(self, cfg: CfgNode) -> None:
+        """Refuses the keys whose methods this task lacks."""
+        for key, value, method in (
+            ("VIS_PERIOD", cfg.VIS_PERIOD, "picture"),
+            ("TEST.PERIODIC_VIDEOS", cfg.TEST.PERIODIC_VIDEOS, "evaluate_subset"),
+        ):
+            if value < 0:
+                raise InputError(f"{key} is {value}; it must be 0 or more.")
+            if value and getattr(type(self), method) is getattr(Task, method):
+                raise InputError(f"{key} must be 0 for a {cfg.MODEL.META_ARCHITECTURE}.")
 
 
 @TASK_REGISTRY.register()

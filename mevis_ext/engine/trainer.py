@@ -4,7 +4,6 @@ import copy
 import logging
 from collections import OrderedDict
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -22,6 +21,7 @@ from torch.nn.parallel import DistributedDataParallel
 from mevis_ext.common import stopping
 from mevis_ext.common.errors import InputError
 from mevis_ext.common.plugins import from_plugins
+from mevis_ext.config.unread import check_keys
 from mevis_ext.data import build_test_loader
 from mevis_ext.engine.console import ProgressPrinter, results_table
 from mevis_ext.engine.hooks import (
@@ -31,13 +31,14 @@ from mevis_ext.engine.hooks import (
     PeriodicWriter,
     Visualizer,
 )
-from mevis_ext.engine.optimizer import build_optimizer, max_gradient_norm, mixed_precision
+from mevis_ext.engine.optimizer import build_optimizer, max_gradient_norm, mixed_precision, regroup
+from mevis_ext.engine.start import check_is_new, find_start, load_start
 from mevis_ext.engine.step import StepRunner
 from mevis_ext.engine.tasks import task_for
 from mevis_ext.engine.tracked_clips import build_tracked_loader
 from mevis_ext.modeling import ReferringSegmenter
 from mevis_ext.modeling.build import build_model, resolve_device
-from mevis_ext.modeling.checkpoint import Checkpoint, CheckpointFolder, load_weights
+from mevis_ext.modeling.checkpoint import Checkpoint, CheckpointFolder
 
 logger = logging.getLogger(__name__)
 
@@ -52,17 +53,24 @@ class Trainer(DefaultTrainer):
         # DefaultTrainer's own constructor takes CUDA for granted once there are two processes.
         TrainerBase.__init__(self)
         self.checkpoints = CheckpointFolder(cfg.OUTPUT_DIR)
-        self._predates_actions = False
-        for path in [*self.checkpoints.paths(), cfg.MODEL.WEIGHTS]:
-            with suppress(InputError):  # Whoever loads it says what is wrong with it.
-                origin = Checkpoint.load(path, verify=False)
-                cfg, self._predates_actions = origin.adapted(cfg), origin.predates_actions
-                break
+        cfg = cfg.clone()
+        cfg.defrost()
+        self._start = start = find_start(cfg)
+        check_keys(
+            cfg,
+            trained=start.checkpoint.config if start else None,
+            starts_training=not (start and start.resumes),
+            has_own_code=type(self) is not Trainer,
+        )
         self.cfg = cfg = self.auto_scale_workers(cfg, comm.get_world_size())
         self.task = task_for(cfg)
+        self.task.check_support(cfg)
         device = torch.device(resolve_device(cfg.MODEL.DEVICE))
         data_loader = self.build_train_loader(cfg)  # Before anything is downloaded.
-        self.bare_model = self.build_model(cfg)
+        unloaded = cfg.clone()
+        unloaded.MODEL.WEIGHTS = ""  # `build_model` would take them only if all fit.
+        self.bare_model = self.build_model(unloaded)
+        load_start(self.bare_model, cfg, start)
         optimizer = self.build_optimizer(cfg, self.bare_model)
         if cfg.SOLVER.AMP.ENABLED and device.type == "cpu":
             logger.warning(
@@ -130,20 +138,18 @@ class Trainer(DefaultTrainer):
 
     def resume_or_load(self, resume: bool = True) -> None:
         """With `resume`, continues from OUTPUT_DIR's latest checkpoint, if it has one."""
-        path = self.checkpoints.latest() if resume else None
-        if path is not None:
-            checkpoint = Checkpoint.load(path)
-            load_weights(self.bare_model, self.cfg, checkpoint, path)
+        start = self._start
+        if resume and start and start.resumes:
             try:
-                self.load_state_dict(checkpoint.trainer)
+                self._restore(start.checkpoint)
             except (KeyError, ValueError):
                 raise InputError(
-                    f"the optimiser in {path} does not fit this config. To start from its weights "
-                    "alone, give it as MODEL.WEIGHTS, with another OUTPUT_DIR."
+                    f"the optimiser in {start.path} does not fit this config. To start from its "
+                    "weights alone, give it as MODEL.WEIGHTS, with another OUTPUT_DIR."
                 ) from None
-            self.start_iter = self.steps_taken = checkpoint.iteration + 1
-            self.resumed_from = path
-            logger.info("resuming from %s, after step %d", path, self.start_iter)
+            self.start_iter = self.steps_taken = start.checkpoint.iteration + 1
+            self.resumed_from = start.path
+            logger.info("resuming from %s, after step %d", start.path, self.start_iter)
             if self.start_iter > self.max_iter:
                 logger.warning("that is past SOLVER.MAX_ITER (%d): it ends there", self.max_iter)
         if len(set(comm.all_gather(self.start_iter))) > 1:
@@ -154,20 +160,23 @@ class Trainer(DefaultTrainer):
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         """Rates follow the config, so that a run can be resumed at a lower one."""
-        rates = [(each["initial_lr"], each["weight_decay"]) for each in self.optimizer.param_groups]
+        rates = self.scheduler.base_lrs
         state_dict = copy.deepcopy(state_dict)  # Off the mapped file.
-        for group in state_dict["optimizer"][
-            "param_groups"
-        ]:  # This device's kernel, not that one's.
-            group["fused"] = self.optimizer.defaults.get("fused")
+        state_dict["optimizer"]["param_groups"] = self.optimizer.state_dict()["param_groups"]
         for name, part in self._stateful().items():
             if state_dict[name]:  # The scaler has a state only under float16.
                 part.load_state_dict(state_dict[name])
-        self.scheduler.base_lrs = [rate for rate, _ in rates]
+        self.scheduler.base_lrs = rates
         if self.scheduler.last_epoch < self.max_iter:
-            groups = zip(self.optimizer.param_groups, rates, self.scheduler.get_lr(), strict=True)
-            for group, (initial, decay), current in groups:
-                group.update(initial_lr=initial, weight_decay=decay, lr=current)
+            for group, rate in zip(
+                self.optimizer.param_groups, self.scheduler.get_lr(), strict=True
+            ):
+                group["lr"] = rate
+
+    def _restore(self, checkpoint: Checkpoint) -> None:
+        former = self.build_optimizer(checkpoint.config, self.bare_model)
+        regrouped = regroup(checkpoint.trainer["optimizer"], former, self.optimizer)
+        self.load_state_dict(checkpoint.trainer | {"optimizer": regrouped})
 
     def build_writers(self) -> list[EventWriter]:
         return [
@@ -198,6 +207,9 @@ class Trainer(DefaultTrainer):
 
     def train(self) -> dict[str, Any]:
         """Returns: the last evaluation's results, on the main process."""
+        if self._start and self._start.resumes and not self.resumed_from:
+            check_is_new(self.cfg)
+        self._start = None  # Else its file could not leave the disk.
         if isinstance(self.bare_model, ReferringSegmenter) and self.bare_model.freeze_tracker:
             self.data_loader = build_tracked_loader(self.cfg, self.bare_model)
         if self.start_iter and self.cfg.SEED >= 0:  # Else it would see its first clips again.
@@ -237,7 +249,6 @@ class Trainer(DefaultTrainer):
                 self.state_dict(),
                 self.best_score,
                 self.best_measure,
-                self._predates_actions,
             )
             path = self.checkpoints.save(checkpoint, name, self.cfg.SOLVER.MAX_CHECKPOINTS)
             logger.debug("saved %s", path)
@@ -259,6 +270,9 @@ class Trainer(DefaultTrainer):
 def _scores(
     cfg: CfgNode, model: nn.Module, evaluate: Callable[[CfgNode, nn.Module, str], dict[str, Any]]
 ) -> dict[str, Any]:
+    for name, each in model.named_parameters():
+        if cfg.DATASETS.TEST and not each.isfinite().all():
+            raise InputError(f"the model has weights that are not finite, such as {name}.")
     with inference_context(model), torch.no_grad():
         results = {name: evaluate(cfg, model, name) for name in cfg.DATASETS.TEST}
     if any(results.values()):

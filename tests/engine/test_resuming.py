@@ -1,15 +1,14 @@
 import json
 import re
 import shutil
-from pathlib import Path
 
 import pytest
 import torch
 
 from mevis_ext import Predictor
+from mevis_ext.cli import main
 from mevis_ext.common import stopping
 from mevis_ext.common.errors import InputError
-from mevis_ext.config import load_config
 from mevis_ext.engine.trainer import Trainer
 from mevis_ext.modeling.checkpoint import Checkpoint, CheckpointFolder
 from tests.support.runs import damage, read_metrics, rewrite, train
@@ -68,26 +67,17 @@ def test_a_run_from_another_device_and_detectron2_resumes(run, tiny_scenes):
     assert final.iteration == 4 and final.trainer["optimizer"]["param_groups"][0]["fused"]
 
 
-def test_a_released_run_resumes_under_todays_config_again_and_again(tiny_scenes, tmp_path):
-    train(
-        tiny_scenes,
-        tmp_path,
-        MODEL__MOTION_SELECTOR__ACTIONS=False,
-        SOLVER__MAX_ITER=1,
-        DATASETS__TEST="()",
-    )
-    rewrite(tmp_path / "model_final.pth", lambda content: content.pop("predates_actions"))
-    for steps in (2, 3):
-        train(tiny_scenes, tmp_path, "--resume", SOLVER__MAX_ITER=steps, DATASETS__TEST="()")
-    assert Checkpoint.load(tmp_path / "model_final.pth").iteration == 2
-
-
-def test_a_released_run_of_frozen_tracks_keeps_its_stages():
-    checkpoint = Checkpoint.load(Path(__file__).parents[1] / "format_1/model.pth")
-    checkpoint.config.MODEL.TRACKER.NAME = "DetectorTracker"
-    model = checkpoint.adapted(load_config("mevis/frozen_tracks")).MODEL
-    assert (model.TRACKER.NAME, model.SELECTOR.NAME) == ("DetectorTracker", "MotionSelector")
-    assert model.MOTION_SELECTOR == checkpoint.config.MODEL.MOTION_SELECTOR
+def test_a_run_resumes_as_it_was_trained_whatever_the_shipped_file_says(run, tiny_scenes):
+    sets = ["DATASETS.FOLDERS.tiny", str(tiny_scenes), "DATASETS.TRAIN", "('tiny',)"]
+    options = [*sets, "DATASETS.TEST", "()", "OUTPUT_DIR", str(run), "SOLVER.IMS_PER_BATCH", "1"]
+    # Without decay, the optimiser has other groups.
+    options += ["SOLVER.MAX_ITER", "5", "SOLVER.WEIGHT_DECAY", "0"]
+    before = Checkpoint.load(run / "model_final.pth")
+    assert main(["train", "--config-file", "mevis/small", "--resume", *options]) == 0
+    after = Checkpoint.load(run / "model_final.pth")
+    assert after.iteration == 4 and after.config.INPUT == before.config.INPUT
+    assert after.config.MODEL.QUERY_TRACKER == before.config.MODEL.QUERY_TRACKER
+    assert {int(each["step"]) for each in after.trainer["optimizer"]["state"].values()} == {5}
 
 
 def test_a_second_training_in_one_folder_is_refused(tiny_scenes, tmp_path, monkeypatch, capsys):
