@@ -28,6 +28,8 @@ _LAYOUT = re.compile(r"^[\xa0 ]+|:\xa0+", re.MULTILINE)  # Web pages keep it wit
 _PACKAGE = Path(__file__).resolve().parent.parent
 # Inside the package when installed, beside it in a checkout.
 SHIPPED_CONFIGS = (_PACKAGE if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent) / "configs"
+# Keys of earlier releases, which are passed over.
+_GONE = ("MODEL.DETECTOR_TRACKER.MAX_TRACKS", "MODEL.QUERY_TRACKER.MAX_TRACKS")
 # Keys that Detectron2 gained after 0.6, which a dump may hold, with their defaults.
 _LATER_KEYS = {
     "DATALOADER.REPEAT_SQRT": True,
@@ -158,14 +160,14 @@ def _merge_file(cfg: CfgNode, path: Path, children: tuple[Path, ...]) -> None:
 
 
 def _drop_other_versions_keys(cfg: CfgNode, values: dict[str, Any], path: Path) -> None:
-    """From a dump: the later keys that this Detectron2 lacks, and new ones of its own models."""
+    """From a dump: keys that are gone, and those of a later Detectron2 that this one lacks."""
     known, theirs = flatten(cfg), get_cfg().MODEL
     for key, value in flatten(values).items():
         *groups, name = key.split(".")
         is_models = len(groups) > 1 and groups[0] == "MODEL" and groups[1] in theirs
-        if key not in known and (is_models or key in _LATER_KEYS):
+        if key not in known and (is_models or key in _LATER_KEYS or key in _GONE):
             del reduce(dict.__getitem__, groups, values)[name]
-            if not is_models and _plain(value) != _LATER_KEYS[key]:
+            if key in _LATER_KEYS and _plain(value) != _LATER_KEYS[key]:
                 logger.warning("%s: this Detectron2 has no %s, so it is left out", path, key)
 
 
@@ -220,6 +222,9 @@ def _parse(text: str, source: str) -> dict[str, Any]:
 def _merge(node: CfgNode, values: dict[str, Any], source: str, prefix: str = "") -> None:
     for key, value in values.items():
         name = f"{prefix}{key}"
+        if key not in node and name in _GONE:
+            logger.warning("%s: %s is no longer a key, and has no effect", source, name)
+            continue
         if key not in node and not node.is_new_allowed():
             close = get_close_matches(str(key).upper(), node.keys(), n=1)
             hint = f" Did you mean {prefix}{close[0]}?" if close else f" {MISSING_HINT}"
