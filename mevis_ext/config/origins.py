@@ -40,7 +40,7 @@ class Origin:
 
 def flatten(node: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     """By dotted key. Lists become tuples, as a config does not tell the two apart."""
-    values = {}
+    values: dict[str, Any] = {}
     for key, value in node.items():
         if isinstance(value, Mapping):
             values |= flatten(value, f"{prefix}{key}.")

@@ -172,10 +172,10 @@ def check_keys(
             continue
         said = f"{key} is {origin.value!r}, but {why}".strip()
         must_pass = stored.get(key) == origin.value or (is_dumped and not starts_training)
-        if is_refused and not must_pass and (is_all_ours or key not in _unread()):
+        if is_refused and not must_pass and is_all_ours:
             refused.append(said)
         else:
-            logger.warning("%s", said if is_all_ours else f"{said} Only a plug-in may read it.")
+            logger.warning("%s", said if is_all_ours else f"{said} Only your own code may read it.")
             inherit(cfg, key, origin.value)
     if refused:
         raise InputError(" ".join(refused))

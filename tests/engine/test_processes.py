@@ -41,6 +41,7 @@ def test_weights_stay_equal_when_one_process_has_no_targets(tiny_scenes, tmp_pat
         "DATASETS.TEST": "()",
         "SOLVER.MAX_ITER": 2,
         "SOLVER.STEPS": "(1,)",
+        "VIS_PERIOD": 2,  # The main process draws alone.
         "DATALOADER.NUM_WORKERS": 0,
         "INPUT.MIN_SIZE_TRAIN": "(64,)",
         "INPUT.SAMPLING_FRAME_NUM": 2,

@@ -59,7 +59,7 @@ def load_fitting_weights(
         replaced.append("language_model.*")
     usable = _without(stored, " ".join(replaced))
     if getattr(model, "freeze_tracker", False) and any(fits(x, "tracker.*") for x in expected):
-        _refuse_misfits(*(_without(each, "selector.*") for each in (usable, expected)), source)
+        _refuse_misfits(_without(usable, "selector.*"), _without(expected, "selector.*"), source)
 
     shared = [name for name in expected if name in usable]
     whole = {name: usable[name] for name in shared if usable[name].shape == expected[name].shape}
