@@ -66,7 +66,8 @@ def load_backbone(name: str, vit_pyramid: bool = True) -> Any:
     """A module with `channels`, whose first output is four feature maps, the finest first."""
     from transformers import MODEL_FOR_BACKBONE_MAPPING, AutoConfig
 
-    config, backbone = load_pretrained(AutoConfig, name), None
+    config = load_pretrained(AutoConfig, name)
+    backbone: nn.Module | None = None
     if config.model_type == "timm_wrapper":
         with loading(name):
             backbone = _TimmBackbone(name)
