@@ -42,10 +42,13 @@ def test_tracks_load_whole():
     assert (tracks.masks.get(0, tracks.ids.tolist()) > 0).any()
 
 
-def test_masks_are_written_back_as_they_were(tmp_path):
+def test_masks_are_written_back_whole(tmp_path):
     write_masks(tmp_path / "masks.json", read_masks(STORED / "masks.json"))
     then, now = (json.loads((each / "masks.json").read_text()) for each in (STORED, tmp_path))
-    assert then == now
+    for each in (each for sentence in then["sentences"] for each in sentence["objects"]):
+        each["present"] = [frame for frame, mask in enumerate(each["masks"]) if mask]
+        each |= {key: list(filter(None, each[key])) for key in ("boxes", "masks")}
+    assert then | {"version": 2} == now
 
 
 def test_results_keep_their_fields_and_values(scene, tmp_path, monkeypatch):

@@ -1,31 +1,37 @@
-"""One video's predicted masks as run-length JSON. docs/segmenting.md shows the format."""
+"""One video's predicted masks as run-length JSON. docs/segmenting.md shows the format.
+
+Keys that are not known are passed over, so an optional one needs no new version.
+"""
 
 from dataclasses import asdict
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 from mevis_ext.common.checks import check_unique, expect, naming, parse_json
 from mevis_ext.common.errors import InputError
-from mevis_ext.common.files import write_json
+from mevis_ext.common.json_stream import stream_json
+from mevis_ext.common.text import decode_text
 from mevis_ext.structures import rle
+from mevis_ext.structures.object_masks import ObjectMasks
 from mevis_ext.structures.results import Answer, ChosenObject, Origin, VideoMasks
 
 FILE_NAME = "masks.json"
 FORMAT = "mevis_ext.masks"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # In version 1, an object has a mask or null for every frame.
 
 
 def write_masks(path: str | Path, video: VideoMasks) -> None:
-    sentences = [
+    sentences = (
         {
             "id": sentence.id,
             "text": sentence.text,
             "reasons": list(sentence.reasons),
             "unused_words": list(sentence.unused_words),
-            "objects": [_object_to_json(each) for each in sentence.objects],
+            "objects": map(_object_to_json, sentence.objects),
         }
         for sentence in video.sentences
-    ]
+    )
     content = {
         "format": FORMAT,
         "version": FORMAT_VERSION,
@@ -37,31 +43,49 @@ def write_masks(path: str | Path, video: VideoMasks) -> None:
     }
     if video.origin:
         content["source"] = asdict(video.origin) | {"digest": video.digest, "model": video.model}
-    write_json(path, content)
+    stream_json(path, content)
 
 
 def read_masks(path: str | Path) -> VideoMasks:
     try:
-        return parse_masks(Path(path).read_bytes(), str(path))
+        return parse_masks(decode_text(Path(path).read_bytes()), str(path))
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}.") from None
 
 
 def parse_masks(content: str | bytes, source: str) -> VideoMasks:
     """Checks all of a file's content, down to each mask's runs. Messages name it as `source`."""
-    parsed = parse_json(content, source)
+    parsed = parse_json(content, source, object_hook=_packed)
     with naming(source, "."):
         return _video_from_json(parsed)
 
 
 def _object_to_json(each: ChosenObject) -> dict[str, Any]:
+    masks = ObjectMasks.of(each.masks)
     return {
         "id": each.id,
         "label": each.label,
         "score": round(each.score, 4),
-        "boxes": [None if mask is None else rle.bounding_box(mask) for mask in each.masks],
-        "masks": list(each.masks),
+        "present": list(masks.frames),
+        "boxes": [rle.bounding_box(mask) for _, mask in masks.seen()],
+        "masks": [mask for _, mask in masks.seen()],
     }
+
+
+def _packed(entry: dict[str, Any]) -> dict[str, Any]:
+    """Shrinks an object as soon as it is parsed. Odd masks stay, for the checks to name."""
+    if isinstance(masks := entry.get("masks"), list):
+        entry.pop("boxes", None)  # They follow from the masks.
+        given = [each for each in masks if each is not None]
+        if all(_is_plain(each) and each["size"] == given[0]["size"] for each in given):
+            entry["masks"] = ObjectMasks.of(masks)
+    return entry
+
+
+def _is_plain(mask: Any) -> bool:
+    if not (isinstance(mask, dict) and isinstance(mask.get("size"), list)):
+        return False
+    return isinstance(mask.get("counts"), str) and mask["counts"].isascii()
 
 
 def _video_from_json(content: Any) -> VideoMasks:
@@ -75,7 +99,7 @@ def _video_from_json(content: Any) -> VideoMasks:
     if len(times) != len(frames):
         raise InputError(f"it has {len(times)} times for {len(frames)} frames")
     entries = _field(content, "sentences", list)
-    sentences = [_sentence_from_json(entry, size, frames) for entry in entries]
+    sentences = [_sentence_from_json(entry, size, frames, version) for entry in entries]
     check_unique("sentence", [sentence.id for sentence in sentences])
     source = _source_from_json(content["source"]) if content.get("source") else ()
     return VideoMasks(_field(content, "video", str), size, frames, times, sentences, *source)
@@ -90,31 +114,49 @@ def _source_from_json(entry: Any) -> tuple[Any, ...]:
     return Origin(path, *excerpt), digest, model
 
 
-def _sentence_from_json(entry: Any, size: tuple[int, int], frames: list[str]) -> Answer:
+def _sentence_from_json(
+    entry: Any, size: tuple[int, int], frames: list[str], version: int
+) -> Answer:
     sentence_id = _field(entry, "id", str)
     with naming(f"sentence {sentence_id}"):
+        objects = _field(entry, "objects", list)
         return Answer(
             _field(entry, "text", str),
-            [_object_from_json(each, size, frames) for each in _field(entry, "objects", list)],
+            [_object_from_json(each, size, frames, version) for each in objects],
             _list(entry, "reasons", str) if "reasons" in entry else (),
             _list(entry, "unused_words", str) if "unused_words" in entry else (),
             sentence_id,
         )
 
 
-def _object_from_json(entry: Any, size: tuple[int, int], frames: list[str]) -> ChosenObject:
-    object_id, masks = _field(entry, "id", int), _field(entry, "masks", list)
-    if len(masks) != len(frames):
-        raise InputError(f"object {object_id} has {len(masks)} masks for {len(frames)} frames")
-    for frame, mask in zip(frames, masks, strict=True):
+def _object_from_json(
+    entry: Any, size: tuple[int, int], frames: list[str], version: int
+) -> ChosenObject:
+    object_id, given = _field(entry, "id", int), entry.pop("masks", None)
+    if not isinstance(given, ObjectMasks):
+        expect(given, list, '"masks"')
+    with naming(f"object {object_id}"):
+        present = _present(entry, len(frames)) if version > 1 else range(len(frames))
+    if len(given) != len(present):
+        raise InputError(f"object {object_id} has {len(given)} masks for {len(present)} frames")
+    masks = ObjectMasks(len(frames))
+    for frame, mask in zip(present, given, strict=True):
         if mask is None:
             continue
-        with naming(f"object {object_id}, frame {frame}"):
+        with naming(f"object {object_id}, frame {frames[frame]}"):
             if rle.mask_size(mask) != size:
                 raise InputError(f"the mask's size is {mask['size']}, not {list(size)}")
             rle.run_lengths(mask)
+        masks.add(frame, mask)
     label = None if entry.get("label") is None else _field(entry, "label", str)
     return ChosenObject(object_id, _field(entry, "score", float), label, masks)
+
+
+def _present(entry: Any, count: int) -> list[int]:
+    present = _list(entry, "present", int)
+    if any(one >= other for one, other in pairwise([-1, *present, count])):
+        raise InputError(f'"present" must hold rising numbers from 0 to {count - 1}')
+    return present
 
 
 def _field(entry: Any, key: str, kind: type) -> Any:

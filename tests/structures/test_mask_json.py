@@ -43,8 +43,25 @@ def test_what_is_written_is_read_back(path):
 
 def test_the_file_holds_boxes_and_masks_that_pycocotools_reads(path):
     written = first_object(json.loads(path.read_text()))
-    assert written["boxes"] == [[0, 1, 2, 3], None]
+    assert (written["present"], written["boxes"], len(written["masks"])) == ([0], [[0, 1, 2, 3]], 1)
     assert coco_mask.toBbox(written["masks"][0]).tolist() == [0, 1, 2, 2]
+
+
+def test_version_1_with_a_null_for_each_absence_is_read(path):
+    content = json.loads(path.read_text()) | {"version": 1}
+    for each in content["sentences"][0]["objects"]:
+        masks = dict(zip(each.pop("present"), each["masks"], strict=True))
+        each["masks"] = [masks.get(frame) for frame in range(2)]
+    path.write_text(json.dumps(content))
+    assert read_masks(path) == VIDEO
+
+
+def test_unknown_keys_and_uncompressed_runs_are_read(path):
+    content = json.loads(path.read_text()) | {"review": [{"why": "a gap"}]}
+    first_object(content)["picks"] = []
+    first_object(content)["masks"][0]["counts"] = rle.run_lengths(rle.encode(LEFT)).tolist()
+    path.write_text(json.dumps(content))
+    assert read_masks(path) == VIDEO
 
 
 def test_a_sentences_mask_is_the_union_of_its_objects():
@@ -57,14 +74,20 @@ def test_a_sentences_mask_is_the_union_of_its_objects():
     ("spoil", "message"),
     [
         (lambda c: c.pop("format"), "not a file of masks"),
-        (lambda c: c.update(version=2), "later release"),
+        (lambda c: c.update(version=3), "later release"),
         (lambda c: c.update(size=[10**6, 10**6]), "past the limit"),
         (lambda c: c.update(frames=["a", "a"]), "frame 'a' twice"),
         (lambda c: c.update(times=[0]), "1 times for 2 frames"),
         (lambda c: c.update(sentences=[None]), '"id" must be text'),
         (lambda c: c["sentences"][1].update(id="0"), "sentence '0' twice"),
         (lambda c: first_object(c).update(score="high"), '"score" must be a number'),
-        (lambda c: first_object(c)["masks"].pop(), "sentence 0: object 4 has 1 masks for 2"),
+        (lambda c: first_object(c)["masks"].pop(), "sentence 0: object 4 has 0 masks for 1"),
+        (lambda c: first_object(c).pop("masks"), '"masks" must be a list'),
+        (lambda c: first_object(c).pop("present"), 'object 4: "present" must be a list'),
+        (lambda c: first_object(c).update(present=[2]), "rising numbers from 0 to 1"),
+        (lambda c: first_object(c).update(present=[-1]), "rising numbers from 0 to 1"),
+        (lambda c: first_object(c).update(present=[0, 0]), "rising numbers from 0 to 1"),
+        (lambda c: first_object(c).update(masks=["mask"]), "frame a: .* needs a size"),
         (lambda c: first_object(c)["masks"][0].update(size=[8, 5]), "frame a: the mask's size"),
         (lambda c: first_object(c)["masks"][0].update(counts=[99]), "do not add up"),
     ],
