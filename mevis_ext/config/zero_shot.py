@@ -15,8 +15,6 @@ def add_zero_shot_config(cfg: CfgNode) -> None:
     tracker.THRESHOLD = 0.7
     # How many seconds an object may go unseen and still keep its track.
     tracker.MAX_GAP = 2.0
-    # It has no effect: no track is dropped.
-    tracker.MAX_TRACKS = 200
     # Undo swaps at crossings, and know an object again after a longer gap, an absence or a cut.
     tracker.REIDENTIFY = False
 
