@@ -91,8 +91,8 @@ class SavedResult:
         source = open_video(path, *(origin or Origin("")).excerpt)
         if self._video is None and source.digest != masks.digest:
             raise InputError(
-                f"{path} has changed since it was segmented. Segment it again, or give it as "
-                "--video if its frames are the same."
+                f"{path} has changed since it was segmented. Segment it again with --overwrite, or "
+                "give it as --video if its frames are the same."
             )
         if source.size != masks.size:
             found, made = ("x".join(map(str, size[::-1])) for size in (source.size, masks.size))
