@@ -93,12 +93,13 @@ def describe_tracks(
     ask, read = object_prompter(cfg, describer.tokenizer), video.reader()
     tracks = tracks.to("cpu")
     for row, track_id in enumerate(tracks.ids.tolist()):
-        presence = tracks.presence[row].float().numpy()
+        track = tracks[row]
+        presence = track.presence[0].float().numpy()
         frames = np.flatnonzero(presence > _SEEN * presence.max())
         if len(frames) == 0:
             continue
         times = np.array(video.times)[frames]
-        boxes = tracks.boxes[row].double().clamp(0, 1).numpy()[frames]
+        boxes = track.boxes[0].double().clamp(0, 1).numpy()[frames]
         sample = ask(f"object {track_id}", Tracklet(frames, times, boxes), read)
         x, y = (boxes[0, :2] + boxes[0, 2:]) / 2 * video.size[::-1]
         (sentence,) = describer.describe(Batch.of([sample]))

@@ -10,7 +10,7 @@ from mevis_ext.config import load_config
 from mevis_ext.evaluation import region_similarity
 from mevis_ext.modeling.encoders.runtime import PublicModel
 from mevis_ext.modeling.encoders.sam2 import Frame, History, Prompt
-from mevis_ext.modeling.renderers import Sam2Renderer
+from mevis_ext.modeling.renderers import Sam2Renderer, UpsampleRenderer, in_view
 from mevis_ext.structures import MaskStore
 from tests.support.moving_boxes import FRAMES, Thing, clip_from, texture, tracks_of
 
@@ -68,6 +68,25 @@ def test_draws_objects_that_come_and_go_from_one_encoding_a_frame(renderer, call
     for frame, (drawn, true) in enumerate(zip(masks, truth, strict=True)):
         assert min(map(region_similarity, drawn.numpy(), true)) > 0.8, frame
     assert calls.count(("encode", 1)) == 13  # Twelve with an object, and one to see it gone.
+
+
+def test_a_frame_holds_masks_only_of_the_tracks_in_view(tmp_path):
+    spans = range(2), range(16, FRAMES)
+    tracks = tracks_of(*(Thing("", ((0.5, 0.5),), (0.3,), frames=each) for each in spans))
+    clip, _ = film(tracks)
+    tracks = tracks.with_fields(cuts=torch.arange(FRAMES) == 2)
+    cached = build("MODEL.TRACKER.CACHE", True, "MODEL.TRACKER.CACHE_DIR", tmp_path)
+    for _ in ("drawn", "cached"):
+        assert list(map(list, cached.draw(clip, tracks))) == [[0]] * 2 + [[]] * 14 + [[1]] * 3
+
+
+def test_a_subclass_that_has_its_own_render_is_obeyed():
+    class Everything(UpsampleRenderer):
+        def render(self, clip, tracks):
+            return iter(torch.ones(len(clip), len(tracks), *clip.size, dtype=torch.bool))
+
+    tracks = tracks_of(Thing("", ((0.5, 0.5),)))
+    assert next(in_view.draw(Everything(), film(tracks)[0], tracks))[0].all()
 
 
 def test_after_a_cut_a_look_alike_in_the_same_place_is_not_followed(renderer):

@@ -4,6 +4,8 @@ import pytest
 from matplotlib.cbook import get_sample_data
 
 from mevis_ext import Predictor
+from mevis_ext.common.progress import no_progress
+from mevis_ext.modeling.stages import Wanted
 from tests.support.moving_boxes import Thing, tracks_of
 
 PHOTOGRAPH = get_sample_data("grace_hopper.jpg", asfileobj=False)
@@ -43,6 +45,19 @@ def test_refuses_what_is_absent_and_names_the_nearest_miss(answers):
 def test_an_answer_depends_neither_on_the_wording_nor_on_other_sentences(predictor, answers):
     (alone,) = predictor.segment(PHOTOGRAPH, "the hat").answers
     assert answers[0][0].objects == answers[3][0].objects == alone.objects
+
+
+def test_what_a_search_finds_takes_no_id_of_a_thousand_tracks(predictor, caplog, monkeypatch):
+    known = predictor.candidates(PHOTOGRAPH)
+    clip, tracker = known._prediction.clip, predictor.model.tracker
+    tracks = known.candidates.with_fields(ids=known.candidates.ids + 1000)
+    monkeypatch.setattr(tracker, "followed", 1)
+    monkeypatch.setattr(tracker._namer, "margins", lambda images, *_: 0 * images[:, 0])  # All fit.
+    found = tracker.search(clip, tracks, Wanted(("thing",), "thing", is_one=False), no_progress)
+    (found_id,) = found.ids.tolist()
+    assert found_id >= 2000
+    assert tracker.recall(clip, tracks, found_id, no_progress).boxes.equal(found.boxes)
+    assert "stopped at 1 objects" in caplog.text
 
 
 def test_nothing_is_searched_for_when_a_known_track_fits(predictor, monkeypatch):
