@@ -29,7 +29,7 @@ _PACKAGE = Path(__file__).resolve().parent.parent
 # Inside the package when installed, beside it in a checkout.
 SHIPPED_CONFIGS = (_PACKAGE if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent) / "configs"
 # Keys of earlier releases, which are passed over.
-_GONE = ("MODEL.DETECTOR_TRACKER.MAX_TRACKS", "MODEL.QUERY_TRACKER.MAX_TRACKS")
+_GONE = ("MODEL.DETECTOR_TRACKER.MAX_TRACKS",)
 # Keys that Detectron2 gained after 0.6, which a dump may hold, with their defaults.
 _LATER_KEYS = {
     "DATALOADER.REPEAT_SQRT": True,

@@ -51,7 +51,7 @@ _ADVICE = {
     "SOLVER.BIAS_LR_FACTOR": "Use SOLVER.BASE_LR and SOLVER.BACKBONE_MULTIPLIER.",
     "SOLVER.CLIP_GRADIENTS.*": "Use SOLVER.CLIP_GRADIENTS.CLIP_VALUE, which bounds the L2 norm.",
     "FLOAT32_PRECISION": "Use SOLVER.AMP.ENABLED.",
-    "TEST.DETECTIONS_PER_IMAGE": f"Use {_TRACKER}.NUM_QUERIES or OBJECT_THRESHOLD.",
+    "TEST.DETECTIONS_PER_IMAGE": f"Use {_TRACKER}.MAX_TRACKS.",
     "TEST.AUG.*": "Frames are tested at one size: use INPUT.MIN_SIZE_TEST.",
     "TEST.PRECISE_BN.*": "Batch-norm statistics are frozen.",
     "*": "",
