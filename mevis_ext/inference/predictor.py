@@ -13,7 +13,7 @@ from mevis_ext.data.video_input import VideoSource, open_video
 from mevis_ext.inference.picking import Picker, checked_picks, no_tracks
 from mevis_ext.inference.results import Segmentation, SegmentedFrame
 from mevis_ext.modeling import ReferringSegmenter, VideoPrediction
-from mevis_ext.modeling.build import build_model, load_model
+from mevis_ext.modeling.build import build_model, load_model, needs_weights
 from mevis_ext.modeling.encoders.sam2 import Sam2
 from mevis_ext.modeling.renderers.sam2.guided import GuidedRenderer
 from mevis_ext.structures import Clip, Tracks
@@ -56,10 +56,9 @@ class Predictor:
             model = build_model(cfg)
         if not isinstance(model, ReferringSegmenter):
             raise InputError(f"this model is a {type(model).__name__}, which does not segment.")
-        learns = any(each.requires_grad for each in model.selector.parameters())
-        if learns and weights is None and not cfg.MODEL.WEIGHTS:
+        if needs_weights(model) and weights is None and not cfg.MODEL.WEIGHTS:
             raise InputError(
-                f"{cfg.MODEL.SELECTOR.NAME} must be trained first. Give a checkpoint as weights."
+                "this config's model must be trained first. Give a checkpoint as weights."
             )
         self.cfg, self.model = cfg, model
 
