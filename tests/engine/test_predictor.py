@@ -79,5 +79,5 @@ def test_a_checkpoint_needs_no_config_and_takes_overrides(tiny_run, video, tmp_p
 
 
 def test_a_model_that_was_never_trained_is_refused(tiny_run):
-    with pytest.raises(InputError, match="MotionSelector must be trained first"):
+    with pytest.raises(InputError, match="model must be trained first"):
         Predictor(tiny_run / "config.yaml")
