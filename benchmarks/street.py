@@ -24,6 +24,7 @@ from mevis_ext.inference.outputs import save_outputs
 from mevis_ext.modeling.encoders.sam2 import Frame, History, Prompt, Segment
 from mevis_ext.modeling.proposals.detectors import FEATURE_DIM, Detections
 from mevis_ext.structures.mask_json import FILE_NAME, read_masks
+from mevis_ext.structures.object_masks import ObjectMasks
 
 _SECONDS = (60, 600)
 _FPS = 10
@@ -47,12 +48,13 @@ def measure() -> Iterator[Figure]:
         folders = [Path(name, str(seconds)) for seconds in _SECONDS]
         for folder, seconds in zip(folders, _SECONDS, strict=True):
             _film(folder / "street", seconds)
+        _cost_apart(_segment, folders[0], 1)  # Converting a model, once, takes the most memory.
         yield from _compare("Segmenting", _segment, folders)
         found = read_masks(folders[-1] / "out/street" / FILE_NAME).sentences[0].objects
-        people = {number for frame in range(_SECONDS[-1] * _FPS) for number, _ in _people(frame)}
-        detail = f"{len(found)} tracks of {len(people)} people"
+        masks = sum(len(ObjectMasks.of(each.masks).frames) for each in found)
+        share = masks / (_SECONDS[-1] * _FPS * _IN_VIEW)
         yield Figure(
-            "Tracks drawn for each person", len(found) / len(people), 0.95, "", False, detail
+            "Masks for each person in view", share, 0.95, "", False, f"{len(found)} tracks"
         )
         for format in _EXPORTS:
             yield from _compare(f"Exporting {format}", _export, folders, format)
@@ -61,15 +63,17 @@ def measure() -> Iterator[Figure]:
 def _compare(
     name: str, work: Callable[..., float], folders: Sequence[Path], *arguments: Any
 ) -> Iterator[Figure]:
-    costs = []
-    for folder in folders:
-        # A new process for each, as peak memory never comes down.
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-            costs.append(process.submit(_cost, work, folder, *arguments).result())
+    costs = [_cost_apart(work, folder, *arguments) for folder in folders]
     kinds = ("time", 11, "s"), ("memory", 1.3, "MB")
     for (kind, limit, unit), short, long in zip(kinds, *costs, strict=True):
         detail = f"{long:.1f} {unit} against {short:.1f} {unit}"
         yield Figure(f"{name} ten times the length, {kind}", long / short, limit, "x", True, detail)
+
+
+def _cost_apart(work: Callable[..., float], *arguments: Any) -> tuple[float, float]:
+    """The seconds and the megabytes in a new process, as peak memory never comes down."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        return process.submit(_cost, work, *arguments).result()
 
 
 def _cost(work: Callable[..., float], *arguments: Any) -> tuple[float, float]:
@@ -77,7 +81,7 @@ def _cost(work: Callable[..., float], *arguments: Any) -> tuple[float, float]:
         return work(*arguments), peak_megabytes()
 
 
-def _segment(folder: Path) -> float:
+def _segment(folder: Path, end: float | None = None) -> float:
     """Returns: the seconds, without loading the models."""
     options = {
         "MODEL.DEVICE": "cpu",
@@ -91,13 +95,13 @@ def _segment(folder: Path) -> float:
     select = predictor.model.selector.select
     predictor.model.selector.select = lambda tracks, sentences: select(tracks, sentences)  # type: ignore[method-assign]
 
-    def run(output: str, end: float | None) -> None:
+    def run(end: float | None) -> None:
         source = open_video(folder / "street", end=end, folder_fps=_FPS)
         predictor.model.tracker.detector = _Detector(source.clip(0, 0).keyframes(5))
-        save_outputs(predictor.segment(source, _SENTENCES), folder / output)
+        save_outputs(predictor.segment(source, _SENTENCES), folder / f"out{end or ''}")
 
-    run("warm_up", 2)
-    return cpu_seconds(lambda: run("out", None))
+    run(2)
+    return cpu_seconds(lambda: run(end))
 
 
 def _export(folder: Path, format: str) -> float:
