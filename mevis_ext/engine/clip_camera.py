@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from detectron2.config import CfgNode
 
 from mevis_ext.common.cache import Cache, digest
 from mevis_ext.common.errors import FrameError
+from mevis_ext.common.fingerprint import digest_code
 from mevis_ext.data.datasets.video import DEFAULT_FPS, video_of
 from mevis_ext.data.frames import read_frame, to_tensor
 from mevis_ext.data.loaders import TrainLoader, build_mapper, build_train_loader
@@ -35,6 +36,7 @@ class WithCamera:
 
     mapper: Callable[[Record], Record]
     cache: Cache
+    code: str = field(default_factory=lambda: digest_code(_estimate), init=False)
 
     def __call__(self, record: Record) -> Record:
         mapped = self.mapper(record)
@@ -50,7 +52,7 @@ class WithCamera:
 
     def _poses(self, files: Sequence[str], size: tuple[int, int], stride: int) -> np.ndarray:
         stamps = [(x, os.path.exists(x) and os.path.getmtime(x)) for x in files_of(files)]
-        key = digest("camera poses", stamps, len(files), size, stride)
+        key = digest(self.code, stamps, len(files), size, stride)
         if (stored := self.cache.get("detections", key)) is None:
             self.cache.put("detections", key, stored := _estimate(files, size, stride).tobytes())
         return np.frombuffer(stored).reshape(-1, 3, 3)

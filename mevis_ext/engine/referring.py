@@ -1,6 +1,5 @@
 """Evaluating a referring model on a data set."""
 
-import hashlib
 from contextlib import closing
 from typing import Any
 
@@ -8,6 +7,7 @@ from detectron2.config import CfgNode
 from torch import nn
 
 from mevis_ext.common import stopping
+from mevis_ext.common.cache import digest
 from mevis_ext.common.progress import with_progress_bar
 from mevis_ext.data import build_test_loader
 from mevis_ext.data.datasets.catalog import load_videos
@@ -15,11 +15,11 @@ from mevis_ext.data.datasets.video import Video
 from mevis_ext.evaluation import ReferringEvaluator
 from mevis_ext.evaluation.io.inference_folder import inference_folder
 from mevis_ext.evaluation.io.run_folder import SUBSET_SUFFIX
-from mevis_ext.modeling.weights import digest_weights
+from mevis_ext.modeling.fingerprint import fingerprint
 
 
 def evaluate(cfg: CfgNode, model: nn.Module, dataset_name: str, videos: int = 0) -> dict[str, Any]:
-    """Videos that an interrupted run with the same weights finished are not run again.
+    """Videos that an interrupted run with the same fingerprint finished are not run again.
 
     Args:
         videos: Take only this many, the same each time, and write to `inference/<set>.subset`.
@@ -30,7 +30,7 @@ def evaluate(cfg: CfgNode, model: nn.Module, dataset_name: str, videos: int = 0)
     evaluator = ReferringEvaluator(
         dataset_name,
         inference_folder(cfg, dataset_name + (SUBSET_SUFFIX if subset else "")),
-        fingerprint=_fingerprint(cfg, model),
+        fingerprint=digest(fingerprint(cfg, model, loader.mapper, evaluate), loader.has_target),
         log_prefix=f"{dataset_name}/" if len(cfg.DATASETS.TEST) > 1 else "",
         is_subset=subset is not None,
     )
@@ -51,16 +51,3 @@ def _spread(videos: list[Video], count: int) -> list[Video] | None:
         return None
     by_name = sorted(videos, key=lambda video: video.name)
     return [by_name[(2 * index + 1) * len(videos) // (2 * count)] for index in range(count)]
-
-
-def _fingerprint(cfg: CfgNode, model: Any) -> str:
-    """Covers all that the masks depend on, and not where the model runs."""
-    options = cfg.MODEL.clone()
-    del options["WEIGHTS"], options["DEVICE"]
-    parts = [
-        digest_weights(model),
-        options.dump(),
-        cfg.INPUT.dump(),
-        repr(model.tracker.settings([])),
-    ]
-    return hashlib.sha256("\n".join(parts).encode()).hexdigest()

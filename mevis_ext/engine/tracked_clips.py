@@ -17,7 +17,6 @@ from detectron2.utils import comm
 from mevis_ext.common import stopping
 from mevis_ext.common.cache import digest, mark_used
 from mevis_ext.common.errors import FrameError, InputError, TrainingError
-from mevis_ext.common.files import digest_files
 from mevis_ext.common.progress import with_progress_bar
 from mevis_ext.data.datasets.video import Video, annotated_objects, video_of
 from mevis_ext.data.frames import clip_of, frame_size, read_frame
@@ -35,8 +34,8 @@ from mevis_ext.data.transforms.clip_reader import ClipReader
 from mevis_ext.engine.track_augmentation import cropped, mirrored, roughened
 from mevis_ext.language.mirror import mirror_sentence
 from mevis_ext.modeling import ReferringSegmenter
+from mevis_ext.modeling.fingerprint import fingerprint
 from mevis_ext.modeling.meta_arch import joined
-from mevis_ext.modeling.motion.network import SHIPPED_WEIGHTS
 from mevis_ext.modeling.selectors.correcting import CorrectingSelector, prior_of
 from mevis_ext.modeling.stages import Draft, Supervision
 from mevis_ext.structures import Clip, Tracks
@@ -44,8 +43,6 @@ from mevis_ext.structures.boxes import iou
 
 # A track follows the object whose box it overlaps most, if by this much on average.
 _MIN_IOU = 0.4
-_REVISION = 1  # Raise it when the untrained evidence comes to choose otherwise.
-_IDLE_KEYS = ("WEIGHTS", "DEVICE", "MOTION_SELECTOR")  # The evidence does not depend on these.
 
 
 @dataclass(frozen=True)
@@ -65,11 +62,12 @@ class _Tracked:
 def build_tracked_loader(cfg: CfgNode, model: ReferringSegmenter) -> TrainLoader:
     """Tracks each training video once, which is slow only the first time."""
     skipped = SkippedFrames(cfg.DATALOADER.MAX_SKIPPED_CLIPS, "leaving out a frame")
+    evidence = _evidence_fingerprint(cfg, model)
 
     def load(name: str) -> MapDataset:
         records, mapper = training_records(name), build_mapper(cfg, is_train=False)
         videos = {_key(video): video for video in map(video_of, records)}
-        tracked = _in_turns(videos, lambda video: _track_sound(cfg, model, mapper, video, skipped))
+        tracked = _in_turns(videos, lambda x: _track_sound(model, evidence, mapper, x, skipped))
         # The masks are not kept: they are most of a data set's memory, and have served.
         bare = {key: replace(video, objects=()) for key, video in videos.items()}
         samples = [
@@ -91,6 +89,14 @@ def build_tracked_loader(cfg: CfgNode, model: ReferringSegmenter) -> TrainLoader
     return mixed_batches(cfg, load)
 
 
+def _evidence_fingerprint(cfg: CfgNode, model: ReferringSegmenter) -> str:
+    """Of what makes the priors from the tracks. Empty if the selector takes none."""
+    if not isinstance(model.selector, CorrectingSelector):
+        return ""
+    parts = model.tracker, model.selector.first, _with_priors
+    return fingerprint(cfg, *parts, without="INPUT.* MODEL.MOTION_SELECTOR.*")
+
+
 def _key(video: Video) -> tuple[str, str]:
     # Plain records may hold the same frames, with other objects.
     return video.file_names[0], " ".join(sentence.text for sentence in video.sentences)
@@ -110,17 +116,17 @@ def _in_turns(videos: dict[Any, Video], work: Callable[[Video], Any]) -> dict[An
 
 
 def _track_sound(
-    cfg: CfgNode,
     model: ReferringSegmenter,
+    evidence: str,
     mapper: Callable[[Record], Record],
     video: Video,
     skipped: SkippedFrames,
 ) -> _Tracked | None:
     """Tracks the video without the frames that the mapper would refuse, if any are left."""
     with suppress(FrameError):  # Finding all bad frames takes a pass of its own, so try first.
-        return _track(cfg, model, mapper, video, range(len(video.file_names)))
+        return _track(model, evidence, mapper, video, range(len(video.file_names)))
     frames = _sound_frames(video, skipped)
-    return _track(cfg, model, mapper, video, frames) if frames else None
+    return _track(model, evidence, mapper, video, frames) if frames else None
 
 
 def _sound_frames(video: Video, skipped: SkippedFrames) -> list[int]:
@@ -142,8 +148,8 @@ def _sound_frames(video: Video, skipped: SkippedFrames) -> list[int]:
 
 
 def _track(
-    cfg: CfgNode,
     model: ReferringSegmenter,
+    evidence: str,
     mapper: Callable[[Record], Record],
     video: Video,
     frames: Sequence[int],
@@ -157,10 +163,8 @@ def _track(
     tracks, path = model.track(clip, sentences), model.cache.path(model.tracker, clip, sentences)
     if not path.exists():
         raise TrainingError(f"cannot write tracks to {path.parent}; set MODEL.TRACKER.CACHE_DIR.")
-    if isinstance(model.selector, CorrectingSelector):
-        options = {key: str(value) for key, value in cfg.MODEL.items() if key not in _IDLE_KEYS}
-        weights = digest_files([cfg.MODEL.MOTION_MODEL.WEIGHTS or SHIPPED_WEIGHTS])
-        path = path.with_stem(digest(_REVISION, path.stem, sentences, options, weights))
+    if evidence:
+        path = path.with_stem(digest(evidence, path.stem, sentences))
         try:
             tracks = Tracks.load(path)
             mark_used(path)

@@ -1,41 +1,36 @@
 """Tracks on disk, so that a video's second sentence skips the tracker."""
 
-import hashlib
-import json
 import logging
 from collections.abc import Sequence
 from pathlib import Path
 
-from mevis_ext.common.cache import Cache, mark_used
+from mevis_ext.common.cache import Cache, digest, mark_used
 from mevis_ext.common.errors import InputError
+from mevis_ext.common.fingerprint import digest_code
+from mevis_ext.modeling.fingerprint import resolved
 from mevis_ext.modeling.stages import Progress, Tracker
 from mevis_ext.modeling.weights import digest_weights
 from mevis_ext.structures import Clip, Tracks
-from mevis_ext.structures.tracks import FORMAT_VERSION
 
 logger = logging.getLogger(__name__)
 
 
 class TrackCache:
-    """Keyed by the video's content and the tracker's weights, settings and vocabulary."""
+    """Keyed by the video's content and the tracker's code, weights, settings and vocabulary."""
 
     def __init__(self, folder: str | Path = "") -> None:
         self._store = Cache(folder)
         self.folder = self._store.folders["tracks"]
         self._weights: tuple[object, str] | None = None
+        self._code: dict[frozenset[type], str] = {}
 
     def path(self, tracker: Tracker, clip: Clip, sentences: Sequence[str]) -> Path:
-        key = [
-            FORMAT_VERSION,
-            type(tracker).__name__,
-            self._digest_weights(tracker),
-            tracker.settings(sentences),
-            clip.digest(),
-            [round(time, 4) for time in clip.times],
-            clip.images[0].shape,
-        ]
-        digest = hashlib.sha256(json.dumps(key, sort_keys=True).encode()).hexdigest()
-        return self.folder / f"{digest[:32]}.safetensors"
+        classes = frozenset(map(type, tracker.modules()))
+        if classes not in self._code:
+            self._code[classes] = digest_code(Tracks, *classes)
+        code, settings = self._code[classes], resolved(tracker.settings(sentences))
+        key = digest(code, self._digest_weights(tracker), settings, clip.fingerprint())
+        return self.folder / f"{key}.safetensors"
 
     def track(
         self, tracker: Tracker, clip: Clip, sentences: Sequence[str], progress: Progress

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from torch import Tensor
 
+from mevis_ext.common.cache import digest
 from mevis_ext.structures.limits import check_frames
 
 
@@ -33,6 +34,11 @@ class Clip:
 
     def __len__(self) -> int:
         return len(self.images)
+
+    def fingerprint(self) -> str:
+        """Names all of it. The first frame stands for how a mapper has scaled or changed them."""
+        times = [round(time, 4) for time in (*self.earlier_times, *self.times)]
+        return digest(self.digest(), times, self.size, self.images[0].numpy())
 
     def keyframes(self, fps: float) -> list[int]:
         """The first frame, the last, and about `fps` a second between them. 0 takes every frame.

@@ -85,7 +85,7 @@ class VideoMasks:
         times: Each frame's place in the source, in seconds.
         origin: Where the frames came from, if that was recorded.
         digest: Of those frames, to tell whether they have changed since.
-        model: Names the options that chose the model, to tell whether a rerun would differ.
+        model: For each sentence a digest of all that its answer depends on, with spaces between.
     """
 
     name: str

@@ -5,12 +5,14 @@ import unicodedata
 
 import pytest
 
+from mevis_ext import Pick, Predictor
 from mevis_ext.cli import main
 from mevis_ext.common.errors import InputError
 from mevis_ext.data.video_input.collection import videos_in
 from mevis_ext.inference.sentence_table import read_sentence_table
 from mevis_ext.structures.mask_json import read_masks
 from tests.support.color_stages import COLOR_STAGES, ColorTracker, square_frames
+from tests.support.edits import edited
 from tests.support.media import write_folder, write_video
 
 
@@ -65,13 +67,57 @@ def test_a_rerun_does_what_has_changed(clips, capsys):
     assert "out/a holds the result of another video" in capsys.readouterr().err
     (clips / "out/b/overlay.mp4").unlink()
     for words, skipped in (
-        (["red", "--overwrite"], 1),
+        (["red", "--overwrite"], 0),
+        (["red"], 3),
         (["red", "--fps", "2"], 0),
         (["blue", "--fps", "2"], 0),
     ):
         capsys.readouterr()
         assert main(arguments(clips, *words)) == 0
         assert capsys.readouterr().out.count("done already") == skipped
+
+
+@pytest.fixture
+def is_skipped(clips, capsys):
+    write_folder(clips / "a", square_frames(2))
+
+    def run(*words, opts=()):
+        capsys.readouterr()
+        assert main([*arguments(clips, *map(str, words)), *opts]) == 0
+        return "done already" in capsys.readouterr().out
+
+    return run
+
+
+def test_a_rerun_follows_a_base_config_a_plugin_and_the_frames_names(clips, is_skipped, tmp_path):
+    (tmp_path / "mine.yaml").write_text("_BASE_: team.yaml")
+    words = "red", "--config-file", tmp_path / "mine.yaml"
+    for size, skipped in ((500, False), (500, True), (600, False)):
+        (tmp_path / "team.yaml").write_text(f"_BASE_: zero_shot\nINPUT: {{MAX_SIZE_TEST: {size}}}")
+        assert is_skipped(*words) == skipped
+    last = max((clips / "a").iterdir())
+    last.rename(last.with_stem("99"))
+    assert not is_skipped(*words) and (clips / "out/a/0/99.png").exists()
+    with edited("support/color_stages.py"):
+        assert not is_skipped(*words) and is_skipped(*words)
+
+
+def test_each_appended_answer_keeps_the_options_that_it_was_made_with(clips, is_skipped):
+    assert not is_skipped("red", opts=["MODEL.SELECTOR.THRESHOLD", "0.9"])
+    assert not is_skipped("blue", "--append") and is_skipped("blue", "--append")
+    assert not is_skipped("red", "blue")
+    assert not is_skipped("red blue", "--append") and is_skipped("red", "blue", "red blue")
+    assert results(clips) == {"a": ["red", "blue", "red blue"]}
+
+
+def test_a_rerun_follows_a_correction_to_another_object(is_skipped, monkeypatch):
+    segment = Predictor.segment  # Drawing a correction would take SAM 2.
+    monkeypatch.setattr(
+        Predictor, "segment", lambda *x, picks: segment(*x, picks=[Pick(of=p.of) for p in picks])
+    )
+    red, blue, correction = ("--object", 7), ("--object", 3), ("--exclude", "5,50")
+    assert not is_skipped(*red, *correction, *blue) and is_skipped(*red, *correction, *blue)
+    assert not is_skipped(*red, *blue, *correction)
 
 
 def test_a_table_gives_each_video_its_sentences(clips, capsys):

@@ -21,6 +21,7 @@ from mevis_ext.modeling.motion.compensation import steady_path
 from mevis_ext.modeling.motion.network import SHIPPED_WEIGHTS
 from mevis_ext.modeling.stages import Draft
 from mevis_ext.structures import Tracks
+from tests.support.edits import edited
 from tests.support.moving_boxes import Thing, clip_from, texture, tracks_of
 from tests.support.runs import tiny_overrides
 
@@ -102,7 +103,9 @@ def test_augmented_tracks_tell_the_same_story():
         assert 0 < (part.boxes - tracks.boxes[:, first : first + len(frames)]).abs().max() < 0.03
 
 
-def test_priors_follow_the_motion_weights_and_stay_fresh_while_used(tiny_scenes, tmp_path):
+def test_priors_follow_the_evidences_weights_and_code_and_stay_fresh_while_used(
+    tiny_scenes, tmp_path
+):
     register_mevis_folder("tiny", tiny_scenes)
     weights, cache = tmp_path / "motion.safetensors", tmp_path / "cache"
     changes = {"MODEL.SELECTOR.NAME": "CorrectingSelector", "MODEL.MOTION_MODEL.WEIGHTS": weights}
@@ -119,6 +122,9 @@ def test_priors_follow_the_motion_weights_and_stay_fresh_while_used(tiny_scenes,
     loader = build_tracked_loader(cfg, model)
     priors = set(cache.glob("*.safetensors")) - before
     assert len(priors) == 3
+    with edited("selectors/evidence/weighing.py"):
+        build_tracked_loader(cfg, model)
+    assert len(set(cache.glob("*.safetensors")) - before - priors) == 3
     for path in priors:
         os.utime(path, (0, 0))
     next(iter(loader))

@@ -13,11 +13,15 @@ from detectron2.utils.events import EventStorage
 
 from mevis_ext.common.errors import InputError
 from mevis_ext.config import load_config
+from mevis_ext.data import loaders
 from mevis_ext.data.datasets.catalog import load_videos
 from mevis_ext.engine import referring
 from mevis_ext.evaluation import evaluator as evaluator_module
 from mevis_ext.evaluation.io.run_folder import RunFolder
+from mevis_ext.modeling.build import build_model
 from tests.support.box_predictions import prediction, process, started
+from tests.support.color_stages import COLOR_STAGES
+from tests.support.edits import edited
 
 WRONG = [(1,), (1,), (0,), (0,)]
 
@@ -133,6 +137,33 @@ def test_an_evaluator_that_was_abandoned_for_another_writes_no_more(root, tmp_pa
     assert finish(second)["referring"]["J&F"] == 100
 
 
+def test_an_evaluation_goes_on_only_while_its_answers_would_be_the_same(root, monkeypatch):
+    def videos_run():
+        """The last video stops it."""
+        seen = []
+
+        def forward(inputs):
+            seen.append(video := inputs[0]["video"])
+            if video.name == last.name:
+                raise KeyboardInterrupt
+            return [prediction(video)]
+
+        monkeypatch.setattr(model, "forward", forward)
+        with pytest.raises(KeyboardInterrupt):
+            referring.evaluate(cfg, model, "mevis_val")
+        return len(seen)
+
+    cfg = load_config("zero_shot", ["OUTPUT_DIR", "run", *COLOR_STAGES])
+    model = build_model(cfg)
+    _, last = loaders.build_test_loader(cfg, "mevis_val").videos
+    assert [videos_run(), videos_run()] == [2, 1]
+    with edited("support/color_stages.py"):
+        assert [videos_run(), videos_run()] == [2, 1]
+        has_target = loaders.always_has_target
+        monkeypatch.setattr(loaders, "always_has_target", lambda *x: not has_target(*x))
+        assert videos_run() == 2
+
+
 def test_a_training_waits_for_the_folder(root, tmp_path, monkeypatch):
     other = elsewhere(started, "mevis_val", tmp_path / "out")
     monkeypatch.setattr(evaluator_module.time, "sleep", lambda _: finish(other))
@@ -147,7 +178,7 @@ def test_a_subset_neither_replaces_nor_passes_for_the_whole(root, monkeypatch, r
     def model(inputs):
         return [prediction(inputs[0]["video"])]
 
-    monkeypatch.setattr(referring, "_fingerprint", lambda *_: "")
+    monkeypatch.setattr(referring, "fingerprint", lambda *_: "")
     cfg, whole = load_config("quickstart", ["OUTPUT_DIR", "run"]), Path("run/inference", dataset)
     referring.evaluate(cfg, model, dataset)
     before = shown(whole)

@@ -116,6 +116,7 @@ def test_what_is_transparent_is_read_as_white(tmp_path, name):
     source = open_video(write_transparent(tmp_path / name, frames))
     shown = source.reader()(len(source) - 1)
     assert shown[56:, 72:].min() > 250 and abs(shown[:30].mean() - 40) < 3
+    assert np.array_equal(source.clip(0, 0).pixels(len(source) - 1), shown)  # For the models.
 
 
 def test_transparent_webm_is_read_in_any_order(tmp_path):

@@ -27,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--overwrite",
         action="store_true",
-        help="replace even the result of another video of this name, or corrections made by hand",
+        help="redo what is done already, and replace even another video's result or work by hand",
     )
     add_pick_options(parser)
     add_predictor_options(parser)

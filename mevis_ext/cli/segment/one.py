@@ -3,7 +3,7 @@
 import argparse
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from textwrap import indent
 
@@ -12,7 +12,6 @@ from mevis_ext.cli.predictor_options import build_predictor
 from mevis_ext.cli.terminal import say
 from mevis_ext.common.cache import digest
 from mevis_ext.common.errors import InputError
-from mevis_ext.common.files import digest_files
 from mevis_ext.common.progress import progress_bar
 from mevis_ext.common.usage import usage_line
 from mevis_ext.data.video_input import VideoSource, open_video
@@ -21,7 +20,10 @@ from mevis_ext.inference.outputs import save_outputs, save_preview
 from mevis_ext.inference.picking import checked_picks
 from mevis_ext.inference.predictor import Predictor
 from mevis_ext.inference.results import Segmentation
+from mevis_ext.modeling.fingerprint import fingerprint, settings_of
 from mevis_ext.structures import mask_json
+from mevis_ext.structures.picks import Pick
+from mevis_ext.structures.results import VideoMasks
 from mevis_ext.visualization.candidates import worth_showing
 
 
@@ -42,27 +44,28 @@ class Segmenter:
         if args.preview:
             return self._preview(source, sentences)
         marks = [str(mark) for each in picks for mark in each.marks]
-        model = digest(self._model, marks)
         folder = OutputFolder(
             args.output, source, len(texts), marks, append=args.append, overwrite=args.overwrite
         )
         with folder.held():
             earlier = folder.earlier()
             before = [each.text for each in earlier.sentences] if earlier else []
-            same = earlier and (earlier.digest, earlier.model) == (source.digest, model)
-            is_there = (before[-len(texts) :] if args.append else before) == texts
-            if skips_done and same and is_there and folder.is_whole():
+            asked = slice(-len(texts) if args.append else 0, None)
+            keys = partial(self._keys, source, sentences, picks)  # They need the model.
+            may_skip = skips_done and (args.append or not args.overwrite) and before[asked] == texts
+            if may_skip and folder.is_whole() and _keys_in(earlier)[asked] == keys():
                 return say(f"{source.name}: done already")
             folder.check()
             _introduce(source)
             if before and not args.append:
                 listed = ", ".join(f'"{each}"' for each in before)
                 say(f"This replaces the result for {listed}. With --append, it would be kept.")
+            recorded = [*(_keys_in(earlier) if args.append else ()), *keys()]
             with progress_bar() as progress:
                 result = self._predictor.segment(source, sentences, progress, picks=picks)
             _tell(result, folder.new_ids())
             with progress_bar() as progress:
-                save_outputs(result, folder, progress, model=model)
+                save_outputs(result, folder, progress, model=" ".join(recorded))
         say(f"Masks: {folder.path}\nOverlay: {folder.path / OVERLAY_NAME}")
 
     def _open(self, path: Path, name: str) -> VideoSource:
@@ -96,11 +99,22 @@ class Segmenter:
             raise ModelError(str(error)) from error
 
     @cached_property
-    def _model(self) -> str:
-        args = self._args
-        given = [each for each in (args.config_file, args.weights) if each]
-        files = [x for x in (Path(each).expanduser() for each in given) if x.is_file()]
-        return digest(given, digest_files(files), args.opts)
+    def _fingerprint(self) -> str:
+        return fingerprint(self._predictor.cfg, self._predictor.model, self)
+
+    def _keys(self, source: VideoSource, sentences: list[str], picks: list[Pick]) -> list[str]:
+        """For each answer, a digest of all that it depends on."""
+        asked = [*sentences, *(each.of for each in picks if isinstance(each.of, str))]
+        # An open vocabulary makes an answer depend on the sentences that are asked with it.
+        vocabulary = settings_of(self._predictor.model.tracker, [each.lower() for each in asked])
+        video = digest(self._fingerprint, vocabulary, source.digest, list(source.frame_names))
+        return [digest(video, repr(each)) for each in (*sentences, *picks)]
+
+
+def _keys_in(result: VideoMasks | None) -> list[str]:
+    """Those that its answers were made under. Only this command records them."""
+    keys, count = (result.model.split(), len(result.sentences)) if result else ([], 0)
+    return keys if len(keys) == count else ["unknown"] * count
 
 
 def _introduce(source: VideoSource) -> None:

@@ -2,17 +2,20 @@
 
 import hashlib
 import math
+import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 import numpy as np
 from detectron2.data.transforms import ResizeShortestEdge
 from torch import Tensor
 
+from mevis_ext.common.cache import digest
 from mevis_ext.common.errors import InputError
 from mevis_ext.common.files import digest_files
+from mevis_ext.common.fingerprint import digest_code
 from mevis_ext.data.frames import LazyFrames, to_tensor
 from mevis_ext.data.video_input.colors import Colors
 from mevis_ext.data.video_input.transparency import Reader
@@ -70,18 +73,18 @@ class VideoSource:
 
     def clip(self, min_size: int, max_size: int) -> Clip:
         """The frames as a model takes them. A `min_size` of 0 keeps their size."""
-        read = (self.rgba_reader or self.reader)()
+        read = self.reader()
         resize = ResizeShortestEdge(min_size, max_size, "choice")
 
         def resized(index: int) -> Tensor:
-            pixels = read(index)[..., :3]
+            pixels = read(index)
             return to_tensor(resize.get_transform(pixels).apply_image(pixels))
 
         return Clip(
             images=LazyFrames(resized, len(self)),
             times=[time - self.times[0] for time in self.times],
             size=self.size,
-            digest=lambda: self.digest,
+            digest=lambda: digest(self.digest, _decoding_code()),
             earlier_times=[time - self.times[0] for time in self.earlier_times],
         )
 
@@ -109,6 +112,11 @@ class VideoSource:
     def digest(self) -> str:
         """Names the files' content and the frames that are taken of them."""
         return hashlib.sha256(f"{digest_files(self.files)}{list(self.times)}".encode()).hexdigest()
+
+
+@cache
+def _decoding_code() -> str:
+    return digest_code(sys.modules[__package__])
 
 
 @dataclass(frozen=True)

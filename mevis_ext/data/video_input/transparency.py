@@ -20,5 +20,5 @@ def on_white(read: Reader) -> Reader:
 
 
 def visible_part(mask: np.ndarray, rgba: np.ndarray | None) -> np.ndarray:
-    """Models read the stored colours, so a mask may outline what the transparency hides."""
+    """A mask may reach under the transparency, and in an old result outline what that hides."""
     return mask if rgba is None else mask & (rgba[..., 3] > 0)

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 import shutil
 from contextlib import suppress
 from dataclasses import asdict
@@ -31,7 +30,7 @@ class VideoFiles:
 
     Args:
         masks, records: The folders for its masks, and for what lets a later run go on.
-        fingerprint: Stands for the weights and the config. Empty: nothing is ever continued.
+        fingerprint: Stands for the model. Empty: nothing is ever continued.
     """
 
     def __init__(self, masks: Path, records: Path, fingerprint: str) -> None:
@@ -83,8 +82,8 @@ class VideoFiles:
 
     def _key(self, video: Video) -> str:
         """A hash of everything that the video's masks and scores depend on."""
-        stamps = [(s.st_size, s.st_mtime_ns) for s in map(os.stat, files_of(video.file_names))]
-        inputs = (self._fingerprint, video.sentences, list(video.frame_names), video.fps, stamps)
+        frames = digest_files(files_of(video.file_names)), list(video.frame_names)
+        inputs = (self._fingerprint, video.sentences, frames, video.fps)
         hashed = hashlib.sha256(
             repr((inputs, video.scored_frames, video.annotated_frames)).encode()
         )

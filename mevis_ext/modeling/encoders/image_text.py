@@ -15,7 +15,6 @@ from torch.nn import functional as F
 from mevis_ext.common.cache import Cache, digest, result_cache
 from mevis_ext.common.errors import InputError
 from mevis_ext.common.pretrained import load_pretrained
-from mevis_ext.data.frames import to_tensor
 from mevis_ext.modeling.encoders.runtime import PublicModel, fast_tokenizer
 
 _WORD_TABLE = "text_model.embeddings.token_embedding.weight"
@@ -54,8 +53,9 @@ class ImageText(PublicModel):
         if self.cache and (stored := self.cache.get_tensors("appearance", key)):
             return stored["embedding"]
         method = cv2.INTER_AREA if len(picture) > side else cv2.INTER_CUBIC
-        pixels = to_tensor(cv2.resize(picture, (side, side), interpolation=method))
-        embedding = self.run(_image, pixels[None].float(), side=side)[0][0].cpu()
+        pixels = cv2.resize(picture, (side, side), interpolation=method)
+        planes = torch.from_numpy(pixels).permute(2, 0, 1).contiguous()
+        embedding = self.run(_image, planes[None].float(), side=side)[0][0].cpu()
         if self.cache:
             self.cache.put_tensors("appearance", key, {"embedding": embedding})
         return embedding

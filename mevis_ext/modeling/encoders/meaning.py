@@ -25,6 +25,10 @@ class Meanings:
         self._model = PublicModel(name, partial(_load, name), runtime)
         self._known: dict[str, Tensor] = {}
 
+    @property
+    def digest(self) -> str:
+        return self._model.digest
+
     def embed(self, phrases: Sequence[str]) -> Tensor:
         """Returns: [len(phrases), D], unit vectors whose products are similarities."""
         if len(self._known) > _MAX_KEPT:
@@ -57,6 +61,10 @@ class WordStates:
     def __init__(self, name: str, runtime: str = "pytorch") -> None:
         self._model = PublicModel(name, partial(_load, name), runtime)
         self.width = 2 * self._model.config["hidden_size"]
+
+    @property
+    def digest(self) -> str:
+        return self._model.digest
 
     def embed(self, sentences: Sequence[Sequence[str]]) -> Tensor:
         """Returns: [len(sentences), the most words, width], with zeros for padding."""

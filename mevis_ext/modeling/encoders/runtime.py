@@ -21,6 +21,7 @@ from torch import Tensor, nn
 
 from mevis_ext.common.cache import converted_models, digest
 from mevis_ext.common.cancelling import check_cancelled
+from mevis_ext.common.fingerprint import digest_code, digest_path
 from mevis_ext.common.options import check_choice
 from mevis_ext.common.pretrained import load_pretrained, loading, model_folder, quietly
 
@@ -31,6 +32,7 @@ Graph = Callable[..., Sequence[Tensor]]
 _MANY_TEXTS = 500
 Model = TypeVar("Model")
 _SHARED: WeakValueDictionary[Any, Any] = WeakValueDictionary()
+_code_of = cache(digest_code)
 
 
 class PublicModel(nn.Module):
@@ -61,7 +63,7 @@ class PublicModel(nn.Module):
         except (OSError, ValueError):
             with loading(name):
                 raise
-        self._identity = digest(_files_of(self.folder), settings, version("transformers"))
+        self._identity = digest(digest_path(self.folder), settings, digest_code(self, loader))
         self._compiled: dict[Any, Any] = {}
         self.register_buffer("_anchor", torch.empty(0), persistent=False)
         self.alive.add(self)
@@ -82,7 +84,7 @@ class PublicModel(nn.Module):
 
     @property
     def digest(self) -> str:
-        """Names the weights and the arithmetic, for the caches of results."""
+        """Names the weights, the code and the arithmetic, for the caches of results."""
         arithmetic = _arithmetic() if self.is_converted else self.device.type
         return digest(self._identity, self.runtime, arithmetic)
 
@@ -111,12 +113,12 @@ class PublicModel(nn.Module):
 
     def facts(self, find: Callable[[Any], Any]) -> Any:
         """What `find` says of this model, as JSON. It is kept, so that knowing it loads nothing."""
-        key = digest(self._identity, _source_of(find))
+        key = digest(self._identity, _code_of(find))
         return json.loads(bytes(_made_once(key, lambda: json.dumps(find(self)).encode())))
 
     def table(self, embed: Callable[[Sequence[str]], Tensor], texts: Sequence[str]) -> Tensor:
         """`embed(texts)`, on the CPU, for texts that every run needs. It is kept too."""
-        key = digest(self.digest, _source_of(getattr(embed, "__func__", embed)), list(texts))
+        key = digest(self.digest, _code_of(getattr(embed, "__func__", embed)), list(texts))
 
         def make() -> bytes:
             if len(texts) > _MANY_TEXTS:
@@ -161,7 +163,7 @@ class PublicModel(nn.Module):
         self, graph: Graph, inputs: Sequence[Tensor], shapes: Any, exact: bool, options: Any
     ) -> Any:
         """Returns: OpenVINO's handle on the graph, or None if it cannot be converted."""
-        call = json.dumps([_source_of(graph), shapes, exact, options])
+        call = json.dumps([_code_of(graph), shapes, exact, options])
         if call not in self._compiled:
             settings = _arithmetic(exact) | {
                 "INFERENCE_NUM_THREADS": torch.get_num_threads(),
@@ -251,19 +253,6 @@ def _made_once(key: str, make: Callable[[], bytes]) -> memoryview:
             store.put("models", key, made := make())
             content = store.map("models", key) or memoryview(bytearray(made))
     return content
-
-
-def _files_of(folder: Path) -> Any:
-    if folder.parent.name == "snapshots":  # The hub's cache names the folder by its commit.
-        return folder.name
-    files = {path.name: path.stat() for path in folder.iterdir() if path.is_file()}
-    return [str(folder.resolve()), {n: (s.st_size, s.st_mtime_ns) for n, s in files.items()}]
-
-
-@cache
-def _source_of(function: Any) -> str:
-    """Changes with the function's file, which holds its helpers too."""
-    return digest(function.__qualname__, Path(function.__code__.co_filename).read_text("utf-8"))
 
 
 @cache

@@ -24,8 +24,6 @@ from mevis_ext.modeling.trackers.association.stitching import stitch
 from mevis_ext.structures import Clip, Timeline, Tracks
 from mevis_ext.structures.labels import COLORS, COMMON_CLASSES
 
-# Raise it when the same settings come to give other tracks, so that cached ones are not used.
-_REVISION = 6
 # The presence of an object between two detections, where the detector looked and missed it.
 _HIDDEN = 0.1
 
@@ -78,7 +76,6 @@ class DetectorTracker(Tracker):
 
     def settings(self, sentences: Sequence[str]) -> dict[str, Any]:
         return {
-            "revision": _REVISION,
             "detector": self.detector.digest,
             "vocabulary": self._class_names(sentences),
             "fps": self.fps,

@@ -13,6 +13,7 @@ from pycocotools import mask as coco_mask
 from torch import Tensor
 
 from mevis_ext.common.cache import digest
+from mevis_ext.common.fingerprint import digest_code
 from mevis_ext.common.progress import StageProgress, begin_stage
 from mevis_ext.modeling.encoders.crops import cut_out
 from mevis_ext.modeling.encoders.image_text import ImageText
@@ -27,7 +28,6 @@ from mevis_ext.structures.boxes import box_of, iou, sizes
 
 logger = logging.getLogger(__name__)
 
-_REVISION = 2  # Raise it when a frame comes to give other proposals.
 _IDS_PER_FRAME = 1000
 _FOLLOW_FPS = 2.5
 _MIN_SEARCH_GAP = 0.6  # Seconds.
@@ -72,6 +72,7 @@ class OpenWorldTracker(DetectorTracker):
         self.sam, self.image_text, self._namer = sam, image_text, Namer(image_text)
         self.search_frames, self.followed = search_frames, followed
         self._surveys: tuple[str, dict[int, list[_Candidate]]] = ("", {})
+        self._proposing = digest_code(propose, rle)
 
     @classmethod
     def from_config(cls, cfg: CfgNode) -> dict[str, Any]:
@@ -162,7 +163,7 @@ class OpenWorldTracker(DetectorTracker):
         boxes = tracks.at("boxes", known[tracks.at("presence", known, frame) >= 0.3], frame).numpy()
         close_ups = boxes[sizes(boxes) < _MAX_CLOSE_UP][:_CLOSE_UPS]  # The most prominent.
         pixels, cache = clip.pixels(frame), self.sam.cache
-        key = digest(_REVISION, self.sam.digest, pixels, close_ups, len(clip) > 1)
+        key = digest(self._proposing, self.sam.digest, pixels, close_ups, len(clip) > 1)
         if cache and (stored := cache.get("masks", key)):
             proposals = json.loads(stored)
         else:

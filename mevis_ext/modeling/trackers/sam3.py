@@ -24,7 +24,6 @@ from mevis_ext.structures.labels import COMMON_CLASSES
 from mevis_ext.structures.limits import check_tracks
 from mevis_ext.structures.spans import Spans
 
-_REVISION = 1  # Raise it when the same phrase comes to give other tracks.
 _ANYTHING = "object"
 _SAME_IOU = 0.7
 _COMPARED_FRAMES = 8
@@ -38,7 +37,7 @@ class _PhraseTracker(Tracker):
         self.model = model
 
     def settings(self, sentences: Sequence[str]) -> dict[str, Any]:
-        return {"revision": _REVISION, "model": self.model.digest, "phrases": list(sentences)}
+        return {"model": self.model.digest, "phrases": list(sentences)}
 
     def track(self, clip: Clip, sentences: Sequence[str], progress: Progress) -> Tracks:
         (phrase,) = sentences
@@ -94,7 +93,7 @@ class Sam3Tracker(Tracker):
         }
 
     def settings(self, sentences: Sequence[str]) -> dict[str, Any]:
-        return self.phrases.settings(_nouns(sentences))
+        return self.phrases.settings(_nouns(sentences)) | {"meanings": self.meanings.digest}
 
     @torch.no_grad()
     def track(self, clip: Clip, sentences: Sequence[str], progress: Progress) -> Tracks:

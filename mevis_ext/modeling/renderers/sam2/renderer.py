@@ -11,6 +11,7 @@ from detectron2.config import CfgNode, configurable
 
 from mevis_ext.common.cache import Cache, digest
 from mevis_ext.common.errors import InputError
+from mevis_ext.common.fingerprint import digest_code
 from mevis_ext.common.options import check_choice
 from mevis_ext.modeling.encoders.sam2 import Sam2
 from mevis_ext.modeling.renderers.in_view import Drawn, InViewRenderer
@@ -19,8 +20,6 @@ from mevis_ext.modeling.renderers.sam2.propagation import FrameWindow, Steps, ne
 from mevis_ext.modeling.stages import RENDERER_REGISTRY
 from mevis_ext.structures import Clip, Tracks, rle
 
-# Raise it when the same tracks come to give other masks, so that cached ones are not used.
-_REVISION = 3
 _PROMPTS = ("boxes", "presence", "points")
 _Counts = dict[int, str]  # By frame, the run lengths of a track's mask where it has one.
 
@@ -56,7 +55,7 @@ class Sam2Renderer(InViewRenderer):
         if not fps >= 0:
             raise InputError(f"MODEL.SAM2_RENDERER.FPS is {fps}; it must be at least 0.")
         self.prompt = check_choice("MODEL.SAM2_RENDERER.PROMPT", prompt, ("box", "mask"))
-        self.fps, self.cache = fps, cache
+        self.fps, self.cache, self._code = fps, cache, digest_code(self)
         self.model = Sam2.shared(
             name=name,
             image_size=image_size,
@@ -115,8 +114,8 @@ class Sam2Renderer(InViewRenderer):
 
     def _video_key(self, clip: Clip, tracks: Tracks) -> str:
         return digest(
-            [_REVISION, self.model.digest, self.model.memory_frames, clip.keyframes(self.fps)],
-            [clip.digest(), list(clip.times), clip.size, clip.images[0].shape],
+            [self._code, self.model.digest, self.model.memory_frames, clip.keyframes(self.fps)],
+            clip.fingerprint(),
             [] if tracks.cuts is None else tracks.cuts.nonzero().tolist(),
         )
 

@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import cached_property
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -13,6 +14,7 @@ import numpy as np
 import simplejpeg
 
 from mevis_ext.common.errors import InputError
+from mevis_ext.common.fingerprint import digest_code
 from mevis_ext.modeling.selectors.vlm.chat import Message, Part, Refused, Reply
 
 KEY_VARIABLE, _OPENAI_KEY_VARIABLE = "MEVIS_VLM_API_KEY", "OPENAI_API_KEY"
@@ -49,9 +51,9 @@ class ServedVlm:
         )
         self._gives_odds = True
 
-    @property
+    @cached_property
     def identity(self) -> Any:
-        return [self._address, self._name, self._fields]
+        return [self._address, self._name, self._fields, digest_code(self)]
 
     def check(self) -> None:
         """Raises now what every request would."""

@@ -1,0 +1,95 @@
+from dataclasses import replace
+
+import pytest
+from safetensors.torch import load_file, save_file
+
+from mevis_ext.common.fingerprint import read_code
+from mevis_ext.config import load_config
+from mevis_ext.modeling.build import build_model
+from mevis_ext.modeling.encoders import runtime
+from mevis_ext.modeling.fingerprint import fingerprint
+from mevis_ext.modeling.motion.network import SHIPPED_WEIGHTS
+from mevis_ext.modeling.track_cache import TrackCache
+from tests.support.color_stages import ColorTracker
+from tests.support.edits import edited
+from tests.support.moving_boxes import Thing, clip_from, texture, tracks_of
+
+CLIP, TRACKS = clip_from([texture(24, 24)]), tracks_of(Thing("car", ((0.2, 0.3), (0.7, 0.3))))
+
+
+@pytest.fixture
+def keys(monkeypatch):
+    """What the default pipeline names each kind of result by. No model is run."""
+    # These take seconds to find, and here they would be found again after each edit.
+    facts = {"_is_open": False, "_class_names": ["car"]}
+    monkeypatch.setattr(runtime.PublicModel, "facts", lambda _, find: facts[find.__name__])
+
+    def find(*overrides):
+        monkeypatch.setattr(runtime, "_SHARED", {})
+        cfg = load_config("zero_shot", ["MODEL.DEVICE", "cpu", *overrides])
+        model = build_model(cfg)
+        tracker = model.tracker
+        return {
+            "detections": tracker.detector.digest,
+            "features": tracker.sam.digest,
+            "appearance": tracker.image_text.digest,
+            "proposals": tracker._proposing,
+            "tracks": model.cache.path(tracker, CLIP, []).name,
+            "masks": model.renderer._video_key(CLIP, TRACKS),
+            "answers": fingerprint(cfg, model),
+        }
+
+    return find
+
+
+def changed(before, after):
+    return {kind for kind in before if before[kind] != after[kind]}
+
+
+def test_an_edit_renames_what_that_code_makes_and_nothing_else(keys):
+    before = keys()
+    for file, kinds in {
+        "selectors/evidence/weighing.py": "answers",
+        "language/parsing/clauses.py": "answers",
+        "selectors/vlm/dialogue.py": "",
+        "association/stitching.py": "tracks answers",
+        "proposals/detectors.py": "detections tracks answers",
+        "proposals/class_free.py": "proposals tracks answers",
+        "renderers/sam2/flow.py": "masks answers",
+        "encoders/sam2_graphs.py": "features proposals tracks masks answers",
+    }.items():
+        with edited(file):
+            assert changed(before, keys()) == set(kinds.split()), file
+
+
+def test_a_key_counts_unless_it_changes_no_answer(keys, tmp_path):
+    before = keys()
+    where = ["OUTPUT_DIR", "elsewhere", "MODEL.TRACKER.CACHE_DIR", str(tmp_path)]
+    assert keys(*where, "MODEL.VLM_SELECTOR.FRAMES", 3) == before
+    assert changed(before, keys("MODEL.SELECTOR.THRESHOLD", 0.7)) == {"answers"}
+    assert changed(before, keys("MODEL.DETECTOR_TRACKER.MAX_GAP", 1.0)) == {"tracks", "answers"}
+
+
+def test_a_file_that_the_config_names_counts_by_its_content(keys, tmp_path):
+    def with_weights(folder, factor):
+        (path := tmp_path / folder / "motion.safetensors").parent.mkdir(exist_ok=True)
+        save_file({name: factor * x for name, x in load_file(SHIPPED_WEIGHTS).items()}, path)
+        return keys("MODEL.MOTION_MODEL.WEIGHTS", str(path))
+
+    before = with_weights("a", 1)
+    assert with_weights("b", 1) == before
+    assert changed(before, with_weights("a", 2)) == {"answers"}
+
+
+def test_a_plugins_tracks_follow_its_code_and_its_frames_but_no_selector():
+    def path(clip=CLIP):
+        return TrackCache().path(ColorTracker(None), clip, [])
+
+    before = path()
+    with edited("support/color_stages.py"):
+        assert path() != before
+    with edited("selectors/evidence/weighing.py"):
+        read_code()
+        assert path() == before
+    darker = replace(CLIP, images=[CLIP.images[0] // 2])
+    assert path(darker) != before
