@@ -146,7 +146,8 @@ class OpenWorldTracker(DetectorTracker):
 
     def _survey(self, clip: Clip, tracks: Tracks, frames: list[int]) -> Iterator[list[_Candidate]]:
         """Each frame's candidates, which depend on no sentence."""
-        video = digest(clip.digest(), list(clip.times), len(tracks), tracks[:_KNOWN].boxes.numpy())
+        prominent = tracks[:_KNOWN].boxes.numpy()
+        video = digest(clip.digest(), list(clip.times), _first_id(tracks), prominent)
         if self._surveys[0] != video:
             self._surveys = video, {}
         known = self._surveys[1]
