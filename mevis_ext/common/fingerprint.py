@@ -12,13 +12,18 @@ from importlib import metadata
 from importlib.util import find_spec
 from inspect import isclass, ismodule, isroutine
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from mevis_ext.common.cache import digest
 from mevis_ext.common.files import digest_files
-from mevis_ext.common.plugins import load_plugins
 
 _PACKAGE = Path(__file__).parent.parent
+# These name, store or report results and compute none, so an edit there converts no model again.
+_PLUMBING = {
+    Path(__file__).with_stem(each)
+    for each in ("cache", "cancelling", "errors", "files", "fingerprint", "options", "progress")
+}
 # A pattern reads the whole package in milliseconds, where `ast` takes a second.
 _IMPORT = re.compile(r"(?:^|[;:])[ \t]*(?:from +([\w.]+) +)?import +(\([^)]*\)|[^;\n]*)", re.M)
 _QUOTED = re.compile(r"""(?<=["'])[^"'\n]+(?=["'])""")
@@ -29,6 +34,8 @@ _SAMPLE_BYTES = 1 << 16
 
 # A source file, or the name of an installed library.
 _Unit = Path | str
+# This package and the plug-ins count by their source, wherever they are installed.
+_own = {_PACKAGE.name}
 
 
 def digest_code(*things: Any) -> str:
@@ -56,7 +63,7 @@ def digest_path(path: Path) -> str:
 
     Of a large file it takes evenly spread samples, the size and the time of change.
     """
-    if path.parent.name == "snapshots" and path.is_dir():  # The hub's cache names it by its commit.
+    if path.match("models--*/snapshots/*"):  # The hub's cache names it by its commit.
         return path.name
     if path.is_dir():
         files = {x.relative_to(path).as_posix(): x for x in (*path.glob("*"), *path.glob("*/*"))}
@@ -73,6 +80,27 @@ def digest_path(path: Path) -> str:
         return ""
 
 
+def resolved(value: Any) -> Any:
+    """Settings as JSON, in which a file, a folder or a model of the hub stands by its content."""
+    from huggingface_hub import try_to_load_from_cache
+
+    if isinstance(value, dict):
+        return {str(key): resolved(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(resolved, value))
+    if not isinstance(value, str):
+        return value
+    path = Path(os.path.expanduser(value))
+    # A folder that is called "dog" does not make the word a path.
+    names_folder = os.sep in value or path.suffix or os.path.isfile(path / "config.json")
+    if os.path.isfile(path) or (value.strip("./") and names_folder and os.path.isdir(path)):
+        return [path.name, digest_path(path)]
+    with suppress(ValueError, OSError):  # It cannot be a name on the hub.
+        if isinstance(config := try_to_load_from_cache(value, "config.json"), str):
+            return [value, digest_path(Path(config).parent)]
+    return value
+
+
 @cache
 def library_version(name: str) -> str:
     """By the name that is imported. Empty if it is not installed."""
@@ -85,11 +113,17 @@ def library_version(name: str) -> str:
     return digest([digest_path(each) for each in files or [location]])
 
 
-def read_code() -> None:
-    """Reads the package and the plug-ins now, as a later edit is not the code that runs."""
+def read_package() -> None:
+    """Reads its code as it is imported, since a later edit is not the code that runs."""
     for path in _PACKAGE.rglob("*.py"):
         _source(path)
-    digest_code(*load_plugins().values())
+
+
+def read_plugin(module: ModuleType) -> None:
+    """The same for a plug-in, and for what it imports."""
+    _own.add(module.__name__.partition(".")[0])
+    if os.path.isfile(file := getattr(module, "__file__", None) or ""):
+        _with_imports({Path(file)})
 
 
 def _definitions(thing: Any) -> tuple[Any, ...]:
@@ -114,7 +148,7 @@ def _source(path: Path) -> str:
 def _with_imports(units: set[_Unit]) -> set[_Unit]:
     found, waiting = set(), list(units)
     while waiting:
-        if (unit := waiting.pop()) not in found:
+        if (unit := waiting.pop()) not in found and unit not in _PLUMBING:
             found.add(unit)
             waiting += _imports(unit) if isinstance(unit, Path) else ()
     return found
@@ -169,8 +203,8 @@ def _resolve(importer: Path, module: str, name: str = "") -> Iterator[_Unit]:
         yield submodule
     elif file := _file_of(location):
         # A package that passes a name on, such as `Tracker`, does not bring all its other names.
-        is_package = name.isidentifier() and file.name == "__init__.py"
-        yield from (is_package and _imports(file, name)) or [file]
+        is_package = file.name == "__init__.py" and not file.samefile(importer)
+        yield from (is_package and name.isidentifier() and _imports(file, name)) or [file]
 
 
 def _file_of(location: Path) -> Path | None:
@@ -188,6 +222,4 @@ def _location(top: str) -> Path | None:
 
 
 def _is_library(top: str, location: str | Path) -> bool:
-    """This package and the plug-ins count by their source, wherever they are installed."""
-    own = {_PACKAGE.name, *(each.__name__.partition(".")[0] for each in load_plugins().values())}
-    return top not in own and bool({"site-packages", "dist-packages"} & {*Path(location).parts})
+    return top not in _own and bool({"site-packages", "dist-packages"} & {*Path(location).parts})

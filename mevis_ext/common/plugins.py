@@ -17,6 +17,7 @@ from typing import Any
 from zlib import crc32
 
 from mevis_ext.common.errors import InputError
+from mevis_ext.common.fingerprint import read_plugin
 
 ENTRY_POINT_GROUP = "mevis_ext.plugins"
 MISSING_HINT = "If it comes from a plug-in, that may be missing: add --plugin MODULE_OR_FILE."
@@ -38,6 +39,7 @@ def load_plugins(names: Iterable[str | Path] = ()) -> dict[str, ModuleType]:
             except Exception as error:  # It is the user's code, so anything can come.
                 cause = f"{type(error).__name__}: {error}"
                 raise InputError(f"cannot load the plug-in {name!r}. {cause}") from error
+            read_plugin(_loaded[key])
     return dict(_loaded)
 
 

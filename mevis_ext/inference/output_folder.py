@@ -5,6 +5,7 @@ import shutil
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
@@ -118,7 +119,28 @@ class OutputFolder:
         if any((self.path / name).resolve() in inputs for name in earlier):
             raise InputError(f"the output would replace the input, in {self.path}.")
         if not (self._appends or self._overwrites) and (result := self.earlier()):
-            self._check_nothing_is_lost(result, earlier)
+            self.check_video()
+            self._check_work_by_hand(result, earlier)
+
+    def check_video(self) -> None:
+        """Refuses a folder that holds another video's result."""
+        if self._overwrites or (earlier := self.earlier()) is None:
+            return
+        if earlier.digest not in self._own_digests and not is_same_video(earlier, self._source):
+            whose = "a video that it does not name"
+            if earlier.origin:
+                whose = f"another video, which was at {earlier.origin.path}"
+            raise InputError(
+                f"{self.path} holds the result of {whose}. "
+                "Choose another output folder, or replace it with --overwrite."
+            )
+        self._own_digests.add(earlier.digest)
+
+    def follow_video(self) -> None:
+        """Has the earlier result name the place where its video is now, for the exports."""
+        if (earlier := self.earlier()) and earlier.origin != self._source.origin:
+            moved = replace(earlier, origin=self._source.origin)
+            mask_json.write_masks(self.path / mask_json.FILE_NAME, moved)
 
     @contextmanager
     def replacing(self) -> Iterator[Path]:
@@ -154,16 +176,7 @@ class OutputFolder:
             Path(OVERLAY_NAME),
         ]
 
-    def _check_nothing_is_lost(self, earlier: VideoMasks, files: set[Path]) -> None:
-        if earlier.digest not in self._own_digests and not is_same_video(earlier, self._source):
-            whose = "a video that it does not name"
-            if earlier.origin:
-                whose = f"another video, which was at {earlier.origin.path}"
-            raise InputError(
-                f"{self.path} holds the result of {whose}. "
-                "Choose another output folder, or replace it with --overwrite."
-            )
-        self._own_digests.add(earlier.digest)
+    def _check_work_by_hand(self, earlier: VideoMasks, files: set[Path]) -> None:
         dropped = [each for each in marks_in(earlier.sentences) if each not in self._marks]
         if work := "; ".join(dropped) or self._touched_up(earlier, files):
             raise InputError(

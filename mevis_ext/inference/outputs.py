@@ -66,9 +66,12 @@ def save_outputs(
     return output.path
 
 
-def save_preview(segmentation: Segmentation, output: str | Path) -> Path:
-    """Writes `output/<video name>/preview.png`, and leaves any result there as it is."""
-    path = Path(output).expanduser() / segmentation.source.name / PREVIEW_NAME
+def save_preview(segmentation: Segmentation, output: str | Path | OutputFolder) -> Path:
+    """Writes `output/<video name>/preview.png`, and leaves this video's result there as it is."""
+    if not isinstance(output, OutputFolder):
+        output = OutputFolder(output, segmentation.source, 0)
+    output.check_video()
+    path = output.path / PREVIEW_NAME
     if path.exists() and _SIGNATURE.encode() not in path.read_bytes():
         raise InputError(f"{path} is in the way. Move it, or choose another output folder.")
     chosen, notes = segmentation.chosen_ids, PngInfo()

@@ -4,6 +4,7 @@ from importlib import import_module
 
 from detectron2.modeling import META_ARCH_REGISTRY
 
+from mevis_ext.common.fingerprint import read_package
 from mevis_ext.modeling import renderers, selectors, trackers
 from mevis_ext.modeling.encoders.crops import crops, marked_frames
 from mevis_ext.modeling.meta_arch import ReferringSegmenter
@@ -17,6 +18,8 @@ from mevis_ext.modeling.stages import (
     Selector,
     Tracker,
 )
+
+read_package()
 
 # The describer is imported only when it is asked for.
 META_ARCH_REGISTRY._do_register(

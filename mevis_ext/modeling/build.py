@@ -11,7 +11,6 @@ from detectron2.modeling import META_ARCH_REGISTRY
 from torch import nn
 
 from mevis_ext.common.errors import InputError
-from mevis_ext.common.fingerprint import read_code
 from mevis_ext.common.options import registered
 from mevis_ext.config.loading import apply_overrides, origins_of
 from mevis_ext.config.origins import Source
@@ -47,7 +46,6 @@ def build_model(cfg: CfgNode) -> nn.Module:
 
     `cfg` takes on the settings that those were trained with, which the frames must follow too.
     """
-    read_code()
     device = resolve_device(cfg.MODEL.DEVICE)
     checkpoint = None
     if cfg.MODEL.WEIGHTS:

@@ -1,17 +1,13 @@
 """The fingerprint of a model: a digest of all that its answers depend on, besides their input."""
 
-import os
 from collections.abc import Sequence
-from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 from detectron2.config import CfgNode
-from huggingface_hub import try_to_load_from_cache
 from torch import nn
 
 from mevis_ext.common.cache import digest
-from mevis_ext.common.fingerprint import digest_code, digest_path, library_version
+from mevis_ext.common.fingerprint import digest_code, library_version, resolved
 from mevis_ext.common.plugins import load_plugins
 from mevis_ext.config.origins import flatten
 from mevis_ext.config.unread import fits, idle_keys
@@ -22,7 +18,8 @@ from mevis_ext.modeling.weights import digest_weights
 
 # These say where and how fast a model runs, or how it came by its weights. Any other key counts.
 _CHANGE_NO_ANSWER = """
-    OUTPUT_DIR SEED VERSION VIS_PERIOD CUDNN_BENCHMARK SOLVER.* DATASETS.* DATALOADER.* TEST.*
+    OUTPUT_DIR VERSION VIS_PERIOD CUDNN_BENCHMARK SOLVER.* DATASETS.* DATALOADER.*
+    TEST.EVAL_PERIOD TEST.PERIODIC_VIDEOS
     MODEL.WEIGHTS MODEL.DEVICE MODEL.ACTIVATION_CHECKPOINTING MODEL.TRACKER.CACHE*
     MODEL.VLM_SELECTOR.CONCURRENCY MODEL.VLM_SELECTOR.TIMEOUT MODEL.VLM_SELECTOR.RETRIES
     MODEL.VLM_SELECTOR.DIALOGUE_DIR
@@ -38,6 +35,8 @@ def fingerprint(cfg: CfgNode, *parts: Any, without: str = "") -> str:
         without: Patterns of further keys that these parts do not read.
     """
     idle, patterns = idle_keys(cfg), f"{_CHANGE_NO_ANSWER} {without}"
+    if not load_plugins():  # None of our stages draws at random in inference.
+        patterns += " SEED"
     keys = {k: v for k, v in flatten(cfg).items() if k not in idle and not fits(k, patterns)}
     stages = [each for each in parts if isinstance(each, nn.Module)]
     modules = [module for each in stages for module in each.modules()]
@@ -56,22 +55,3 @@ def settings_of(tracker: Tracker, sentences: Sequence[str] = ()) -> Any:
         return resolved(tracker.settings(list(sentences)))
     except NotImplementedError:  # Only the cache insists on them.
         return None
-
-
-def resolved(value: Any) -> Any:
-    """Settings as JSON, in which a file, a folder or a model of the hub stands by its content."""
-    if isinstance(value, dict):
-        return {str(key): resolved(each) for key, each in value.items()}
-    if isinstance(value, list | tuple):
-        return list(map(resolved, value))
-    if not isinstance(value, str):
-        return value
-    path = Path(os.path.expanduser(value))
-    # A folder that is called "dog" does not make the word a path.
-    is_path = os.sep in value or path.suffix or os.path.isfile(path / "config.json")
-    if value.strip("./") and is_path and (os.path.isfile(path) or os.path.isdir(path)):
-        return [path.name, digest_path(path)]
-    with suppress(ValueError, OSError):  # It cannot be a name on the hub.
-        if isinstance(config := try_to_load_from_cache(value, "config.json"), str):
-            return [value, digest_path(Path(config).parent)]
-    return value

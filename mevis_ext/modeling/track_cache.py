@@ -6,8 +6,7 @@ from pathlib import Path
 
 from mevis_ext.common.cache import Cache, digest, mark_used
 from mevis_ext.common.errors import InputError
-from mevis_ext.common.fingerprint import digest_code
-from mevis_ext.modeling.fingerprint import resolved
+from mevis_ext.common.fingerprint import digest_code, resolved
 from mevis_ext.modeling.stages import Progress, Tracker
 from mevis_ext.modeling.weights import digest_weights
 from mevis_ext.structures import Clip, Tracks

@@ -11,7 +11,7 @@ from typing import Any
 from mevis_ext.common.checks import check_unique, expect, naming, parse_json
 from mevis_ext.common.errors import InputError
 from mevis_ext.common.json_stream import stream_json
-from mevis_ext.common.text import decode_text
+from mevis_ext.common.text import read_text
 from mevis_ext.structures import rle
 from mevis_ext.structures.object_masks import ObjectMasks
 from mevis_ext.structures.results import Answer, ChosenObject, Origin, VideoMasks
@@ -47,10 +47,7 @@ def write_masks(path: str | Path, video: VideoMasks) -> None:
 
 
 def read_masks(path: str | Path) -> VideoMasks:
-    try:
-        return parse_masks(decode_text(Path(path).read_bytes()), str(path))
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}.") from None
+    return parse_masks(read_text(Path(path)), str(path))
 
 
 def parse_masks(content: str | bytes, source: str) -> VideoMasks:

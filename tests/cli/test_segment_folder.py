@@ -9,6 +9,7 @@ from mevis_ext import Pick, Predictor
 from mevis_ext.cli import main
 from mevis_ext.common.errors import InputError
 from mevis_ext.data.video_input.collection import videos_in
+from mevis_ext.inference.exports import SavedResult, export
 from mevis_ext.inference.sentence_table import read_sentence_table
 from mevis_ext.structures.mask_json import read_masks
 from tests.support.color_stages import COLOR_STAGES, ColorTracker, square_frames
@@ -100,6 +101,29 @@ def test_a_rerun_follows_a_base_config_a_plugin_and_the_frames_names(clips, is_s
     assert not is_skipped(*words) and (clips / "out/a/0/99.png").exists()
     with edited("support/color_stages.py"):
         assert not is_skipped(*words) and is_skipped(*words)
+
+
+def test_a_result_that_is_done_follows_its_video_to_another_place(clips, is_skipped, capsys):
+    assert not is_skipped("red")
+    moved = clips.rename(clips.with_name("moved"))
+    assert main(arguments(moved, "red")) == 0 and "done already" in capsys.readouterr().out
+    assert SavedResult(moved / "out/a").source.origin.path == str(moved / "a")
+
+
+def test_a_preview_stays_out_of_another_videos_result(clips, is_skipped, capsys):
+    assert not is_skipped("red") and not is_skipped("--preview")
+    first = (clips / "out/a/preview.png").read_bytes()
+    write_folder(clips / "a", square_frames(3)[::-1])
+    assert main(arguments(clips, "--preview")) == 1 and "another video" in capsys.readouterr().err
+    assert (clips / "out/a/preview.png").read_bytes() == first
+    assert not is_skipped("--preview", "--overwrite")
+    assert (clips / "out/a/preview.png").read_bytes() != first
+
+
+def test_an_export_replaces_no_frame_of_its_video(clips, is_skipped):
+    assert not is_skipped("red", "--end", 0.1)
+    with pytest.raises(InputError, match="its own input"):
+        export(clips / "out/a", "blur", min((clips / "a").iterdir()))
 
 
 def test_each_appended_answer_keeps_the_options_that_it_was_made_with(clips, is_skipped):

@@ -6,8 +6,8 @@ from importlib import import_module
 
 import pytest
 
-from mevis_ext.common import fingerprint
-from mevis_ext.common.fingerprint import digest_code, digest_path
+from mevis_ext.common import fingerprint, plugins
+from mevis_ext.common.fingerprint import digest_code, digest_path, resolved
 from tests.support.edits import as_in_a_new_process
 from tests.support.runs import CHECKOUT
 
@@ -64,6 +64,37 @@ def test_an_edit_does_not_rename_the_code_that_is_running(stage, tmp_path):
     before = digest_code(stage)
     (tmp_path / "plain.py").write_text("edited = True")
     assert digest_code(stage) == before
+
+
+def test_a_plugin_counts_as_it_was_loaded(tmp_path, monkeypatch):
+    monkeypatch.setattr(plugins, "_loaded", {})
+    (path := tmp_path / "mine.py").write_text("LEAST = 1")
+    module = plugins.load_plugins([path])[str(path)]
+    path.write_text("LEAST = 2")
+    running = digest_code(module)
+    as_in_a_new_process()
+    assert digest_code(module) != running
+
+
+def test_a_package_may_import_a_part_that_has_no_source(stage, tmp_path):
+    (tmp_path / "kit/__init__.py").write_text("from . import compiled")
+    (tmp_path / "plain.py").write_text("from kit import compiled")
+    before = digest_code(stage)
+    (tmp_path / "kit/__init__.py").write_text("from . import compiled\ncompiled.start()")
+    as_in_a_new_process()
+    assert digest_code(stage) != before
+
+
+@pytest.mark.parametrize(
+    ("value", "file"), [("run/snapshots/best", "run/snapshots/best/model.bin"), ("best", "best")]
+)
+def test_weights_count_by_content_whatever_they_are_called(tmp_path, monkeypatch, value, file):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / file).parent.mkdir(parents=True, exist_ok=True)
+    (tmp_path / file).write_text("1")
+    before = resolved(value)
+    (tmp_path / file).write_text("2")
+    assert resolved(value) != before
 
 
 def test_code_without_a_file_is_equal_only_to_itself():

@@ -11,7 +11,8 @@ import pytest
 from PIL import Image
 
 from mevis_ext.common.errors import InputError
-from mevis_ext.data.video_input import decoding, open_video
+from mevis_ext.data.video_input import decoding, open_video, video_file
+from mevis_ext.structures import limits
 from tests.support.media import (
     number_in,
     numbered_frame,
@@ -298,3 +299,14 @@ def test_nothing_opens_a_url_or_another_file(videos, tmp_path):
         server.setblocking(False)
         with pytest.raises(BlockingIOError):
             server.accept()
+
+
+def test_too_many_frames_are_refused_before_any_is_decoded(tmp_path, monkeypatch):
+    video = write_video(tmp_path / "a.mp4", numbered_frames(6))
+    folder = write_folder(tmp_path / "a", numbered_frames(6))
+    monkeypatch.setattr(limits, "MAX_FRAMES", 5)
+    assert len(open_video(video, fps=5)) == len(open_video(folder, end=0.5)) == 3
+    monkeypatch.delattr(video_file, "decode")
+    for each in (video, folder):
+        with pytest.raises(InputError, match="6 frames, past the limit of 5"):
+            open_video(each)

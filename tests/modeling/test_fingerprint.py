@@ -3,13 +3,15 @@ from dataclasses import replace
 import pytest
 from safetensors.torch import load_file, save_file
 
-from mevis_ext.common.fingerprint import read_code
+from mevis_ext.common.fingerprint import digest_code, read_package
+from mevis_ext.common.plugins import load_plugins
 from mevis_ext.config import load_config
 from mevis_ext.modeling.build import build_model
 from mevis_ext.modeling.encoders import runtime
 from mevis_ext.modeling.fingerprint import fingerprint
 from mevis_ext.modeling.motion.network import SHIPPED_WEIGHTS
 from mevis_ext.modeling.track_cache import TrackCache
+from mevis_ext.modeling.trackers.sam3 import Sam3Tracker
 from tests.support.color_stages import ColorTracker
 from tests.support.edits import edited
 from tests.support.moving_boxes import Thing, clip_from, texture, tracks_of
@@ -25,6 +27,7 @@ def keys(monkeypatch):
     monkeypatch.setattr(runtime.PublicModel, "facts", lambda _, find: facts[find.__name__])
 
     def find(*overrides):
+        read_package()
         monkeypatch.setattr(runtime, "_SHARED", {})
         cfg = load_config("zero_shot", ["MODEL.DEVICE", "cpu", *overrides])
         model = build_model(cfg)
@@ -52,6 +55,7 @@ def test_an_edit_renames_what_that_code_makes_and_nothing_else(keys):
         "selectors/evidence/weighing.py": "answers",
         "language/parsing/clauses.py": "answers",
         "selectors/vlm/dialogue.py": "",
+        "common/errors.py": "",
         "association/stitching.py": "tracks answers",
         "proposals/detectors.py": "detections tracks answers",
         "proposals/class_free.py": "proposals tracks answers",
@@ -68,6 +72,22 @@ def test_a_key_counts_unless_it_changes_no_answer(keys, tmp_path):
     assert keys(*where, "MODEL.VLM_SELECTOR.FRAMES", 3) == before
     assert changed(before, keys("MODEL.SELECTOR.THRESHOLD", 0.7)) == {"answers"}
     assert changed(before, keys("MODEL.DETECTOR_TRACKER.MAX_GAP", 1.0)) == {"tracks", "answers"}
+
+
+def test_a_key_that_only_a_plugin_reads_counts():
+    def named(*overrides):
+        return fingerprint(load_config("zero_shot", overrides))
+
+    load_plugins(["tests.support.color_stages"])
+    assert named("SEED", 1) != named("SEED", 2)
+    assert named("TEST.DETECTIONS_PER_IMAGE", 3) != named() == named("TEST.EVAL_PERIOD", 7)
+
+
+def test_sam3s_tracks_outlast_an_edit_of_the_selectors_keys():
+    before = digest_code(Sam3Tracker)
+    with edited("config/zero_shot.py"):
+        read_package()
+        assert digest_code(Sam3Tracker) == before
 
 
 def test_a_file_that_the_config_names_counts_by_its_content(keys, tmp_path):
@@ -89,7 +109,7 @@ def test_a_plugins_tracks_follow_its_code_and_its_frames_but_no_selector():
     with edited("support/color_stages.py"):
         assert path() != before
     with edited("selectors/evidence/weighing.py"):
-        read_code()
+        read_package()
         assert path() == before
     darker = replace(CLIP, images=[CLIP.images[0] // 2])
     assert path(darker) != before

@@ -41,12 +41,12 @@ class Segmenter:
         args, source = self._args, self._open(path, name)
         sentences, picks = chosen_picks(args, sentences)
         texts = [*sentences, *map(str, checked_picks(picks, source))]
-        if args.preview:
-            return self._preview(source, sentences)
         marks = [str(mark) for each in picks for mark in each.marks]
         folder = OutputFolder(
             args.output, source, len(texts), marks, append=args.append, overwrite=args.overwrite
         )
+        if args.preview:
+            return self._preview(source, sentences, folder)
         with folder.held():
             earlier = folder.earlier()
             before = [each.text for each in earlier.sentences] if earlier else []
@@ -54,6 +54,7 @@ class Segmenter:
             keys = partial(self._keys, source, sentences, picks)  # They need the model.
             may_skip = skips_done and (args.append or not args.overwrite) and before[asked] == texts
             if may_skip and folder.is_whole() and _keys_in(earlier)[asked] == keys():
+                folder.follow_video()
                 return say(f"{source.name}: done already")
             folder.check()
             _introduce(source)
@@ -77,7 +78,8 @@ class Segmenter:
             excerpt = origin.excerpt if origin else excerpt  # type: ignore[assignment]
         return replace(open_video(path, *excerpt), name=name)
 
-    def _preview(self, source: VideoSource, sentences: list[str]) -> None:
+    def _preview(self, source: VideoSource, sentences: list[str], folder: OutputFolder) -> None:
+        folder.check_video()
         _introduce(source)
         with progress_bar() as progress:
             result = self._predictor.candidates(source, sentences, progress)
@@ -89,7 +91,7 @@ class Segmenter:
             say(f"--object {track_id}: {label}, from {first:.1f} to {last:.1f} s")
         if not len(tracks):
             say("The tracker found no object. Choose one with --point or --box.")
-        say(f"Preview: {save_preview(result, self._args.output)}")
+        say(f"Preview: {save_preview(result, folder)}")
 
     @cached_property
     def _predictor(self) -> Predictor:

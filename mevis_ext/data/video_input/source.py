@@ -5,7 +5,7 @@ import math
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +20,7 @@ from mevis_ext.data.frames import LazyFrames, to_tensor
 from mevis_ext.data.video_input.colors import Colors
 from mevis_ext.data.video_input.transparency import Reader
 from mevis_ext.structures import Clip
+from mevis_ext.structures.limits import check_frames
 from mevis_ext.structures.results import Origin
 
 # Some containers round their times to the millisecond.
@@ -91,17 +92,17 @@ class VideoSource:
     def subset(self, chosen: Sequence[int]) -> "VideoSource":
         """The frames at these rising indices."""
 
-        def of_chosen(reader: Callable[[], Reader]) -> Callable[[], Reader]:
+        def of_chosen(reader: Callable[[], Reader]) -> Reader:
             read = reader()
-            return lambda: lambda index: read(chosen[index])
+            return lambda index: read(chosen[index])
 
         return replace(
             self,
             frame_names=[self.frame_names[index] for index in chosen],
             times=[self.times[index] for index in chosen],
             earlier_times=[*self.earlier_times, *self.times[: chosen[0]]],
-            reader=of_chosen(self.reader),
-            rgba_reader=self.rgba_reader and of_chosen(self.rgba_reader),
+            reader=partial(of_chosen, self.reader),
+            rgba_reader=self.rgba_reader and partial(of_chosen, self.rgba_reader),
         )
 
     def index_at(self, time: float) -> int:
@@ -161,4 +162,5 @@ class Excerpt:
             raise InputError(
                 f"{path} has no frame from {self.start:g} s {until}; it lasts {length:.2f} s."
             )
+        check_frames(len(chosen))
         return chosen, end_time

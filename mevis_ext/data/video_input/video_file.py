@@ -24,6 +24,7 @@ from mevis_ext.data.video_input.decoding import (
 from mevis_ext.data.video_input.source import Excerpt, Sound, VideoSource
 from mevis_ext.data.video_input.transparency import Reader, on_white
 from mevis_ext.data.video_input.truncation import is_cut_off
+from mevis_ext.structures import limits
 from mevis_ext.structures.rle import check_size
 
 _FALLBACK_FPS = 25  # What players assume of a stream that states no rate.
@@ -48,6 +49,11 @@ class _Timeline:
     step: float
     length: float
     first_packet: int
+
+    def packet_times(self) -> list[float]:
+        if self.stamps is None:
+            return [number * self.step for number in range(round(self.length / self.step))]
+        return [(stamp - self.stamps[0]) * self.tick for stamp in self.stamps]
 
 
 @dataclass
@@ -74,6 +80,8 @@ def open_video_file(path: Path, name: str, excerpt: Excerpt) -> VideoSource:
     if is_cut_off(path):
         raise InputError(f"{path} is cut off: its end is missing. Copy or download it again.")
     timeline = _read_timeline(path, excerpt.start)
+    if len(times := timeline.packet_times()) > limits.MAX_FRAMES:
+        excerpt.choose(path, times, timeline.length)  # It refuses before hours are decoded.
     survey = _survey(path, timeline, excerpt)
     if timeline.stamps is None:
         first_number = 0

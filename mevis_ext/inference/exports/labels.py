@@ -94,7 +94,7 @@ def _coco(out: Layout) -> None:
         {"id": number, "file_name": f"{name}.jpg", "height": out.height, "width": out.width}
         for number, name in enumerate(out.frames, 1)
     )
-    seen = ((each, *found) for each in out.saved.instances for found in each.seen())
+    seen = ((each, *found) for each in out.saved.instances for found in each.masks.seen())
     annotations = (
         {
             "id": number,

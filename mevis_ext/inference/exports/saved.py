@@ -9,6 +9,7 @@ import numpy as np
 
 from mevis_ext.common.errors import InputError
 from mevis_ext.common.progress import StageProgress
+from mevis_ext.data.datasets.frame_files import FRAME_SUFFIXES
 from mevis_ext.data.video_input import VideoSource, open_video
 from mevis_ext.structures import mask_json, rle
 from mevis_ext.structures.object_masks import ObjectMasks
@@ -25,9 +26,6 @@ class Instance:
     score: float
     masks: ObjectMasks
     sentences: Sequence[Answer]
-
-    def seen(self) -> Iterator[tuple[int, rle.Rle]]:
-        return self.masks.seen()
 
 
 class SavedResult:
@@ -114,7 +112,10 @@ class SavedResult:
 
     def check_output(self, path: Path) -> None:
         ours = [self.record, self._video, self.masks.origin and self.masks.origin.path]
-        if path.exists() and any(x and Path(x).exists() and path.samefile(x) for x in ours):
+        is_frame = path.suffix.lower() in FRAME_SUFFIXES  # Then its folder may be the video.
+        places = (path, path.parent) if is_frame else (path,)
+        inputs = [each for each in ours if each and Path(each).exists()]
+        if path.exists() and any(place.samefile(each) for place in places for each in inputs):
             raise InputError(f"the export would replace its own input, {path}.")
 
     def _frames_of(self, whole: VideoSource, path: object) -> VideoSource:
