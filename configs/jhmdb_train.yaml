@@ -2,9 +2,9 @@
 _BASE_: mevis/small.yaml
 OUTPUT_DIR: output/jhmdb_train
 MODEL:
-  RUNTIME: auto
   QUERY_TRACKER:
     BACKBONE: facebook/dinov2-small
+    BFLOAT16_BACKBONE: true
     NUM_QUERIES: 20
 DATASETS:
   TRAIN: [jhmdb_train]

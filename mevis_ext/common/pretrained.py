@@ -1,5 +1,6 @@
 """Loading public models, quietly and with one clear message on failure."""
 
+import json
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -77,18 +78,20 @@ def model_folder(name: str) -> Path:
         return Path(hf_hub_download(name, "config.json")).parent
 
 
-def optional_file(name: str, path: str) -> Path | None:
-    """One of a model's files, downloaded if need be. None if it has none, or it is out of reach."""
-    from huggingface_hub import hf_hub_download
-    from huggingface_hub.errors import EntryNotFoundError
+def optional_json(name: str, path: str, *, may_be_out_of_reach: bool = False) -> Any:
+    """The content of one of a model's JSON files, downloaded if need be. {} if it has none."""
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from huggingface_hub.errors import EntryNotFoundError, RemoteEntryNotFoundError
 
-    if (folder := Path(name).expanduser()).is_dir():
-        return folder / path if (folder / path).is_file() else None
-    with loading(name):
-        for is_local in (True, False):
-            with suppress(EntryNotFoundError):
-                return Path(hf_hub_download(name, path, local_files_only=is_local))
-    return None
+    lacking = EntryNotFoundError if may_be_out_of_reach else RemoteEntryNotFoundError
+    with loading(name), suppress(lacking):
+        if (folder := Path(name).expanduser()).is_dir():
+            file = (folder / path).is_file() and str(folder / path)
+        else:  # The cache also knows of files that the hub lacks, and then gives no path.
+            file = try_to_load_from_cache(name, path) or hf_hub_download(name, path)
+        if isinstance(file, str):
+            return json.loads(Path(file).read_bytes())
+    return {}
 
 
 def _from_pretrained(kind: Any, name: str, options: dict[str, Any]) -> Any:

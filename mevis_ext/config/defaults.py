@@ -77,7 +77,7 @@ def _add_model_config(cfg: CfgNode) -> None:
     cfg.MODEL.ACTIVATION_CHECKPOINTING = False
 
     # How frozen public models run. "pytorch": in float32. "auto": through OpenVINO on a CPU, and
-    # in bfloat16 where the CPU or the GPU has it. A frozen backbone gets only the latter.
+    # in bfloat16 where the CPU or the GPU has it.
     cfg.MODEL.RUNTIME = "pytorch"
 
     cfg.MODEL.TRACKER = CfgNode()
@@ -127,6 +127,8 @@ def _add_query_tracker_config(cfg: CfgNode) -> None:
     tracker.NUM_QUERIES = 100
     # Leave the backbone's weights as they are.
     tracker.FREEZE_BACKBONE = False
+    # Run that frozen backbone in bfloat16, where the CPU or the GPU has it.
+    tracker.BFLOAT16_BACKBONE = False
     # Set by itself for a checkpoint that was trained without the activations inside timm's norms.
     tracker.DROP_NORM_ACTIVATIONS = False
     # Points at which masks are compared, in matching and in the losses.

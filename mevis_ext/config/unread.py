@@ -31,6 +31,9 @@ READ = frozenset(
 )
 # Unread, but with these values they say what the model does.
 _FIXED = {"MODEL.MASK_ON": True, "MODEL.SEM_SEG_HEAD.NUM_CLASSES": 1}
+# Unread, and untrue of the model even at Detectron2's defaults, which other keys may be given.
+_NEVER_TRUE = """MODEL.BACKBONE.* MODEL.RESNETS.* MODEL.PIXEL_* SOLVER.MOMENTUM
+    DATALOADER.FILTER_EMPTY_ANNOTATIONS TEST.DETECTIONS_PER_IMAGE"""
 
 _TRACKER = "MODEL.QUERY_TRACKER"
 # What to use instead. The first pattern that fits speaks.
@@ -108,6 +111,7 @@ _SCHEDULE = "SOLVER.LR_SCHEDULER_NAME"
 _RULES = (
     _Rule(" ".join(f"{_TRACKER}.{each}" for each in _SHAPE.split()), f"{_TRACKER}.PRETRAINED"),
     _Rule(f"{_TRACKER}.SCRATCH_WIDTHS", f"{_TRACKER}.BACKBONE"),
+    _Rule(f"{_TRACKER}.BFLOAT16_BACKBONE", f"{_TRACKER}.FREEZE_BACKBONE", _is_off),
     _Rule("MODEL.DESCRIBER.SCRATCH_*", "MODEL.DESCRIBER.LANGUAGE_MODEL"),
     _Rule(_RESIZING, "INPUT.LSJ_AUG.ENABLED"),
     _Rule("INPUT.LSJ_AUG.*", "INPUT.LSJ_AUG.ENABLED", _is_off),
@@ -123,7 +127,7 @@ _RULES = (
     _Rule("SOLVER.WARMUP_FACTOR SOLVER.WARMUP_METHOD", "SOLVER.WARMUP_ITERS", _is_off),
     _Rule("TEST.PERIODIC_VIDEOS", "TEST.EVAL_PERIOD", _is_off),
     _Rule(
-        f"{_CLIPS} {_TRACKER}.*_WEIGHT {_TRACKER}.LOSS_POINTS {_TRACKER}.FREEZE_BACKBONE",
+        f"{_CLIPS} {_TRACKER}.*_WEIGHT *.LOSS_POINTS *.FREEZE_BACKBONE *.DISTRACTORS",
         "MODEL.TRACKER.FROZEN",
         is_refused=False,
     ),
@@ -168,6 +172,8 @@ def check_keys(
             harmless += [each[key].value for each in shipped_origins() if key in each]
         elif key in _FIXED:
             harmless = [_FIXED[key]]
+        elif fits(key, _NEVER_TRUE):
+            harmless = []
         if origin.value in harmless:
             continue
         said = f"{key} is {origin.value!r}, but {why}".strip()

@@ -86,6 +86,16 @@ def test_a_key_that_another_makes_idle_is_refused(name, overrides):
         check_keys(load_config(name, overrides))
 
 
+@pytest.mark.parametrize(
+    "key",
+    ["MODEL.BACKBONE.FREEZE_AT", "MODEL.RESNETS.DEPTH", "MODEL.PIXEL_MEAN", "SOLVER.MOMENTUM"],
+)
+def test_detectron2s_own_default_is_refused_where_it_is_untrue_of_the_model(key):
+    with pytest.raises(InputError, match=key):
+        check_keys(load_config("quickstart", [key, THEIRS[key]]))
+    check_keys(load_config("quickstart", ["VERSION", 2, "MODEL.KEYPOINT_ON", False]))
+
+
 def test_what_is_only_inherited_may_become_idle(caplog):
     check_keys(load_config("quickstart", [f"{TRACKER}.PRETRAINED", "any", "SOLVER.STEPS", "()"]))
     assert not caplog.records

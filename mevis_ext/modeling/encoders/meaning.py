@@ -1,6 +1,5 @@
 """A sentence encoder's view of short phrases, and of the words in a sentence."""
 
-import json
 from collections.abc import Sequence
 from functools import cached_property, partial
 from typing import Any
@@ -9,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from mevis_ext.common.errors import InputError
-from mevis_ext.common.pretrained import load_pretrained, optional_file
+from mevis_ext.common.pretrained import load_pretrained, optional_json
 from mevis_ext.modeling.encoders.runtime import Graph, PublicModel, fast_tokenizer
 
 _MAX_KEPT = 20_000
@@ -93,11 +92,7 @@ def _load(name: str) -> Any:
 
 def _pooling(model: PublicModel) -> str:
     """As Sentence Transformers reads it: "cls" or "mean", which is also that of a bare encoder."""
-
-    def read(path: str) -> Any:
-        file = optional_file(model.name, path)
-        return json.loads(file.read_bytes()) if file else {}
-
+    read = partial(optional_json, model.name, may_be_out_of_reach=True)
     steps: list[str] = []
     for module in read("modules.json"):
         kind = module["type"].rpartition(".")[2]

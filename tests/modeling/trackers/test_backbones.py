@@ -11,6 +11,7 @@ from torch.nn import functional as F
 from mevis_ext.common.errors import InputError
 from mevis_ext.config import load_config
 from mevis_ext.modeling.trackers import QueryTracker
+from mevis_ext.modeling.trackers.mask2former.backbones import pixel_statistics
 from tests.support.moving_boxes import texture
 
 PICTURE = Image.fromarray(texture(64, 96))
@@ -74,7 +75,7 @@ def test_a_plain_vit_gives_its_last_layer_at_several_scales():
     )
     assert [tuple(each.shape[2:]) for each in maps] == [(16, 24), (8, 12), (4, 6), (2, 3)]
     torch.testing.assert_close(maps[2].flatten(2).mT, theirs, atol=1e-3, rtol=0)
-    tracker.lowers_backbone = True  # As MODEL.RUNTIME auto does.
+    tracker.lowers_backbone = True  # As BFLOAT16_BACKBONE does.
     assert (feature_maps(tracker)[2] - maps[2]).norm() < 0.05 * maps[2].norm()
 
 
@@ -109,6 +110,19 @@ def test_a_whole_mask2former_gives_its_publishers_masks(tmp_path, backbone):
     torch.testing.assert_close(masks, theirs.masks_queries_logits, atol=1e-3, rtol=1e-3)
     is_object = 1 - theirs.class_queries_logits.softmax(2)[..., -1]
     torch.testing.assert_close(objectness[:, -1].sigmoid(), is_object)
+
+
+def test_only_its_own_key_lowers_a_backbone():
+    released = ["MODEL.RUNTIME", "auto", "MODEL.QUERY_TRACKER.FREEZE_BACKBONE", True]
+    assert not QueryTracker(load_config("quickstart", released)).lowers_backbone
+    assert tracker_with(FREEZE_BACKBONE=True, BFLOAT16_BACKBONE=True).lowers_backbone
+
+
+def test_pixel_statistics_that_are_out_of_reach_are_not_guessed(tmp_path, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    with pytest.raises(InputError, match="cannot load the model 'some/backbone'"):
+        pixel_statistics("some/backbone")
 
 
 def test_the_config_may_give_other_pixel_statistics():

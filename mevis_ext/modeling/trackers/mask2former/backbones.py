@@ -1,8 +1,6 @@
 """Pretrained backbones, loaded and fed as their publishers do."""
 
-import json
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from mevis_ext.common.errors import InputError
-from mevis_ext.common.pretrained import load_pretrained, loading, model_folder
+from mevis_ext.common.pretrained import load_pretrained, loading, optional_json
 
 STAGES = ["stage1", "stage2", "stage3", "stage4"]
 _VIT_STRIDES = (8, 16, 32)
@@ -88,26 +86,13 @@ def load_backbone(name: str, vit_pyramid: bool = True) -> Any:
 def pixel_statistics(name: str) -> tuple[Sequence[float], Sequence[float]]:
     """The RGB mean and deviation, from 0 to 255, that a model states. ImageNet's if it has none."""
     mean, std = _IMAGENET
-    if name and (stated := _settings(name, "config.json").get("pretrained_cfg")):
+    if name and (stated := optional_json(name, "config.json").get("pretrained_cfg")):
         mean, std = stated["mean"], stated["std"]
-    elif name and (stated := _settings(name, "preprocessor_config.json")):
+    elif name and (stated := optional_json(name, "preprocessor_config.json")):
         mean, std = stated.get("image_mean", mean), stated.get("image_std", std)
         if not stated.get("do_normalize", True):
             mean, std = (0, 0, 0), (1, 1, 1)
     return [255 * each for each in mean], [255 * each for each in std]
-
-
-def _settings(name: str, file: str) -> dict[str, Any]:
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
-    from huggingface_hub.errors import RemoteEntryNotFoundError
-
-    path = model_folder(name) / file
-    with loading(name), suppress(RemoteEntryNotFoundError):
-        if not Path(name).is_dir() and try_to_load_from_cache(name, file) is None:
-            path = Path(hf_hub_download(name, file))
-        if path.exists():
-            return json.loads(path.read_bytes())
-    return {}
 
 
 @torch.no_grad()

@@ -14,7 +14,6 @@ from torch.nn import functional as F
 from torch.utils.checkpoint import checkpoint
 
 from mevis_ext.common.errors import InputError
-from mevis_ext.common.options import check_choice
 from mevis_ext.data.scene import Scene
 from mevis_ext.modeling.encoders.runtime import has_bfloat16
 from mevis_ext.modeling.events import log_scalar
@@ -64,13 +63,13 @@ class QueryTracker(Tracker):
         object_threshold: float = 0.5,
         max_tracks: int = 0,
         num_distractors: int = 3,
-        runtime: str = "pytorch",
+        bfloat16_backbone: bool = False,
     ) -> None:
         """
         Args:
             network: A `Mask2FormerForUniversalSegmentation`. All its classes count as one.
             pixel_mean, pixel_std: Of red, green and blue, from 0 to 255.
-            runtime: As MODEL.RUNTIME, for a frozen backbone.
+            bfloat16_backbone: Run a frozen backbone in bfloat16, where the device has it.
         """
         super().__init__()
         if window < 1 or min(num_distractors, max_tracks) < 0:
@@ -90,8 +89,7 @@ class QueryTracker(Tracker):
         self.activation_checkpointing = activation_checkpointing
         self.window, self.object_threshold, self.max_tracks = window, object_threshold, max_tracks
         self.num_distractors = num_distractors
-        is_auto = check_choice("MODEL.RUNTIME", runtime, ("auto", "pytorch")) == "auto"
-        self.lowers_backbone = is_auto and freeze_backbone
+        self.lowers_backbone = bfloat16_backbone and freeze_backbone
         if freeze_backbone:
             pretrained_part(self.mask2former.pixel_level_module.encoder).requires_grad_(False)
         if len(pixel_mean) != 3 or len(pixel_std) != 3 or min(pixel_std) <= 0:
@@ -141,7 +139,7 @@ class QueryTracker(Tracker):
             "object_threshold": options.OBJECT_THRESHOLD,
             "max_tracks": options.MAX_TRACKS,
             "num_distractors": options.DISTRACTORS,
-            "runtime": cfg.MODEL.RUNTIME,
+            "bfloat16_backbone": options.BFLOAT16_BACKBONE,
         }
 
     def pretrained_parameters(self) -> Iterator[nn.Parameter]:
