@@ -102,10 +102,10 @@ class TrainLoader:
             yield list(islice(readable, self.batch_size))
 
     def _readable(self) -> Iterator[Any]:
-        skipped, in_a_row = SkippedFrames(self.max_skipped, "skipping a clip"), 0
+        skipped, in_a_row = SkippedFrames(self.max_skipped), 0
         for clip in self.clips:
             if isinstance(clip, FrameError):
-                skipped.add(clip)
+                skipped.add(clip, "skipping a clip")
                 if (in_a_row := in_a_row + 1) > _MAX_SKIPPED_IN_A_ROW:
                     raise TrainingError(f"{clip} No clip can be read. {SkippedFrames.ADVICE}")
             elif isinstance(clip, InputError):
@@ -120,11 +120,11 @@ class SkippedFrames:
 
     ADVICE = "`mevis check` lists all that is wrong with a data set."
 
-    def __init__(self, limit: int, consequence: str) -> None:
-        self.limit, self.consequence = limit, consequence
+    def __init__(self, limit: int) -> None:
+        self.limit = limit
         self._faults: set[str] = set()
 
-    def add(self, fault: FrameError) -> None:
+    def add(self, fault: FrameError, consequence: str) -> None:
         if str(fault) in self._faults:
             return
         self._faults.add(str(fault))
@@ -133,7 +133,7 @@ class SkippedFrames:
                 f"{fault} More than DATALOADER.MAX_SKIPPED_CLIPS ({self.limit}) frames could not "
                 f"be read. {self.ADVICE}"
             )
-        logger.warning("%s: %s", self.consequence, fault)
+        logger.warning("%s: %s", consequence, fault)
 
 
 class MixingSampler(Sampler[int]):

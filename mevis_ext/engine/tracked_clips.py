@@ -61,7 +61,7 @@ class _Tracked:
 
 def build_tracked_loader(cfg: CfgNode, model: ReferringSegmenter) -> TrainLoader:
     """Tracks each training video once, which is slow only the first time."""
-    skipped = SkippedFrames(cfg.DATALOADER.MAX_SKIPPED_CLIPS, "leaving out a frame")
+    skipped = SkippedFrames(cfg.DATALOADER.MAX_SKIPPED_CLIPS)
     evidence = _evidence_fingerprint(cfg, model)
 
     def load(name: str) -> MapDataset:
@@ -123,27 +123,34 @@ def _track_sound(
     skipped: SkippedFrames,
 ) -> _Tracked | None:
     """Tracks the video without the frames that the mapper would refuse, if any are left."""
-    with suppress(FrameError):  # Finding all bad frames takes a pass of its own, so try first.
+    # Finding all bad frames takes a pass of its own, so try first.
+    with suppress(OSError):  # A FrameError, or a missing file as the cache hashes the frames.
         return _track(model, evidence, mapper, video, range(len(video.file_names)))
     frames = _sound_frames(video, skipped)
     return _track(model, evidence, mapper, video, frames) if frames else None
 
 
 def _sound_frames(video: Video, skipped: SkippedFrames) -> list[int]:
-    sizes, sound = {}, []
+    """Empty if they show none of the video's objects: nothing could be learnt from them."""
+    sizes, sound, faults, shows_object = {}, [], [], not video.objects
     for frame, file in enumerate(video.file_names):
         with suppress(FrameError):
             sizes[frame] = frame_size(file)
     counts = Counter(sizes.values())
-    reference = max(sizes, key=lambda frame: counts[sizes[frame]], default=None)
+    reference = max(sizes, key=lambda frame: counts[sizes[frame]], default=0)
     for frame, file in enumerate(video.file_names):
         try:
-            reader = ClipReader(video.file_names, frame if reference is None else reference, "RGB")
+            reader = ClipReader(video.file_names, reference, "RGB")
             read_frame(file, reader.size)
-            reader.boxes(video.objects, frame)
+            shows_object |= bool(reader.boxes(video.objects, frame).any())
             sound.append(frame)
         except FrameError as fault:
-            skipped.add(fault)
+            faults.append(fault)
+    if faults and not (sound and shows_object):
+        skipped.add(faults[0], f"leaving out video {video.name!r}")
+        return []
+    for each in faults:
+        skipped.add(each, "leaving out a frame")
     return sound
 
 

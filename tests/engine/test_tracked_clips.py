@@ -21,6 +21,7 @@ from mevis_ext.modeling.motion.compensation import steady_path
 from mevis_ext.modeling.motion.network import SHIPPED_WEIGHTS
 from mevis_ext.modeling.stages import Draft
 from mevis_ext.structures import Tracks
+from tests.support.benchmark_trees import edit_json
 from tests.support.edits import edited
 from tests.support.moving_boxes import Thing, clip_from, texture, tracks_of
 from tests.support.runs import tiny_overrides
@@ -61,6 +62,25 @@ def test_a_bad_frame_is_named_and_its_video_is_tracked_without_it(tiny_scenes, t
     assert "00000.jpg: it is 50x50" in caplog.text and "00004.jpg" in caplog.text
     with pytest.raises(TrainingError, match=r"MAX_SKIPPED_CLIPS \(1\)"):
         frozen_loader(scenes, tmp_path, {"DATALOADER.MAX_SKIPPED_CLIPS": 1})
+
+
+def test_a_missing_frame_costs_only_itself(tiny_scenes, tmp_path, caplog):
+    scenes = shutil.copytree(tiny_scenes, tmp_path / "scenes")
+    (scenes / "JPEGImages/scene7-0001/00004.jpg").unlink()
+    batch = next(iter(frozen_loader(scenes, tmp_path)))
+    assert {len(each["supervision"].tracks.times) for each in batch} == {9, 10}
+    assert "00004.jpg" in caplog.text
+
+
+def test_a_video_without_a_usable_mask_is_left_out_and_counts_once(tiny_scenes, tmp_path, caplog):
+    scenes = shutil.copytree(tiny_scenes, tmp_path / "scenes")
+    for frame in scenes.glob("JPEGImages/scene7-0001/*"):
+        Image.open(frame).resize((64, 64)).save(frame)
+    # One frame has no mask to disagree with.
+    edit_json(scenes / "mask_dict.json", lambda x: [m.__setitem__(3, None) for m in x.values()])
+    batch = next(iter(frozen_loader(scenes, tmp_path, {"DATALOADER.MAX_SKIPPED_CLIPS": 1})))
+    assert {each["video_name"] for each in batch} == {"scene7-0000", "scene7-0002"}
+    assert caplog.text.count("it is 96x96, but the frame is 64x64") == 1
 
 
 def test_masks_of_another_size_are_never_learnt_from(tiny_scenes, tmp_path, caplog):
