@@ -143,7 +143,7 @@ def _tabulate(args: argparse.Namespace) -> None:
         )
         scores = [score for video in results for score in video.scores]
         content = results_file(args.dataset, protocol, Results.of(scores, protocol), scores)
-        return Run.of(content, path)
+        return Run.of(content, path, Path(path))
 
     if args.json or args.submission or args.report is not None:
         raise InputError(
@@ -153,6 +153,9 @@ def _tabulate(args: argparse.Namespace) -> None:
         name: [saved_run(path, args.dataset) or scored(path) for path in paths]
         for name, paths in _rows(args).items()
     }
+    for name, seeds in rows.items():
+        if twice := repeated([run.file for run in seeds]):
+            raise InputError(f"the row {name!r} has {twice} twice, which would shrink its spread.")
     runs = [run for seeds in rows.values() for run in seeds]
     check_comparable(runs, args.dataset, args.protocol)
     say(format_table(rows, args.table or "markdown"))
@@ -168,8 +171,6 @@ def _rows(args: argparse.Namespace) -> dict[str, list[str]]:
         if not paths:
             raise InputError(f"--row takes a name and then its runs, but has only {name!r}.")
         rows.setdefault(name, []).extend(paths)
-        if twice := repeated([Path(path).expanduser().resolve() for path in rows[name]]):
-            raise InputError(f"the row {name!r} has {twice} twice, which would shrink its spread.")
     return rows
 
 

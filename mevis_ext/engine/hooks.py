@@ -5,6 +5,7 @@ import math
 import random
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -18,13 +19,11 @@ from detectron2.utils import comm
 from detectron2.utils.events import EventWriter
 
 from mevis_ext.common.errors import InputError
+from mevis_ext.engine.referring import SUBSET
 from mevis_ext.engine.tasks import Task
 from mevis_ext.modeling.checkpoint import BEST, FINAL, Checkpoint
 
 logger = logging.getLogger(__name__)
-
-# Comes before the names of scores that were measured on a part of their set.
-SUBSET = "subset/"
 
 
 class PeriodicCheckpointer(HookBase):
@@ -111,6 +110,7 @@ class BestCheckpointer(HookBase):
     def __init__(self, task: Task, datasets: Sequence[str], videos: int, record: Path) -> None:
         self._task, self._datasets, self._videos, self._record = task, datasets, videos, record
         self._judged: int | None = None
+        self._digest = cache(task.digest_test_set)
 
     def before_train(self) -> None:
         trainer = self.trainer
@@ -121,7 +121,7 @@ class BestCheckpointer(HookBase):
                 trainer.best_score, trainer.best_measure = best.best_score, best.best_measure
                 # A released checkpoint has only its config to say what it was measured on.
                 if not best.best_measure and (names := best.config.DATASETS.TEST):
-                    trainer.best_measure = _measure(best.config, names[0], "", 0)
+                    trainer.best_measure = _measure(best.config, names[0], 0)
         self._judge()
 
     def after_step(self) -> None:
@@ -137,8 +137,9 @@ class BestCheckpointer(HookBase):
             return
         name, metric, key = found[0]
         score, self._judged = latest[key]
-        measure = _measure(trainer.cfg, name, metric, self._videos)
-        if trainer.best_score is not None and not _is_same(trainer.best_measure, measure):
+        measure = _measure(trainer.cfg, name, self._videos)
+        measure |= {"metric": metric, "content": self._digest(name)}
+        if trainer.best_score is not None and not trainer.best_measure.items() <= measure.items():
             logger.warning(
                 "the best score so far is of another set, subset or metric, so the choice starts "
                 "again; its checkpoint is now %s",
@@ -160,15 +161,11 @@ class BestCheckpointer(HookBase):
                 yield name, metric, prefix + metric
 
 
-def _measure(cfg: CfgNode, name: str, metric: str, videos: int) -> dict[str, Any]:
+def _measure(cfg: CfgNode, name: str, videos: int) -> dict[str, Any]:
     sets = cfg.DATASETS
     folders = [sets.FOLDERS.get(name), sets.CAPTIONS_DIR, sets.SBU.BASE_DIR]
     folder = next((str(Path(each).absolute()) for each in folders if each), "")
-    return {"dataset": name, "folder": folder, "videos": videos, "metric": metric}
-
-
-def _is_same(stored: dict[str, Any], measure: dict[str, Any]) -> bool:
-    return stored in (measure, measure | {"metric": ""})
+    return {"dataset": name, "folder": folder, "videos": videos}
 
 
 class PeriodicWriter(hooks.PeriodicWriter):

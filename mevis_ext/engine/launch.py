@@ -28,12 +28,13 @@ from mevis_ext.engine.start import check_is_new
 from mevis_ext.engine.tasks import task_for
 from mevis_ext.engine.trainer import Trainer
 from mevis_ext.evaluation.io.inference_folder import inference_folder
-from mevis_ext.modeling.build import needs_weights, resolve_device, weights_to_evaluate
-from mevis_ext.modeling.checkpoint import Checkpoint
+from mevis_ext.evaluation.io.run_folder import REPORT, RESULTS, SUBMISSION
+from mevis_ext.modeling.build import needs_weights, resolve_device, run_folder, weights_to_evaluate
+from mevis_ext.modeling.checkpoint import CONFIG, Checkpoint, CheckpointFolder
 
 logger = logging.getLogger(__name__)
 
-_OUTPUTS = {"results.json": "scores", "submission.zip": "submission", "report.html": "report"}
+_OUTPUTS = {RESULTS: "scores", SUBMISSION: "submission", REPORT: "report"}
 
 
 def launch_run(
@@ -43,6 +44,8 @@ def launch_run(
     cfg = cfg.clone()
     cfg.defrost()
     cfg.MODEL.DEVICE = resolve_device(cfg.MODEL.DEVICE)
+    if (eval_only or resume) and run_folder(cfg).resolve() != Path(cfg.OUTPUT_DIR).resolve():
+        cfg.OUTPUT_DIR = str(run_folder(cfg))  # Another run may be in its old place.
     if not (eval_only or resume) and cluster.size > 1:  # Before any process is started.
         check_is_new(cfg)
     if eval_only and not cfg.DATASETS.TEST:
@@ -96,7 +99,7 @@ def _train(cfg: CfgNode, resume: bool) -> dict[str, Any]:
     trainer = Trainer(cfg)
     trainer.resume_or_load(resume)
     if comm.is_main_process():
-        with atomic_path(Path(cfg.OUTPUT_DIR) / "config.yaml") as path:
+        with atomic_path(Path(cfg.OUTPUT_DIR) / CONFIG) as path:
             path.write_text(trainer.cfg.dump(), encoding="utf-8")
     logger.info(
         "training on %s (%s x %d); checkpoints and log in %s",
@@ -116,6 +119,11 @@ def _evaluate(cfg: CfgNode) -> dict[str, Any]:
     model = Trainer.build_model(cfg)
     if weights:
         logger.info("evaluating %s", weights)
+        folder = Path(cfg.OUTPUT_DIR)
+        if CheckpointFolder(folder).paths() and Path(weights).parent.resolve() != folder.resolve():
+            logger.warning(
+                "that is no checkpoint of the run in %s, whose scores it replaces", folder
+            )
     elif needs_weights(model):
         raise InputError(
             f"this model must be trained first, and {cfg.OUTPUT_DIR} holds no checkpoint. Give "

@@ -17,6 +17,9 @@ from mevis_ext.evaluation.io.inference_folder import inference_folder
 from mevis_ext.evaluation.io.run_folder import SUBSET_SUFFIX
 from mevis_ext.modeling.fingerprint import fingerprint
 
+# Comes before the names of scores that were measured on a part of their set.
+SUBSET = "subset/"
+
 
 def evaluate(cfg: CfgNode, model: nn.Module, dataset_name: str, videos: int = 0) -> dict[str, Any]:
     """Videos that an interrupted run with the same fingerprint finished are not run again.
@@ -31,7 +34,7 @@ def evaluate(cfg: CfgNode, model: nn.Module, dataset_name: str, videos: int = 0)
         dataset_name,
         inference_folder(cfg, dataset_name + (SUBSET_SUFFIX if subset else "")),
         fingerprint=digest(fingerprint(cfg, model, loader.mapper, evaluate), loader.has_target),
-        log_prefix=f"{dataset_name}/" if len(cfg.DATASETS.TEST) > 1 else "",
+        log_prefix=SUBSET * (videos > 0) + f"{dataset_name}/" * (len(cfg.DATASETS.TEST) > 1),
         is_subset=subset is not None,
     )
     evaluator.reset()

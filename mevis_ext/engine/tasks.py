@@ -7,14 +7,15 @@ import numpy as np
 from detectron2.config import CfgNode
 from detectron2.utils.registry import Registry
 
+from mevis_ext.common.cache import digest
 from mevis_ext.common.errors import InputError
-from mevis_ext.data.datasets.catalog import load_records
+from mevis_ext.data.datasets.catalog import load_records, load_videos
 from mevis_ext.data.loaders import mixed_batches
 from mevis_ext.engine import referring
 from mevis_ext.engine.clip_camera import build_clip_loader
 from mevis_ext.engine.parsed_sets import parse_ahead
 from mevis_ext.engine.pictures import training_picture
-from mevis_ext.evaluation.results import headline_metric
+from mevis_ext.evaluation.results import headline_metric, protocol_of
 from mevis_ext.simulation import task as simulation
 
 # The meta-architecture X is trained by the class XTask, or else by `ReferringSegmenterTask`.
@@ -44,6 +45,10 @@ class Task:
     def best_metrics(self, name: str) -> Sequence[str]:
         """As "group/metric". The first of them that a set has chooses the best checkpoint."""
         return ()
+
+    def digest_test_set(self, name: str) -> str:
+        """Changes with a set's content. Scores from before such a change are not compared."""
+        return ""
 
     def sample_names(self, batch: Any) -> Sequence[str]:
         """A batch's videos or images, for error messages."""
@@ -85,6 +90,11 @@ class ReferringSegmenterTask(Task):
 
     def best_metrics(self, name: str) -> Sequence[str]:
         return "referring/Final", f"referring/{headline_metric(name)}"
+
+    def digest_test_set(self, name: str) -> str:
+        protocol = protocol_of(name)
+        videos = ((x.name, list(protocol.frames_of(x)), x.sentences) for x in load_videos(name))
+        return digest(protocol.name, sorted(map(repr, videos)))
 
     def sample_names(self, batch: Any) -> Sequence[str]:
         return [str(clip.get("video_name")) for clip in batch]

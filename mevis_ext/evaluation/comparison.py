@@ -31,12 +31,14 @@ class Run:
     """One evaluation's totals, and what they were measured on.
 
     Attributes:
+        source, file: What the user named, and the scores or predictions that this led to.
         sentences: Each one's video, id, text, number of targets and scored frames.
         values: By metric, from 0 to 1.
         missing: How many masks were missing, and scored 0.
     """
 
     source: str
+    file: Path
     dataset: str
     protocol: str
     sentences: frozenset[str]
@@ -44,7 +46,7 @@ class Run:
     missing: int
 
     @classmethod
-    def of(cls, content: dict[str, Any], source: str) -> "Run":
+    def of(cls, content: dict[str, Any], source: str, file: Path) -> "Run":
         """Args: content: That of a results.json."""
         with naming(f"{source} is not an evaluation's {RESULTS}", "."):
             if expect(content.get("version"), int, '"version"') > FORMAT_VERSION:
@@ -53,6 +55,7 @@ class Run:
             metrics = expect(content.get("intervals"), dict, '"intervals"')
             return cls(
                 source,
+                file.expanduser().resolve(),
                 expect(content.get("dataset"), str, '"dataset"'),
                 expect(content.get("protocol"), str, '"protocol"'),
                 frozenset(_sentence(expect(each, dict, "a sentence")) for each in entries),
@@ -74,9 +77,9 @@ def saved_run(path: str, dataset: str | None) -> Run | None:
     place = Path(path).expanduser()
     if place.is_file():
         content = read_json(place) if place.suffix.lower() == ".json" else {}
-        return Run.of(content, path) if "protocol" in content else None
+        return Run.of(content, path, place) if "protocol" in content else None
     if (place / RESULTS).is_file():
-        return Run.of(read_json(place / RESULTS), path)
+        return Run.of(read_json(place / RESULTS), path, place / RESULTS)
     if not (place / "inference").is_dir():
         return None
     found = {
@@ -89,7 +92,7 @@ def saved_run(path: str, dataset: str | None) -> Run | None:
         wanted = f"none for {dataset}" if dataset else "a table is of one, which --dataset names"
         has = f"scores for {', '.join(found)}, but {wanted}" if found else "no finished scores"
         raise InputError(f"{path} has {has}.")
-    return Run.of(read_json(chosen[0]), path)
+    return Run.of(read_json(chosen[0]), path, chosen[0])
 
 
 def check_comparable(runs: Sequence[Run], dataset: str | None, protocol: str | None) -> None:

@@ -15,7 +15,7 @@ from mevis_ext.common.options import registered
 from mevis_ext.config.loading import apply_overrides, origins_of
 from mevis_ext.config.origins import Source
 from mevis_ext.config.unread import check_keys
-from mevis_ext.modeling.checkpoint import Checkpoint, CheckpointFolder, load_weights
+from mevis_ext.modeling.checkpoint import CONFIG, Checkpoint, CheckpointFolder, load_weights
 from mevis_ext.modeling.checkpoint.settings import adopt_settings
 from mevis_ext.modeling.trackers.mask2former.tracker import QueryTracker
 
@@ -61,30 +61,45 @@ def build_model(cfg: CfgNode) -> nn.Module:
     return model.to(device).eval()
 
 
+def run_folder(cfg: CfgNode) -> Path:
+    """OUTPUT_DIR, but a run's own config.yaml stands for the run beside it, even if moved."""
+    beside = _run_beside_config(cfg)
+    if beside and origins_of(cfg)["OUTPUT_DIR"].source is Source.DUMP:
+        stated = {each.config.OUTPUT_DIR for each in beside.readable().values()}
+        if not stated or cfg.OUTPUT_DIR in stated:  # Else the user has edited it.
+            return beside.folder
+    return Path(cfg.OUTPUT_DIR)
+
+
 def weights_to_evaluate(cfg: CfgNode) -> str:
     """MODEL.WEIGHTS, or else the run's latest checkpoint. Empty if there is neither.
 
-    A file's MODEL.WEIGHTS does not count if the run started from it. The run is in OUTPUT_DIR, or
-    beside its own config.yaml.
+    A file's MODEL.WEIGHTS does not count if the run started from it.
     """
-    origins, given = origins_of(cfg), cfg.MODEL.WEIGHTS
-    origin, folder = origins["MODEL.WEIGHTS"], CheckpointFolder(cfg.OUTPUT_DIR)
-    if given and origin.source is Source.OVERRIDE:
+    given = cfg.MODEL.WEIGHTS
+    if given and origins_of(cfg)["MODEL.WEIGHTS"].source is Source.OVERRIDE:
         return given
-    file = Path(origins["VERSION"].file)
-    is_extended = any(each.source is Source.FILE for each in origins.values())
-    is_runs = file.name == "config.yaml" and file.with_name("log.txt").exists() and not is_extended
-    if is_runs and (origins["OUTPUT_DIR"].source is Source.DUMP or not folder.paths()):
-        folder = CheckpointFolder(file.parent)
-    starts = {Path(each.config.MODEL.WEIGHTS).resolve() for each in folder.readable().values()}
-    if given and not starts and is_runs and origin.source is Source.DUMP:
+    folder = CheckpointFolder(run_folder(cfg))
+    if not folder.paths():
+        folder = _run_beside_config(cfg) or folder
+    if given and not folder.started_from(given):
+        return given
+    latest = folder.latest(strict=True)
+    if given and not latest:
         raise InputError(
             f"the run in {folder.folder} has no checkpoint to evaluate. For the weights that it "
             f"started from, give MODEL.WEIGHTS {given} on the command line."
         )
-    if given and Path(given).resolve() not in starts:
-        return given
-    return str(folder.latest(strict=True) or "")
+    return str(latest or "")
+
+
+def _run_beside_config(cfg: CfgNode) -> CheckpointFolder | None:
+    """None unless `cfg` was read from the config.yaml that a run wrote."""
+    origins = origins_of(cfg)
+    file = Path(origins["VERSION"].file)
+    is_extended = any(each.source is Source.FILE for each in origins.values())
+    is_runs = file.name == CONFIG and file.with_name("log.txt").exists() and not is_extended
+    return CheckpointFolder(file.parent) if is_runs else None
 
 
 def needs_weights(model: nn.Module) -> bool:

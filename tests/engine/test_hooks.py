@@ -10,14 +10,15 @@ from detectron2.modeling import META_ARCH_REGISTRY
 from mevis_ext.cli import main
 from mevis_ext.common import plugins
 from mevis_ext.config import load_config
-from mevis_ext.data.datasets import register_videos
+from mevis_ext.data.datasets import register_mevis_folder, register_videos
 from mevis_ext.data.datasets.benchmarks.mevis import load_mevis
 from mevis_ext.engine.hooks import PeriodicCheckpointer
 from mevis_ext.engine.pictures import _selection_of
-from mevis_ext.engine.tasks import TASK_REGISTRY, Task
+from mevis_ext.engine.tasks import TASK_REGISTRY, ReferringSegmenterTask, Task
 from mevis_ext.modeling import Selection
 from mevis_ext.modeling.checkpoint import Checkpoint, CheckpointFolder
 from mevis_ext.modeling.selectors.correcting import prior_of
+from tests.support.benchmark_trees import edit_json
 from tests.support.runs import CHECKOUT, damage, read_metrics, read_results, train
 
 
@@ -115,6 +116,23 @@ def test_a_best_score_is_not_compared_with_another_sets(count, change, scores):
     saved = count(4, scores, **change)
     assert (saved["model_best"].iteration, saved["model_best"].best_score) == (3, 10)
     assert saved["model_best_0000001"].best_score == 90
+
+
+def test_a_best_score_is_not_compared_once_its_set_has_changed(count, monkeypatch):
+    count(3, [90, 1])
+    monkeypatch.setattr(CounterTask, "digest_test_set", lambda *_: "grown")
+    assert count(4, [10])["model_best"].best_score == 10
+
+
+def test_a_test_sets_digest_follows_its_sentences_and_not_its_place(tiny_scenes, tmp_path):
+    def digest_of(folder):
+        register_mevis_folder("changing", folder)
+        return ReferringSegmenterTask().digest_test_set("changing")
+
+    copy = shutil.copytree(tiny_scenes, tmp_path / "copy")
+    assert digest_of(copy) == digest_of(tiny_scenes)
+    edit_json(copy / "meta_expressions.json", lambda content: content["videos"].popitem())
+    assert digest_of(copy) != digest_of(tiny_scenes)
 
 
 def test_a_score_that_is_no_number_is_never_the_best(count):

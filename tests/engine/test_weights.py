@@ -8,9 +8,11 @@ import torch
 from transformers import RobertaConfig, RobertaModel
 
 from mevis_ext import Predictor
+from mevis_ext.cli import main
 from mevis_ext.common.errors import InputError
 from mevis_ext.config import load_config
 from mevis_ext.data import register_mevis_folder
+from mevis_ext.engine import launch
 from mevis_ext.engine.trainer import Trainer
 from mevis_ext.modeling import SELECTOR_REGISTRY
 from mevis_ext.modeling.build import build_model, load_model, weights_to_evaluate
@@ -116,11 +118,46 @@ def test_a_fine_tuned_run_evaluates_its_own_checkpoint(first, tiny_scenes, encod
         weights_to_evaluate(load_config(moved / "config.yaml"))
 
 
+def test_a_run_without_a_sound_checkpoint_is_not_scored_by_its_start(first, tmp_path):
+    own = tmp_path / "own.yaml"
+    own.write_text(f"_BASE_: quickstart\nOUTPUT_DIR: {tmp_path}\nMODEL: {{WEIGHTS: {first}}}")
+    assert weights_to_evaluate(load_config(own)) == str(first)  # No run has begun there.
+    (tmp_path / "config.yaml").write_text(load_config(own).dump())
+    with pytest.raises(InputError, match="no checkpoint to evaluate"):
+        weights_to_evaluate(load_config(own))
+    (tmp_path / "model_final.pth").write_bytes(first.read_bytes()[:5000])
+    with pytest.raises(InputError, match=r"model_final\.pth is damaged"):
+        weights_to_evaluate(load_config(own))
+
+
+@pytest.mark.parametrize("flag", ["--eval-only", "--resume"])
+def test_a_moved_run_goes_on_where_it_is_unless_its_config_was_edited(
+    first, tmp_path, monkeypatch, flag
+):
+    seen = []
+    monkeypatch.setattr(launch, "_run", lambda cfg, *_: seen.append(Path(cfg.OUTPUT_DIR)))
+    file = shutil.copytree(first.parent, tmp_path / "moved") / "config.yaml"
+    arguments = ["train", "--config-file", str(file), flag, "DATASETS.TEST", "('tiny',)"]
+    main(arguments)
+    main([*arguments, "OUTPUT_DIR", "given"])
+    file.write_text(file.read_text().replace(str(first.parent), "edited"))
+    main(arguments)
+    assert seen == [file.parent, Path("given"), Path("edited")]
+
+
+@pytest.mark.parametrize("part", ["config", "model"])
+def test_a_checkpoint_without_a_part_is_refused_by_name(first, tmp_path, part):
+    rewrite(path := shutil.copy(first, tmp_path), lambda content: content.pop(part))
+    with pytest.raises(InputError, match=f"it has no {part}"):
+        Checkpoint.load(path)
+
+
 def test_explicit_weights_win_over_resume(first, tiny_scenes, tmp_path, capsys, monkeypatch):
     monkeypatch.setattr(Trainer, "test", lambda *_: {})
     shutil.copy(RELEASED, tmp_path / "model_final.pth")
     train(tiny_scenes, tmp_path, "--resume", "--eval-only", MODEL__WEIGHTS=first)
-    assert f"evaluating {first}" in capsys.readouterr().out
+    said = capsys.readouterr().out
+    assert f"evaluating {first}" in said and "is no checkpoint of the run in" in said
 
 
 def test_a_text_encoder_is_told_by_what_it_gives(first, encoders, tmp_path):

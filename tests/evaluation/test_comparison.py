@@ -76,7 +76,8 @@ def test_runs_that_do_not_compare_are_refused(seeds, refusal, change, said):
 
 
 def test_a_run_counts_once_and_on_one_set(seeds, refusal, table):
-    assert "twice" in refusal("evaluate", "--row", "ours", "a", "./a")
+    for again in ("./a", "a/inference/mine"):
+        assert "twice" in refusal("evaluate", "--row", "ours", "a", again)
     shutil.copytree("a/inference/mine", "a/inference/second")
     assert "--dataset names" in refusal("evaluate", "a", "b", "c")
     assert len(table("a", "b", "c", "--dataset", "mine")) == 5

@@ -32,7 +32,7 @@ class Checkpoint:
         iteration: The last step taken, from 0.
         trainer: The optimiser, the schedule and the loss scale.
         best_score: The best evaluation up to then, if there was one.
-        best_measure: The set, the subset and the metric of that score.
+        best_measure: The set, its content, the subset and the metric of that score.
     """
 
     config: CfgNode
@@ -58,7 +58,7 @@ class Checkpoint:
     def load(cls, path: str | Path, verify: bool = True) -> "Checkpoint":
         """Args: verify: Look for NaN, and compare the checksums, which PyTorch never does."""
         path = Path(path).expanduser()
-        if not Path(path).is_file():
+        if not path.is_file():
             raise InputError(f"there is no checkpoint file {str(path)!r}.")
         try:
             content = torch.load(path, map_location="cpu", weights_only=True, mmap=True)
@@ -72,6 +72,8 @@ class Checkpoint:
             raise InputError(f"{path} is not a mevis_ext checkpoint: it has no format version.")
         if version > FORMAT_VERSION:
             raise InputError(f"{path} has format {version}, which needs a later mevis_ext.")
+        if lacking := sorted({"config", "model"} - content.keys()):
+            raise InputError(f"{path} is not a whole checkpoint: it has no {lacking[0]}.")
         for name, each in content["model"].items() if verify else ():
             if each.isnan().any():
                 raise InputError(f"{path} has weights that are not finite, such as {name}.")

@@ -8,11 +8,12 @@ from pathlib import Path
 
 from mevis_ext.common.errors import InputError
 from mevis_ext.common.files import PARTIAL_SUFFIX, atomic_path
+from mevis_ext.config.loading import config_from_text
 from mevis_ext.modeling.checkpoint.file import Checkpoint
 
 logger = logging.getLogger(__name__)
 
-BEST, FINAL = "model_best.pth", "model_final.pth"
+BEST, FINAL, CONFIG = "model_best.pth", "model_final.pth", "config.yaml"
 _PERIODIC = re.compile(r"model_\d{7,}\.pth")
 
 
@@ -33,6 +34,13 @@ class CheckpointFolder:
             with suppress(InputError):
                 found[path] = Checkpoint.load(path, verify=False)
         return found
+
+    def started_from(self, weights: str) -> bool:
+        """By the checkpoints' configs. Without any, by config.yaml, which a user may edit."""
+        configs = [each.config for each in self.readable().values()]
+        with suppress(OSError, ValueError):
+            configs = configs or [config_from_text((self.folder / CONFIG).read_text("utf-8"), "")]
+        return Path(weights).resolve() in {Path(each.MODEL.WEIGHTS).resolve() for each in configs}
 
     def latest(self, strict: bool = False) -> Path | None:
         """The latest sound one, by the files themselves: a kill could leave a pointer out of date.
