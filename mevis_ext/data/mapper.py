@@ -16,12 +16,16 @@ from detectron2.utils.registry import Registry
 from mevis_ext.common.errors import FrameError, InputError
 from mevis_ext.common.options import check_choice
 from mevis_ext.data.datasets.video import VideoObject, annotated_objects, video_of
-from mevis_ext.data.frames import LazyFrames
 from mevis_ext.data.instances import clip_instances
 from mevis_ext.data.sampling import sample_frames
 from mevis_ext.data.scene import build_scene, choose_sentences
 from mevis_ext.data.transforms.augmentation import build_augmentation
-from mevis_ext.data.transforms.clip_reader import ClipReader, naming_frame
+from mevis_ext.data.transforms.clip_reader import (
+    ClipReader,
+    DecodedFrames,
+    PlannedFrames,
+    naming_frame,
+)
 from mevis_ext.data.transforms.plan import Plan, draw_plan
 from mevis_ext.data.transforms.view import View
 from mevis_ext.language.mirror import mirror_sentence
@@ -123,13 +127,13 @@ class MeViSDatasetMapper:
         length = len(record["file_names"])
         reader = ClipReader(record["file_names"], 0, self.image_format)
         plan = self._draw_plan(record, reader, 0)
-        images = LazyFrames(partial(reader.image, plan=plan), length)
+        images = PlannedFrames(reader, plan)
         return {
             "sentence": mirror_sentence(record["sentence"], *plan.flips),
             "frame_idx": list(range(length)),
             "height": reader.size[0],
             "width": reader.size[1],
-            "image": images if self.lazy_images else list(images),
+            "image": images if self.lazy_images else DecodedFrames(images),
             "instances": [],
             "gt_masks_merge": [],
         }

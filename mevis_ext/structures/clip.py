@@ -1,6 +1,6 @@
 """A video as the model sees it in inference."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,7 +16,8 @@ class Clip:
     Attributes:
         images: T frames, uint8 RGB [3, h, w] on the CPU, at the config's test size. They are
             decoded when asked for and never kept. Reading forwards is cheap; in a video file,
-            each step backwards may cost a seek.
+            each step backwards may cost a seek. If the sequence has the methods `original` and
+            `retain`, they serve the clip's.
         times: [T], in seconds, rising.
         size: The original height and width, which masks come back in.
         digest: Returns a hash of the frames' content, for the caches.
@@ -57,3 +58,17 @@ class Clip:
     def pixels(self, frame: int) -> np.ndarray:
         """Returns: uint8 RGB [h, w, 3]."""
         return self.images[frame].permute(1, 2, 0).contiguous().numpy()
+
+    def original(self, frame: int) -> np.ndarray:
+        """
+        Returns:
+            uint8 RGB [H, W, 3], not to be changed: the frame at its own full size, or `pixels`
+            if `images` know of no other.
+        """
+        original: np.ndarray = getattr(self.images, "original", self.pixels)(frame)
+        return original
+
+    def retain(self, frames: Iterable[int]) -> None:
+        """Says, before they are first read, that these frames will be read again out of order."""
+        if hasattr(self.images, "retain"):
+            self.images.retain(frames)

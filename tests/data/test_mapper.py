@@ -22,6 +22,7 @@ from mevis_ext.data import (
     filter_empty_instances,
 )
 from mevis_ext.data.datasets.video import Sentence, to_records, video_of
+from mevis_ext.data.frames import clip_of, read_frame
 from mevis_ext.data.sampling import sample_frames
 from mevis_ext.data.transforms import clip_reader
 from mevis_ext.language.tokens import load_tokenizer
@@ -73,6 +74,27 @@ def test_testing_gives_every_frame_and_the_length(record, lazy):
     assert [image.shape for image in clip["image"]] == [(3, 30, 40)] * 3
     assert clip["instances"] == clip["gt_masks_merge"] == []
     assert isinstance(clip["image"], list) != lazy
+
+
+@pytest.mark.parametrize("lazy", [False, True])
+def test_a_clips_original_frame_has_the_full_size_unless_it_would_not_match(record, lazy):
+    resized, flipped = (
+        clip_of(make_mapper(steps, is_train=False, lazy_images=lazy)(record))
+        for steps in ([T.ResizeShortestEdge(30)], [T.ResizeShortestEdge(30), FLIP])
+    )
+    resized = pickle.loads(pickle.dumps(resized))
+    assert np.array_equal(resized.original(1), read_frame(record["file_names"][1]))
+    assert np.array_equal(flipped.original(1), flipped.pixels(1))
+    replaced = replace(resized, images=list(flipped.images))
+    assert np.array_equal(replaced.original(1), flipped.pixels(1))
+
+
+def test_a_frame_and_its_original_are_decoded_once(record, monkeypatch):
+    clip = clip_of(make_mapper([T.ResizeShortestEdge(50)], False, lazy_images=True)(record))
+    reads = []
+    monkeypatch.setattr(clip_reader, "read_frame", lambda *x: reads.append(x) or read_frame(*x))
+    assert (clip.images[1].shape, clip.original(1).shape) == ((3, 50, 67), (60, 80, 3))
+    assert len(reads) == 1
 
 
 def test_polygons_and_plain_counts_are_masks_and_crowds_are_skipped(record):

@@ -155,7 +155,8 @@ def test_a_clip_is_resized_and_remembers_the_original_size(tmp_path, size, resiz
     path = write_video(tmp_path / "a.avi", numbered_frames(2, size), "mjpeg", "yuvj420p")
     clip = open_video(path, start=0.1).clip(40, 64)
     assert (clip.size, clip.times, clip.images[0].shape) == (size, [0], (3, *resized))
-    assert number_in(clip.images[0].permute(1, 2, 0).numpy()) == 1
+    assert number_in(clip.pixels(0)) == number_in(clip.original(0)) == 1
+    assert clip.original(0).shape == (*size, 3)
 
 
 def test_the_digest_follows_the_content_and_the_chosen_frames_but_not_the_name(videos, tmp_path):

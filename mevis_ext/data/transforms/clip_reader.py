@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -10,6 +11,7 @@ from torch import Tensor
 from mevis_ext.common.errors import FrameError, InputError
 from mevis_ext.data.datasets.video import VideoObject
 from mevis_ext.data.frames import frame_size, read_frame, to_tensor
+from mevis_ext.data.lazy import LazySequence
 from mevis_ext.data.transforms.plan import Plan
 from mevis_ext.structures import rle
 
@@ -39,7 +41,7 @@ class ClipReader:
             if frame not in decoded:
                 # Only the latest is kept, so that its memory is still in the cache for the next.
                 decoded = {frame: read_frame(self.file_names[frame], self.size, reduction, resized)}
-            images.append(to_tensor(self._transform(decoded[frame], reduction, plan)))
+            images.append(self.transform(decoded[frame], reduction, plan))
         return images
 
     def paint(self, mask: rle.Segmentation, frame: int, plan: Plan, out: np.ndarray) -> None:
@@ -76,11 +78,48 @@ class ClipReader:
             raise InputError(f"it is {width}x{height}, but the frame is {found[1]}x{found[0]}")
         return mask
 
-    def _transform(self, decoded: np.ndarray, reduction: int, plan: Plan) -> np.ndarray:
+    def transform(self, decoded: np.ndarray, reduction: int, plan: Plan) -> Tensor:
         pixels = plan.view.resample(decoded, reduction)
         if self.image_format == "BGR":
             pixels = cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR)
-        return plan.finish_image(pixels)
+        return to_tensor(plan.finish_image(pixels))
+
+
+class PlannedFrames(LazySequence[Tensor]):
+    """All frames through one plan, decoded when they are asked for, as `Clip.images`."""
+
+    def __init__(self, reader: ClipReader, plan: Plan) -> None:
+        self.reader, self.plan = reader, plan
+        self._only_resizes = not plan.rest and np.allclose(plan.affine, np.eye(3))
+
+    def __len__(self) -> int:
+        return len(self.reader.file_names)
+
+    def original(self, frame: int) -> np.ndarray:
+        """A plan that does more than resize leaves no larger frame that matches its own."""
+        if not self._only_resizes:
+            return self.reader.pixels(frame, self.plan)
+        return np.ascontiguousarray(_decoded(self, frame, 1)[..., :3])
+
+    def _item(self, frame: int) -> Tensor:
+        if not self._only_resizes:
+            return self.reader.image(frame, self.plan)
+        reduction = self.plan.view.reduction
+        return self.reader.transform(_decoded(self, frame, reduction), reduction, self.plan)
+
+
+@lru_cache(1)  # For all clips together, as training holds thousands.
+def _decoded(frames: PlannedFrames, frame: int, reduction: int) -> np.ndarray:
+    reader = frames.reader
+    return read_frame(reader.file_names[frame], reader.size, reduction, frames.plan.view.is_resized)
+
+
+class DecodedFrames(list[Tensor]):
+    """The same in a list."""
+
+    def __init__(self, frames: PlannedFrames) -> None:
+        super().__init__(frames)
+        self.original = frames.original
 
 
 @contextmanager

@@ -5,7 +5,7 @@ import math
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property, partial
+from functools import cache, cached_property, lru_cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +16,8 @@ from mevis_ext.common.cache import digest
 from mevis_ext.common.errors import InputError
 from mevis_ext.common.files import digest_files
 from mevis_ext.common.fingerprint import digest_code
-from mevis_ext.data.frames import LazyFrames, to_tensor
+from mevis_ext.data.frames import to_tensor
+from mevis_ext.data.lazy import LazySequence
 from mevis_ext.data.video_input.colors import Colors
 from mevis_ext.data.video_input.transparency import Reader
 from mevis_ext.structures import Clip
@@ -74,15 +75,9 @@ class VideoSource:
 
     def clip(self, min_size: int, max_size: int) -> Clip:
         """The frames as a model takes them. A `min_size` of 0 keeps their size."""
-        read = self.reader()
         resize = ResizeShortestEdge(min_size, max_size, "choice")
-
-        def resized(index: int) -> Tensor:
-            pixels = read(index)
-            return to_tensor(resize.get_transform(pixels).apply_image(pixels))
-
         return Clip(
-            images=LazyFrames(resized, len(self)),
+            images=_Resized(self.reader(), len(self), resize),
             times=[time - self.times[0] for time in self.times],
             size=self.size,
             digest=lambda: digest(self.digest, _decoding_code()),
@@ -113,6 +108,18 @@ class VideoSource:
     def digest(self) -> str:
         """Names the files' content and the frames that are taken of them."""
         return hashlib.sha256(f"{digest_files(self.files)}{list(self.times)}".encode()).hexdigest()
+
+
+class _Resized(LazySequence[Tensor]):
+    def __init__(self, read: Reader, length: int, resize: ResizeShortestEdge) -> None:
+        self.original, self._length, self._resize = lru_cache(1)(read), length, resize
+
+    def __len__(self) -> int:
+        return self._length
+
+    def _item(self, frame: int) -> Tensor:
+        pixels = self.original(frame)
+        return to_tensor(self._resize.get_transform(pixels).apply_image(pixels))
 
 
 @cache
