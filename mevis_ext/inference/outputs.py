@@ -94,8 +94,7 @@ def _draw(
     source = segmentation.source
     runs = {each: ObjectMasks(len(source)) for each in segmentation.chosen_ids}
     captions = [x.text + ("" if x.objects else " (no match)") for x in (*kept.sentences, *answers)]
-    overlay, read = Overlay(captions, source.size), source.reader()
-    read_rgba = source.rgba_reader and source.rgba_reader()
+    overlay, images = Overlay(captions, source.size), segmentation.images
     encoding = browser_encoding(source.size)
     with (
         video_writer(folder / OVERLAY_NAME, encoding, Playback.of(source)) as add_frame,
@@ -108,8 +107,8 @@ def _draw(
             for object_id, mask in frame.in_view.items():
                 runs[object_id].add(index, rle.encode(mask))
             masks = [*(kept.mask(each, index) for each in kept.sentences), *frame.masks]
-            rgba = read_rgba(index) if read_rgba else None
-            picture = overlay.draw(read(index), [visible_part(mask, rgba) for mask in masks])
+            pixels, rgba = images.original(index), images.rgba(index)
+            picture = overlay.draw(pixels, [visible_part(mask, rgba) for mask in masks])
             encoded.result()
             encoded = encoder.submit(add_frame, picture)
             progress("Drawing", index + 1, len(source))

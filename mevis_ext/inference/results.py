@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mevis_ext.data.video_input import VideoSource
+from mevis_ext.data.video_input.source import SourceFrames
 from mevis_ext.modeling import VideoPrediction
 from mevis_ext.structures import Tracks
 from mevis_ext.structures.results import Answer, ChosenObject
@@ -35,6 +36,7 @@ class Segmentation:
 
     Attributes:
         usage: The calls and tokens that they cost, where a vision-language model was asked.
+        images: The source's frames. Read in step with `frames`, they share the renderer's decoding.
     """
 
     def __init__(
@@ -45,6 +47,8 @@ class Segmentation:
             _answer(index, sentence, prediction) for index, sentence in enumerate(sentences)
         ]
         self.usage, self._prediction = prediction.usage, prediction
+        images = prediction.clip.images
+        self.images = images if isinstance(images, SourceFrames) else SourceFrames(source)
 
     @property
     def candidates(self) -> Tracks:
@@ -60,9 +64,12 @@ class Segmentation:
         drawn = self._prediction.frames()
         rows = sorted({row for each in self._prediction.selections for row in each.chosen})
         nothing = dict.fromkeys((ids[row] for row in rows), np.zeros(source.size, bool))
-        for name, time, masks in zip(source.frame_names, source.times, drawn, strict=True):
+        self.images.move_to(0)
+        for index, (name, masks) in enumerate(zip(source.frame_names, drawn, strict=True)):
+            time = source.times[index]
             in_view = {ids[row]: mask for row, mask in masks.in_view.items()}
             yield SegmentedFrame(name, time, masks.sentences, ChainMap(in_view, nothing), in_view)
+            self.images.move_to(index + 1)
 
 
 def _answer(index: int, sentence: str, prediction: VideoPrediction) -> Answer:

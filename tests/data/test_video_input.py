@@ -5,15 +5,15 @@ import socket
 import tracemalloc
 from pathlib import Path
 
-import av
 import numpy as np
 import pytest
 from PIL import Image
 
 from mevis_ext.common.errors import InputError
-from mevis_ext.data.video_input import decoding, open_video, video_file
+from mevis_ext.data.video_input import open_video, video_file
 from mevis_ext.structures import limits
 from tests.support.media import (
+    count_decoding,
     number_in,
     numbered_frame,
     numbered_frames,
@@ -80,18 +80,11 @@ def test_an_excerpt_keeps_the_numbers_and_times_of_the_whole_video(videos, name)
 
 
 def test_reading_forwards_decodes_each_frame_once_and_a_jump_decodes_few(videos, monkeypatch):
-    source, decoded, decode = open_video(videos / "plain.mp4"), [], decoding.decode
-
-    def counting(*arguments):
-        for frame in decode(*arguments):
-            decoded.append(frame.pts)
-            yield frame
-
-    monkeypatch.setattr(decoding, "decode", counting)
+    source, counted = open_video(videos / "plain.mp4"), count_decoding(monkeypatch)
     numbers(source)
-    assert len(decoded) == COUNT
+    assert counted.frames == COUNT
     source.reader()(COUNT - 1)
-    assert len(decoded) <= COUNT + 12
+    assert counted.frames <= COUNT + 12
 
 
 def test_frames_are_not_kept(tmp_path):
@@ -211,16 +204,6 @@ def test_a_cut_off_file_is_refused(videos, tmp_path, name, share):
 def test_data_after_the_video_does_no_harm(videos, tmp_path, name):
     (tmp_path / name).write_bytes((videos / name).read_bytes() + b"\xff\xfe the camera's own notes")
     assert len(open_video(tmp_path / name)) == COUNT
-
-
-def test_damage_in_the_middle_shows_on_opening(videos, tmp_path):
-    content = bytearray((videos / "plain.mp4").read_bytes())
-    with av.open(videos / "plain.mp4") as container:
-        place = list(container.demux())[30].pos
-    content[place : place + 8] = b"\xff" * 8
-    (tmp_path / "a.mp4").write_bytes(content)
-    with pytest.raises(InputError, match=r"a\.mp4 is damaged"):
-        open_video(tmp_path / "a.mp4")
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,13 @@
 """Small videos of every kind, whose frames show their own number."""
 
 from fractions import Fraction
+from types import SimpleNamespace
 
 import av
 import numpy as np
 from PIL import Image
 
+from mevis_ext.data.video_input import decoding, video_file
 from mevis_ext.visualization.mp4 import browser_encoding
 from mevis_ext.visualization.video_writer import Playback, video_writer
 
@@ -70,6 +72,21 @@ def write_video(
             container.mux(stream.encode(frame))
         container.mux(stream.encode())
     return path
+
+
+def count_decoding(monkeypatch):
+    """From now on, the `frames` that are decoded, and the `starts` at a file's top or by a seek."""
+    counted, decode = SimpleNamespace(frames=0, starts=0), decoding.decode
+
+    def counting(*arguments):
+        counted.starts += 1
+        for frame in decode(*arguments):
+            counted.frames += 1
+            yield frame
+
+    for module in (decoding, video_file):
+        monkeypatch.setattr(module, "decode", counting)
+    return counted
 
 
 def mp4_writer(path, size, times, end_time, pixel_aspect=1.0):

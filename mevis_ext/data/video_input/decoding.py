@@ -14,7 +14,8 @@ import numpy as np
 from av.container import InputContainer
 
 from mevis_ext.common.errors import InputError
-from mevis_ext.data.video_input.colors import RgbConverter
+from mevis_ext.data.video_input.colors import RgbConverter, is_convertible
+from mevis_ext.structures.rle import check_size
 
 # Only formats that hold their own data. A playlist or a concat script could name a URL or
 # another file, whatever its extension. Sound formats are let in to be refused by name.
@@ -83,6 +84,15 @@ def decode(decoder: av.VideoCodecContext, encoded: Iterator[av.Packet]) -> Itera
         yield from decoder.decode(packet)
 
 
+def check_frame(path: Path, frame: av.VideoFrame) -> None:
+    if not is_convertible(frame):
+        raise InputError(
+            f"{path} is in a colour space that cannot be converted to RGB (matrix "
+            f"{frame.colorspace} of ITU-T H.273). Export it again in BT.709."
+        )
+    check_size(frame.height, frame.width, str(path))
+
+
 @dataclass(frozen=True)
 class Orientation:
     """How a stored frame is turned and mirrored for display."""
@@ -119,12 +129,17 @@ class FrameReader:
         path: Path,
         first_packet: int,
         key_frames: Mapping[int, int],
+        promised: list[int],
         orientation: Orientation,
         to_rgb: RgbConverter,
     ) -> None:
-        """Args: key_frames: From the `pts` of each key frame to its position, rising."""
+        """
+        Args:
+            key_frames: From the `pts` of each key frame to its position, rising.
+            promised: Each position's `pts`, if only the packets have told of the frames.
+        """
         self._path, self._first_packet, self._orientation = path, first_packet, orientation
-        self._key_frames = key_frames
+        self._key_frames, self._promised = key_frames, promised
         self._key_stamps, self._key_positions = list(key_frames), list(key_frames.values())
         self._to_rgb = to_rgb
         self._frames: Generator[tuple[int, av.VideoFrame], None, None] | None = None
@@ -142,7 +157,8 @@ class FrameReader:
             self._restart(at, position) for at in [*starts, None]
         )
         if not found:
-            raise InputError(f"{self._path} changed while it was being read.")
+            raise self._missing_frame()
+        check_frame(self._path, self._frame)
         return self._orientation.apply(self._to_rgb(self._frame))
 
     def _restart(self, stamp: int | None, position: int) -> bool:
@@ -152,7 +168,7 @@ class FrameReader:
             return self._advance(position)
         except InputError:
             self._frames = None
-            if stamp is None:
+            if stamp is None or (self._promised and self._position >= 0):
                 raise
             return False  # The file cannot seek.
 
@@ -160,8 +176,18 @@ class FrameReader:
         if self._frames is None:
             return False
         while self._position < position and (step := next(self._frames, None)):
+            place, frame = step
+            # A decoder may drop a damaged frame without a word, which would shift all after it.
+            if self._promised and [frame.pts] != self._promised[place : place + 1]:
+                self._frames = None
+                raise self._missing_frame()
             self._position, self._frame = step
         return self._position == position
+
+    def _missing_frame(self) -> InputError:
+        return InputError(
+            f"{self._path} is damaged, or changed while it was being read: a frame is missing."
+        )
 
 
 def _frames_from(

@@ -19,7 +19,8 @@ from mevis_ext.common.fingerprint import digest_code
 from mevis_ext.data.frames import to_tensor
 from mevis_ext.data.lazy import LazySequence
 from mevis_ext.data.video_input.colors import Colors
-from mevis_ext.data.video_input.transparency import Reader
+from mevis_ext.data.video_input.store import FrameStore
+from mevis_ext.data.video_input.transparency import Reader, on_white
 from mevis_ext.structures import Clip
 from mevis_ext.structures.limits import check_frames
 from mevis_ext.structures.results import Origin
@@ -75,9 +76,8 @@ class VideoSource:
 
     def clip(self, min_size: int, max_size: int) -> Clip:
         """The frames as a model takes them. A `min_size` of 0 keeps their size."""
-        resize = ResizeShortestEdge(min_size, max_size, "choice")
         return Clip(
-            images=_Resized(self.reader(), len(self), resize),
+            images=SourceFrames(self, min_size, max_size),
             times=[time - self.times[0] for time in self.times],
             size=self.size,
             digest=lambda: digest(self.digest, _decoding_code()),
@@ -110,12 +110,25 @@ class VideoSource:
         return hashlib.sha256(f"{digest_files(self.files)}{list(self.times)}".encode()).hexdigest()
 
 
-class _Resized(LazySequence[Tensor]):
-    def __init__(self, read: Reader, length: int, resize: ResizeShortestEdge) -> None:
-        self.original, self._length, self._resize = lru_cache(1)(read), length, resize
+class SourceFrames(LazySequence[Tensor]):
+    """A source's frames from one decoder: resized as `Clip.images`, whole, and with their alpha."""
+
+    def __init__(self, source: VideoSource, min_size: int = 0, max_size: int = 0) -> None:
+        self._length, self._has_alpha = len(source), source.rgba_reader is not None
+        self._resize = ResizeShortestEdge(min_size, max_size, "choice")
+        read, channels = (source.rgba_reader or source.reader)(), 4 if self._has_alpha else 3
+        self._store = store = FrameStore(read, len(source), (*source.size, channels))
+        self.retain, self.move_to = store.retain, store.move_to
+        self.original: Reader = store.read
+        if self._has_alpha:
+            self.original = lru_cache(1)(on_white(store.read))
 
     def __len__(self) -> int:
         return self._length
+
+    def rgba(self, frame: int) -> np.ndarray | None:
+        """Returns: uint8 [H, W, 4] as stored, or None if the source has no alpha channel."""
+        return self._store.read(frame) if self._has_alpha else None
 
     def _item(self, frame: int) -> Tensor:
         pixels = self.original(frame)

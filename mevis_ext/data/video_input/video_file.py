@@ -1,8 +1,7 @@
 """A video file as a source of frames.
 
-The file is gone through twice when it is opened: all its packets, for the timing, and then the
-frames of the excerpt, as packets and frames do not always pair up. So a fault shows before any
-model has run.
+Opening it reads all its packets, for the timing, and decodes the excerpt's first few frames. Only
+where packets and frames may not pair up is the whole excerpt decoded, to count them.
 """
 
 from bisect import bisect_left
@@ -12,25 +11,27 @@ from itertools import accumulate, islice
 from pathlib import Path
 
 from mevis_ext.common.errors import InputError
-from mevis_ext.data.video_input.colors import Colors, RgbConverter, has_alpha, is_convertible
+from mevis_ext.data.video_input.colors import Colors, RgbConverter, has_alpha
 from mevis_ext.data.video_input.decoding import (
     FrameReader,
     Orientation,
     alpha_decoder,
+    check_frame,
     decode,
     open_stream,
     packets,
 )
+from mevis_ext.data.video_input.pairing import is_order_sure, shows_a_frame
 from mevis_ext.data.video_input.source import Excerpt, Sound, VideoSource
 from mevis_ext.data.video_input.transparency import Reader, on_white
 from mevis_ext.data.video_input.truncation import is_cut_off
 from mevis_ext.structures import limits
-from mevis_ext.structures.rle import check_size
 
 _FALLBACK_FPS = 25  # What players assume of a stream that states no rate.
 _NO_SEEKING = ("gif", "apng", "webp_anim")  # Their frames are painted over one another.
 _MIN_STEP = 1e-4  # Seconds between two frames that share a stamp.
 _MAX_REORDERING = 16  # Frames. H.264 and H.265 allow no more.
+_PROBED = 4  # Frames of the excerpt that must come as its packets promise.
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,7 @@ class _Timeline:
         step: The seconds that a frame lasts where there are no stamps.
         length: Of the whole video, in seconds.
         first_packet: The key packet from which the excerpt is decoded.
+        keys: The `pts` of the key packets, if all packets promise to pair with frames.
     """
 
     stamps: list[int] | None
@@ -49,6 +51,7 @@ class _Timeline:
     step: float
     length: float
     first_packet: int
+    keys: frozenset[int | None] = frozenset()
 
     def packet_times(self) -> list[float]:
         if self.stamps is None:
@@ -63,6 +66,7 @@ class _Survey:
     Attributes:
         start: Of the video stream, on the clock that it shares with the sound.
         stamps: Each frame's `pts`, in order of display.
+        is_promised: Those after the first few are taken from the packets.
     """
 
     size: tuple[int, int]
@@ -74,6 +78,7 @@ class _Survey:
     has_alpha: bool = False
     stamps: list[int] = field(default_factory=list)
     key_frames: dict[int, int] = field(default_factory=dict)
+    is_promised: bool = False
 
 
 def open_video_file(path: Path, name: str, excerpt: Excerpt) -> VideoSource:
@@ -95,8 +100,9 @@ def open_video_file(path: Path, name: str, excerpt: Excerpt) -> VideoSource:
 
     def reader() -> Reader:
         to_rgb = RgbConverter(survey.size, survey.colors, survey.has_alpha)
+        promised = survey.stamps if survey.is_promised else []
         frames = FrameReader(
-            path, timeline.first_packet, survey.key_frames, survey.orientation, to_rgb
+            path, timeline.first_packet, survey.key_frames, promised, survey.orientation, to_rgb
         )
         return lambda index: frames.read(chosen[index])
 
@@ -122,12 +128,17 @@ def open_video_file(path: Path, name: str, excerpt: Excerpt) -> VideoSource:
 def _read_timeline(path: Path, start: float) -> _Timeline:
     shown: list[tuple[int | None, int]] = []  # The pts and duration of each frame.
     keys: list[tuple[int, int | None]] = []  # The number and pts of each key packet.
+    coded: list[int] = []  # The pts of each packet that is sure to be one frame.
     with open_stream(path) as (container, stream):
+        formats = container.format.name, stream.codec_context.codec.canonical_name
         for number, packet in enumerate(packets(container, stream)):
             if packet.is_keyframe and not (keys and container.format.name in _NO_SEEKING):
                 keys.append((number, packet.pts))
             if keys and not packet.is_discard:  # Trimming a video hides frames, but keeps them.
                 shown.append((packet.pts, packet.duration or 0))
+            if packet.pts is not None and shows_a_frame(packet, *formats):
+                coded.append(packet.pts)
+        reorder_depth = stream.codec_context.reorder_depth
         tick = float(stream.time_base or 0)
         # AVI's stamps are in decoding order, so only counting from the start places a frame.
         counted = container.format.name == "avi" and stream.codec_context.has_b_frames
@@ -143,11 +154,14 @@ def _read_timeline(path: Path, start: float) -> _Timeline:
     early = [n for n, stamp in keys if stamp is not None and (stamp - stamps[0]) * tick <= start]
     # One key frame further back, since a frame may lean on those before its key frame.
     first_packet = early[-2] if len(early) > 1 and not counted else keys[0][0]
-    return _Timeline(stamps, tick, step, length, first_packet)
+    pairs = len(coded) == number + 1 and is_order_sure(coded, [n for n, _ in keys], reorder_depth)
+    promising = frozenset(stamp for _, stamp in keys if pairs)
+    return _Timeline(stamps, tick, step, length, first_packet, promising)
 
 
 def _survey(path: Path, timeline: _Timeline, excerpt: Excerpt) -> _Survey:
-    survey, past_end, uses = None, 0, Counter(timeline.stamps)
+    survey, past_start, past_end, uses = None, 0, 0, Counter(timeline.stamps)
+    may_trust = bool(timeline.keys)
     with open_stream(path) as (container, stream):
         can_seek = container.format.name not in _NO_SEEKING
         encoded = islice(packets(container, stream), timeline.first_packet, None)
@@ -157,11 +171,7 @@ def _survey(path: Path, timeline: _Timeline, excerpt: Excerpt) -> _Survey:
                 time = position * timeline.step
             else:
                 time = (stamp - timeline.stamps[0]) * timeline.tick
-            if not is_convertible(frame):
-                raise InputError(
-                    f"{path} is in a colour space that cannot be converted to RGB (matrix "
-                    f"{frame.colorspace} of ITU-T H.273). Export it again in BT.709."
-                )
+            check_frame(path, frame)
             if survey is None:
                 first = timeline.stamps[0] if timeline.stamps else stream.start_time or 0
                 survey = _Survey(
@@ -175,14 +185,27 @@ def _survey(path: Path, timeline: _Timeline, excerpt: Excerpt) -> _Survey:
                 )
             if time <= excerpt.start:  # Later frames are fitted to the excerpt's first.
                 survey.size = size
-            check_size(*size, str(path))
             survey.has_alpha |= has_alpha(frame)
             survey.stamps.append(stamp)
             if frame.key_frame and can_seek and uses[stamp] == 1:
                 survey.key_frames[stamp] = position
+            may_trust &= not frame.interlaced_frame  # Each field may have a packet of its own.
+            past_start += time > excerpt.start
+            if may_trust and past_start == _PROBED and _complete(survey, timeline):
+                break
             past_end += time >= excerpt.end
             if past_end > _MAX_REORDERING:
                 break
     if survey is None:
         raise InputError(f"{path} is damaged: none of its frames can be decoded.")
     return survey
+
+
+def _complete(survey: _Survey, timeline: _Timeline) -> bool:
+    """Takes the other frames from the packets, if those so far came as the packets promised."""
+    assert timeline.stamps is not None
+    promised = timeline.stamps[bisect_left(timeline.stamps, survey.stamps[0]) :]
+    if promised[: len(survey.stamps)] == survey.stamps:
+        survey.stamps, survey.is_promised = promised, True
+        survey.key_frames = {x: place for place, x in enumerate(promised) if x in timeline.keys}
+    return survey.is_promised

@@ -52,7 +52,7 @@ class Layout:
         return self.labels
 
     def save_frames(self, folder: str, names: Sequence[str]) -> None:
-        for index, pixels in self.saved.frames(self._progress) if self._progress else ():
+        for index, pixels, _ in self.saved.frames(self._progress) if self._progress else ():
             path = self.file(f"{folder}/{names[index]}.jpg")
             Image.fromarray(pixels).save(path, quality=95, subsampling=0)
 

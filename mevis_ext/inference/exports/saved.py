@@ -11,6 +11,7 @@ from mevis_ext.common.errors import InputError
 from mevis_ext.common.progress import StageProgress
 from mevis_ext.data.datasets.frame_files import FRAME_SUFFIXES
 from mevis_ext.data.video_input import VideoSource, open_video
+from mevis_ext.data.video_input.source import SourceFrames
 from mevis_ext.structures import mask_json, rle
 from mevis_ext.structures.object_masks import ObjectMasks
 from mevis_ext.structures.results import Answer, ChosenObject, Origin
@@ -99,12 +100,14 @@ class SavedResult:
             return source
         return self._frames_of(source, path)
 
-    def frames(self, progress: StageProgress) -> Iterator[tuple[int, np.ndarray]]:
-        """Each frame's index, and its pixels as uint8 RGB [H, W, 3]."""
-        read, count = self.source.reader(), len(self.source)
+    def frames(
+        self, progress: StageProgress
+    ) -> Iterator[tuple[int, np.ndarray, np.ndarray | None]]:
+        """Each frame's index, its uint8 RGB [H, W, 3], and its RGBA if it has an alpha channel."""
+        images, count = SourceFrames(self.source), len(self.source)
         for index in range(count):
             progress("Exporting", index, count)
-            yield index, read(index)
+            yield index, images.original(index), images.rgba(index)
         progress("Exporting", count, count)
 
     def union(self, frame: int) -> np.ndarray:

@@ -64,9 +64,7 @@ def _masked_frames(
     saved: SavedResult, progress: StageProgress
 ) -> Iterator[tuple[int, np.ndarray, np.ndarray, np.ndarray | None]]:
     """Each frame's index, RGB and mask, and its RGBA if the source has an alpha channel."""
-    read_rgba = saved.source.rgba_reader and saved.source.rgba_reader()
-    for index, pixels in saved.frames(progress):
-        rgba = read_rgba(index) if read_rgba else None
+    for index, pixels, rgba in saved.frames(progress):
         yield index, pixels, visible_part(saved.union(index), rgba), rgba
 
 

@@ -88,6 +88,7 @@ class DetectorTracker(Tracker):
     def track(self, clip: Clip, sentences: Sequence[str], progress: Progress) -> Tracks:
         names = self._class_names(sentences)
         keyframes = clip.keyframes(self.fps)
+        clip.retain(keyframes)
         due = set(keyframes)
         estimator = CameraEstimator()
         aspect = clip.size[1] / clip.size[0]

@@ -1,0 +1,72 @@
+"""How many frames a whole command decodes."""
+
+import av
+import numpy as np
+import pytest
+
+from mevis_ext.cli import main
+from tests.support.color_stages import COLOR_STAGES, BoxRenderer, ColorTracker, square_frames
+from tests.support.media import count_decoding, write_video
+
+COUNT, OPENING = 24, 5
+
+
+@pytest.fixture(autouse=True)
+def stages_that_read_as_the_real_ones(tmp_path, monkeypatch):
+    track, render = ColorTracker.track, BoxRenderer.render
+
+    def follows_backwards(self, clip, sentences, progress):
+        clip.retain(clip.keyframes(5))
+        tracks = track(self, clip, sentences, progress)
+        assert all(clip.pixels(each).any() for each in clip.keyframes(5)[::-1])
+        return tracks
+
+    def looks_ahead(self, clip, tracks):
+        for frame, masks in enumerate(render(self, clip, tracks)):
+            assert clip.original(min(frame + 10, COUNT - 1)).any() and clip.images[frame].any()
+            yield masks
+
+    monkeypatch.setattr(ColorTracker, "track", follows_backwards)
+    monkeypatch.setattr(BoxRenderer, "render", looks_ahead)
+    monkeypatch.chdir(tmp_path)
+
+
+def segment(video, *arguments):
+    options = ["--opts", *COLOR_STAGES, "MODEL.TRACKER.CACHE", "False"]
+    return main(["segment", video, "red", "--output", "out", *arguments, *options])
+
+
+@pytest.mark.parametrize("video", ["a.mp4", "a.mkv"])
+def test_segmenting_decodes_twice_and_exporting_once(monkeypatch, video):
+    frames = square_frames(COUNT, (92, 122))
+    if video == "a.mp4":
+        write_video(video, frames, g="99")
+    else:
+        opaque = np.full((92, 122), 255, np.uint8)
+        write_video(video, [np.dstack([each, opaque]) for each in frames], "ffv1", "bgra")
+    counted = count_decoding(monkeypatch)
+    assert segment(video) == 0
+    assert COUNT < counted.frames <= 2 * COUNT + OPENING
+    for format in ("cutout", "blur", "coco"):
+        counted.frames = 0
+        assert main(["export", "out/a", "--format", format, "--output", format]) == 0
+        assert COUNT <= counted.frames <= COUNT + OPENING
+
+
+def test_damage_that_shows_late_leaves_the_earlier_result_whole(tmp_path, capsys):
+    def result():
+        return {path: path.is_file() and path.read_bytes() for path in tmp_path.glob("out/**/*")}
+
+    video = write_video(tmp_path / "a.mp4", square_frames(COUNT, (92, 122)))
+    assert segment("a.mp4") == 0
+    before, content = result(), bytearray(video.read_bytes())
+    with av.open(video) as container:
+        place = list(container.demux())[COUNT - 2].pos + 5  # Past the slice's length and type.
+    content[place : place + 4] = bytes(4)
+    video.write_bytes(content)
+    capsys.readouterr()
+    with pytest.raises(SystemExit, match="1"):
+        segment("a.mp4", "--overwrite")
+    said = capsys.readouterr()
+    assert f"{COUNT} frames" in said.out and "a.mp4 is damaged" in said.err
+    assert result() == before
