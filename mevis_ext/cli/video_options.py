@@ -29,4 +29,4 @@ def add_video_options(parser: argparse.ArgumentParser, fps: float | None = None)
 def open_chosen_video(args: argparse.Namespace) -> "VideoSource":
     from mevis_ext.data.video_input import open_video
 
-    return open_video(args.video, args.fps, args.start, args.end, args.folder_fps)
+    return open_video(args.video, args.fps, args.start, args.end, args.folder_fps, check=True)

@@ -7,7 +7,8 @@ import numpy as np
 from PIL import Image
 
 from mevis_ext.common.errors import InputError
-from mevis_ext.data.video_input import VideoSource, open_video
+from mevis_ext.data.video_input import VideoSource
+from mevis_ext.data.video_input.opening import open_recorded
 from mevis_ext.structures.results import Answer, VideoMasks
 
 _MARKED = "Marked: "
@@ -17,10 +18,10 @@ def is_same_video(earlier: VideoMasks, source: VideoSource) -> bool:
     """By content, wherever it lies now and whichever frames are taken of it."""
     if earlier.digest == source.digest:
         return True
-    if not (earlier.origin and source.origin) or earlier.origin.excerpt == source.origin.excerpt:
+    if not (earlier.origin and source.origin):
         return False
     try:
-        return open_video(source.origin.path, *earlier.origin.excerpt).digest == earlier.digest
+        return open_recorded(source.origin.path, earlier).digest == earlier.digest
     except InputError:  # It has no such frames.
         return False
 

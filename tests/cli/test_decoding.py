@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from mevis_ext.cli import main
+from mevis_ext.structures.mask_json import read_masks
 from tests.support.color_stages import COLOR_STAGES, BoxRenderer, ColorTracker, square_frames
 from tests.support.media import count_decoding, write_video
 
@@ -23,7 +24,7 @@ def stages_that_read_as_the_real_ones(tmp_path, monkeypatch):
 
     def looks_ahead(self, clip, tracks):
         for frame, masks in enumerate(render(self, clip, tracks)):
-            assert clip.original(min(frame + 10, COUNT - 1)).any() and clip.images[frame].any()
+            assert clip.original(min(frame + 10, len(clip) - 1)).any() and clip.images[frame].any()
             yield masks
 
     monkeypatch.setattr(ColorTracker, "track", follows_backwards)
@@ -70,3 +71,20 @@ def test_damage_that_shows_late_leaves_the_earlier_result_whole(tmp_path, capsys
     said = capsys.readouterr()
     assert f"{COUNT} frames" in said.out and "a.mp4 is damaged" in said.err
     assert result() == before
+
+
+def test_frames_that_the_decoder_drops_are_left_out_by_every_command(tmp_path, capsys):
+    options = {"x265-params": "log-level=0:open-gop=0:bframes=0:keyint=1"}
+    video = write_video(tmp_path / "a.mp4", square_frames(COUNT, (92, 122)), "libx265", **options)
+    content = bytearray(video.read_bytes())
+    with av.open(video) as container:
+        packet = list(container.demux())[15]
+    place = content.index(b"\x28\x01", packet.pos) + 2  # The header of an IDR slice.
+    content[place : place + 2] = b"\x80\x00"
+    video.write_bytes(content)
+    assert segment("a.mp4") == 0 and "Starting again" in capsys.readouterr().out
+    assert segment("a.mp4") == segment("a.mp4", "--append") == 0
+    times = read_masks(tmp_path / "out/a/masks.json").times
+    assert times == pytest.approx([number / 10 for number in range(COUNT) if number != 15])
+    assert main(["export", "out/a", "--format", "blur", "--output", "blur"]) == 0
+    assert len(list(tmp_path.glob("blur/*"))) == COUNT - 1

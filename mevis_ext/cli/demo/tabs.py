@@ -63,7 +63,7 @@ class Tab:
     """One video. A result stays until a later run has made a whole new one."""
 
     def __init__(self, folder: Path, video: Path) -> None:
-        self.folder, self.video, self.source = folder, video, open_video(video)
+        self.folder, self.video, self.source = folder, video, open_video(video, check=True)
         self.run: Run | None = None
         self.result: Result | None = None
         self.candidates: tuple[VideoSource, Tracks] | None = None
@@ -194,7 +194,9 @@ class Tabs:
 
         progress("Starting", 0, 0)
         question = run.question
-        source = tab.source if question.fps is None else open_video(tab.video, question.fps)
+        source = tab.source
+        if question.fps is not None:
+            source = open_video(tab.video, question.fps, check=True)
         of = question.object if question.object is not None else question.sentence.strip() or None
         if of is None and not question.points:
             found = self._predictor.candidates(source, progress=progress)

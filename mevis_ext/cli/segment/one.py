@@ -15,6 +15,8 @@ from mevis_ext.common.errors import InputError
 from mevis_ext.common.progress import progress_bar
 from mevis_ext.common.usage import usage_line
 from mevis_ext.data.video_input import VideoSource, open_video
+from mevis_ext.data.video_input.decoding import MissingFrameError
+from mevis_ext.data.video_input.opening import open_recorded
 from mevis_ext.inference.output_folder import OVERLAY_NAME, OutputFolder
 from mevis_ext.inference.outputs import save_outputs, save_preview
 from mevis_ext.inference.picking import checked_picks
@@ -38,7 +40,14 @@ class Segmenter:
         self._args = args
 
     def __call__(self, path: Path, name: str, sentences: list[str], skips_done: bool) -> None:
-        args, source = self._args, self._open(path, name)
+        try:
+            self._segment(self._open(path, name), sentences, skips_done)
+        except MissingFrameError:
+            say(f"{name}: some frames cannot be decoded. Starting again without them.")
+            self._segment(self._open(path, name, check=True), sentences, skips_done)
+
+    def _segment(self, source: VideoSource, sentences: list[str], skips_done: bool) -> None:
+        args = self._args
         sentences, picks = chosen_picks(args, sentences)
         texts = [*sentences, *map(str, checked_picks(picks, source))]
         marks = [str(mark) for each in picks for mark in each.marks]
@@ -69,14 +78,15 @@ class Segmenter:
                 save_outputs(result, folder, progress, model=" ".join(recorded))
         say(f"Masks: {folder.path}\nOverlay: {folder.path / OVERLAY_NAME}")
 
-    def _open(self, path: Path, name: str) -> VideoSource:
+    def _open(self, path: Path, name: str, check: bool = False) -> VideoSource:
         args = self._args
         excerpt = args.fps, args.start, args.end, args.folder_fps
         record = Path(args.output).expanduser() / name / mask_json.FILE_NAME
-        if args.append and excerpt == (None,) * 4 and record.exists():
-            origin = mask_json.read_masks(record).origin
-            excerpt = origin.excerpt if origin else excerpt  # type: ignore[assignment]
-        return replace(open_video(path, *excerpt), name=name)
+        if args.append and record.exists():
+            earlier = mask_json.read_masks(record)
+            if earlier.origin and excerpt in ((None,) * 4, earlier.origin.excerpt):
+                return replace(open_recorded(path, earlier), name=name)
+        return replace(open_video(path, *excerpt, check=check), name=name)
 
     def _preview(self, source: VideoSource, sentences: list[str], folder: OutputFolder) -> None:
         folder.check_video()

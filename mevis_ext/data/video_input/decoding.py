@@ -28,6 +28,16 @@ _ALPHA_DECODERS = {"vp8": "libvpx", "vp9": "libvpx-vp9"}
 _SEEK_COST = 16  # A seek takes about as long as decoding this many frames.
 
 
+class MissingFrameError(InputError):
+    """The decoder dropped a damaged frame without a word, which would shift all after it."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(
+            f"{path} is damaged: one of its frames cannot be decoded. "
+            "open_video(..., check=True) leaves such frames out."
+        )
+
+
 @contextmanager
 def open_stream(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
     """Opens the file's video stream. Within the block, FFmpeg's errors become `InputError`."""
@@ -156,8 +166,10 @@ class FrameReader:
         found = self._advance(position) or any(
             self._restart(at, position) for at in [*starts, None]
         )
+        if not found and self._promised:
+            raise MissingFrameError(self._path)
         if not found:
-            raise self._missing_frame()
+            raise InputError(f"{self._path} changed while it was being read.")
         check_frame(self._path, self._frame)
         return self._orientation.apply(self._to_rgb(self._frame))
 
@@ -177,17 +189,11 @@ class FrameReader:
             return False
         while self._position < position and (step := next(self._frames, None)):
             place, frame = step
-            # A decoder may drop a damaged frame without a word, which would shift all after it.
             if self._promised and [frame.pts] != self._promised[place : place + 1]:
                 self._frames = None
-                raise self._missing_frame()
+                raise MissingFrameError(self._path)
             self._position, self._frame = step
         return self._position == position
-
-    def _missing_frame(self) -> InputError:
-        return InputError(
-            f"{self._path} is damaged, or changed while it was being read: a frame is missing."
-        )
 
 
 def _frames_from(

@@ -11,7 +11,7 @@ from mevis_ext.data.datasets.video import DEFAULT_FPS
 from mevis_ext.data.video_input.images import frames_in, is_still, open_images, pages_of
 from mevis_ext.data.video_input.source import Excerpt, VideoSource
 from mevis_ext.data.video_input.video_file import open_video_file
-from mevis_ext.structures.results import Origin
+from mevis_ext.structures.results import Origin, VideoMasks
 
 
 def open_video(
@@ -20,6 +20,8 @@ def open_video(
     start: float | None = None,
     end: float | None = None,
     folder_fps: float | None = None,
+    *,
+    check: bool = False,
 ) -> VideoSource:
     """Opens and checks a local video file, a folder of frames, a TIFF stack or one image.
 
@@ -28,16 +30,27 @@ def open_video(
         start, end: Take the frames from `start` up to, but without, `end`, in seconds.
         folder_fps: The frame rate of a folder of frames, which has no timing of its own.
             By default, that of the benchmarks.
+        check: Decode all of a video file now. Damage then shows at once, and frames that the
+            decoder drops are left out. Otherwise, both raise an `InputError` when they are met.
     """
     excerpt = Excerpt(fps, start or 0.0, math.inf if end is None else end)
     if folder_fps is not None and not 0 < folder_fps < math.inf:
         raise InputError(f"a folder's frame rate must be above 0, but is {folder_fps:g}.")
     path = existing_path(os.fspath(path))
     origin = Origin(os.path.abspath(path), fps, start, None if end == math.inf else end, folder_fps)
-    return replace(_open(path, excerpt, folder_fps or DEFAULT_FPS), origin=origin)
+    return replace(_open(path, excerpt, folder_fps or DEFAULT_FPS, check), origin=origin)
 
 
-def _open(path: Path, excerpt: Excerpt, folder_fps: float) -> VideoSource:
+def open_recorded(path: str | Path, result: VideoMasks) -> VideoSource:
+    """The excerpt that a result names. A damaged video's result may have left frames out."""
+    excerpt = (result.origin or Origin("")).excerpt
+    source = open_video(path, *excerpt)
+    if source.digest == result.digest and list(source.frame_names) == list(result.frame_names):
+        return source
+    return open_video(path, *excerpt, check=True)
+
+
+def _open(path: Path, excerpt: Excerpt, folder_fps: float, check: bool) -> VideoSource:
     if path.is_dir():
         return open_images(path, name_of(path), frames_in(path), folder_fps, excerpt)
     if not path.is_file():
@@ -46,7 +59,7 @@ def _open(path: Path, excerpt: Excerpt, folder_fps: float) -> VideoSource:
         raise InputError(f"{path} is empty.")
     if is_still(path):
         return open_images(path, name_of(path), [path], folder_fps, excerpt, pages_of(path))
-    return open_video_file(path, name_of(path), excerpt)
+    return open_video_file(path, name_of(path), excerpt, check)
 
 
 def existing_path(given: str) -> Path:

@@ -81,13 +81,13 @@ class _Survey:
     is_promised: bool = False
 
 
-def open_video_file(path: Path, name: str, excerpt: Excerpt) -> VideoSource:
+def open_video_file(path: Path, name: str, excerpt: Excerpt, check: bool) -> VideoSource:
     if is_cut_off(path):
         raise InputError(f"{path} is cut off: its end is missing. Copy or download it again.")
     timeline = _read_timeline(path, excerpt.start)
     if len(times := timeline.packet_times()) > limits.MAX_FRAMES:
         excerpt.choose(path, times, timeline.length)  # It refuses before hours are decoded.
-    survey = _survey(path, timeline, excerpt)
+    survey = _survey(path, timeline, excerpt, may_trust=bool(timeline.keys) and not check)
     if timeline.stamps is None:
         first_number = 0
         times = [number * timeline.step for number in range(len(survey.stamps))]
@@ -159,9 +159,8 @@ def _read_timeline(path: Path, start: float) -> _Timeline:
     return _Timeline(stamps, tick, step, length, first_packet, promising)
 
 
-def _survey(path: Path, timeline: _Timeline, excerpt: Excerpt) -> _Survey:
+def _survey(path: Path, timeline: _Timeline, excerpt: Excerpt, may_trust: bool) -> _Survey:
     survey, past_start, past_end, uses = None, 0, 0, Counter(timeline.stamps)
-    may_trust = bool(timeline.keys)
     with open_stream(path) as (container, stream):
         can_seek = container.format.name not in _NO_SEEKING
         encoded = islice(packets(container, stream), timeline.first_packet, None)

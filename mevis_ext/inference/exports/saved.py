@@ -10,11 +10,12 @@ import numpy as np
 from mevis_ext.common.errors import InputError
 from mevis_ext.common.progress import StageProgress
 from mevis_ext.data.datasets.frame_files import FRAME_SUFFIXES
-from mevis_ext.data.video_input import VideoSource, open_video
+from mevis_ext.data.video_input import VideoSource
+from mevis_ext.data.video_input.opening import open_recorded
 from mevis_ext.data.video_input.source import SourceFrames
 from mevis_ext.structures import mask_json, rle
 from mevis_ext.structures.object_masks import ObjectMasks
-from mevis_ext.structures.results import Answer, ChosenObject, Origin
+from mevis_ext.structures.results import Answer, ChosenObject
 from mevis_ext.structures.spans import Spans
 
 
@@ -87,7 +88,7 @@ class SavedResult:
         path = self._video or (origin.path if origin else "")
         if self._video is None and not Path(path).exists():
             raise InputError(f"the video is no longer at {path}. Give it as --video.")
-        source = open_video(path, *(origin or Origin("")).excerpt)
+        source = open_recorded(path, masks)
         if self._video is None and source.digest != masks.digest:
             raise InputError(
                 f"{path} has changed since it was segmented. Segment it again with --overwrite, or "
