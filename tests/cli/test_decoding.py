@@ -58,7 +58,8 @@ def test_damage_that_shows_late_leaves_the_earlier_result_whole(tmp_path, capsys
     def result():
         return {path: path.is_file() and path.read_bytes() for path in tmp_path.glob("out/**/*")}
 
-    video = write_video(tmp_path / "a.mp4", square_frames(COUNT, (92, 122)))
+    # Far from the end, where a decoder with many threads would only drop the frame.
+    video = write_video(tmp_path / "a.mp4", 2 * square_frames(COUNT, (92, 122)))
     assert segment("a.mp4") == 0
     before, content = result(), bytearray(video.read_bytes())
     with av.open(video) as container:
@@ -69,7 +70,7 @@ def test_damage_that_shows_late_leaves_the_earlier_result_whole(tmp_path, capsys
     with pytest.raises(SystemExit, match="1"):
         segment("a.mp4", "--overwrite")
     said = capsys.readouterr()
-    assert f"{COUNT} frames" in said.out and "a.mp4 is damaged" in said.err
+    assert f"{2 * COUNT} frames" in said.out and "a.mp4 is damaged" in said.err
     assert result() == before
 
 
