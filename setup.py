@@ -14,6 +14,7 @@ INSTALL_REQUIRES = [
     "openvino>=2025.4",
     "pillow>=10.1",
     "pycocotools",
+    "pymatting>=1.1.16,<1.2",  # exports/matting/library.py names two of its modules.
     "safetensors",
     "scenedetect-headless>=0.7",
     "scipy",

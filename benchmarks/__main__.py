@@ -21,7 +21,7 @@ SLOW = (
         "describer",
     ),
     *("trajectories", "camera", "look_alikes", "identities", "clicks"),
-    *("actions", "frozen_tracks", "released_runs", "street", "reading"),
+    *("actions", "frozen_tracks", "released_runs", "street", "reading", "matting"),
 )
 
 

@@ -19,7 +19,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--format", required=True, choices=_FORMATS, type=str.lower)
     add("--output", required=True, metavar="PATH")
     add("--sentence", action="append", default=[], metavar="ID", help="only this; may be repeated")
-    add("--feather", type=float, default=0, metavar="PIXELS", help="the width of a soft edge")
+    add("--hard", action="store_true", help="cut out along the masks, without alpha matting")
+    add("--feather", type=float, default=0, metavar="PIXELS", help="soften the edge by this width")
     add("--grow", type=float, default=0, metavar="PIXELS", help="widen the masks; below 0, narrow")
     add("--invert", action="store_true", help="cut out or blur all but the objects")
     add("--video", metavar="VIDEO", help="the source, if it has moved or the result names none")
@@ -28,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from mevis_ext.inference.exports import Matte, SavedResult, export
 
-    matte = Matte(args.feather, args.grow, args.invert)
+    matte = Matte(args.feather, args.grow, args.invert, args.hard)
     saved = SavedResult(args.result, args.sentence, args.video)
     with progress_bar() as progress:
         path = export(saved, args.format, args.output, matte, progress)

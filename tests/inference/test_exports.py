@@ -126,7 +126,7 @@ def decoded_rgba(path):
 
 
 @pytest.mark.parametrize("name", ["cut.mov", "cut.WebM", "cut"])
-def test_a_cutout_has_the_mask_as_its_alpha(result, tmp_path, name):
+def test_a_cutout_of_a_sharp_object_has_the_mask_as_its_alpha(result, tmp_path, name):
     frames = decoded_rgba(export(SavedResult(result, ["0"]), "cutout", tmp_path / name))
     for frame, (red, *_) in zip(frames, TRUTH, strict=True):
         assert np.array_equal(frame[..., 3] > 127, red)

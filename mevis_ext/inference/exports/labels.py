@@ -66,7 +66,7 @@ def write(
 ) -> None:
     """Args: path: A folder, a .zip of one, or the file of labels alone."""
     if matte not in (None, Matte()):
-        raise InputError("--feather, --grow and --invert are for the formats cutout and blur.")
+        raise InputError("--feather, --grow, --invert and --hard are for cutout and blur.")
     suffix = "" if path.is_dir() else path.suffix.lower()
     if suffix not in (".zip", *_FILES.values()):
         with atomic_folder(path) as folder:

@@ -8,6 +8,8 @@ import numpy as np
 
 from mevis_ext.common.errors import InputError
 
+_GROWTH_STEP = 8  # In pixels. A dilation's cost goes with its radius squared.
+
 
 @dataclass(frozen=True)
 class Matte:
@@ -16,11 +18,13 @@ class Matte:
         feather: The width of a soft edge, in pixels.
         grow: Pixels to add around the objects. Below 0, to take off them.
         invert: Take all but the objects, once they have grown.
+        hard: Give a cut-out the masks' own edges, in place of real alpha. A blur always has them.
     """
 
     feather: float = 0.0
     grow: float = 0.0
     invert: bool = False
+    hard: bool = False
 
     def __post_init__(self) -> None:
         if not 0 <= self.feather < math.inf:
@@ -43,6 +47,19 @@ class Matte:
             return mask.astype(np.float32)
         share = (_depth(mask) / self.feather + (1 if covers else 0.5)).clip(0, 1)
         return share * share * (3 - 2 * share)
+
+    def adjusted(self, alpha: np.ndarray) -> np.ndarray:
+        """As `alpha`, from a float32 [H, W] that is soft already, and stays so."""
+        longest = sum(alpha.shape)
+        morph = cv2.dilate if self.grow > 0 else cv2.erode
+        for left in range(min(round(abs(self.grow)), longest), 0, -_GROWTH_STEP):
+            radius = min(left, _GROWTH_STEP)
+            disc = np.hypot(*np.ogrid[-radius : radius + 1, -radius : radius + 1]) < radius + 0.25
+            alpha = morph(alpha, disc.view(np.uint8))
+        if self.feather:
+            width = min(self.feather, longest)
+            alpha = cv2.GaussianBlur(alpha, (2 * math.ceil(width / 2) + 1,) * 2, width / 4)
+        return 1 - alpha if self.invert else alpha
 
 
 def _depth(mask: np.ndarray) -> np.ndarray:

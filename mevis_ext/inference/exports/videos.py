@@ -14,6 +14,7 @@ from mevis_ext.common.progress import StageProgress
 from mevis_ext.data.video_input.transparency import visible_part
 from mevis_ext.inference.exports.blur import Blur
 from mevis_ext.inference.exports.matte import Matte
+from mevis_ext.inference.exports.matting.cutout import SoftCutout
 from mevis_ext.inference.exports.saved import SavedResult
 from mevis_ext.visualization.video_writer import Encoding, Playback, video_writer
 
@@ -30,15 +31,24 @@ _BLURS = {
     ".mkv": Encoding("matroska", "libx264", "yuv420p", "libopus", _H264),
     ".webm": Encoding("webm", "libvpx-vp9", "yuv420p", "libopus", _VP9),
 }
+_OPAQUE = 250  # Of 255, as a codec may not keep alpha exactly.
 
 
 def write_cutout(saved: SavedResult, path: Path, matte: Matte, progress: StageProgress) -> None:
     def frames() -> Iterator[np.ndarray]:
-        for _, pixels, mask, rgba in _masked_frames(saved, progress):
-            opacity: np.ndarray | int = 255
-            if rgba is not None:
-                opacity, pixels = rgba[..., 3], np.where(rgba[..., 3:], rgba[..., :3], 0)
-            alpha = (opacity * matte.alpha(mask)).round().astype(np.uint8)
+        soft = SoftCutout(saved, matte)
+        for index, pixels, mask, rgba in _masked_frames(saved, progress):
+            opacity = 255 if rgba is None else rgba[..., 3]
+            if matte.hard:
+                share, pixels = matte.alpha(mask), pixels if rgba is None else _stored_colors(rgba)
+            else:
+                share, pixels = soft(index, pixels, mask)
+                if rgba is not None:  # Its own soft edge is right already, and must count once.
+                    is_given = cv2.erode(opacity, np.ones((5, 5), np.uint8)) < _OPAQUE
+                    share = np.where(is_given, mask, share)
+                    pixels = np.where(is_given[..., None], _stored_colors(rgba), pixels)
+                share = matte.adjusted(share)
+            alpha = (opacity * share).round().astype(np.uint8)
             # A player that ignores alpha must not show what was cut away. A rim stays, or the
             # codec would bleed black into the edge.
             pixels[cv2.dilate(alpha, np.ones((9, 9), np.uint8)) == 0] = 0
@@ -66,6 +76,11 @@ def _masked_frames(
     """Each frame's index, RGB and mask, and its RGBA if the source has an alpha channel."""
     for index, pixels, rgba in saved.frames(progress):
         yield index, pixels, visible_part(saved.union(index), rgba), rgba
+
+
+def _stored_colors(rgba: np.ndarray) -> np.ndarray:
+    """Without those that are wholly transparent."""
+    return np.where(rgba[..., 3:], rgba[..., :3], 0)
 
 
 def _write(
