@@ -156,6 +156,15 @@ def test_the_laplacian_of_tiles_is_that_of_the_whole_picture():
     assert abs(closed_form._laplacian_rows(image, pixels, 1e-4) - whole).max() < 1e-5
 
 
+def test_a_process_exits_after_matting_in_a_thread():
+    script = (
+        f"import runpy, threading, numpy; layers = runpy.run_path({library.__file__!r})['layers']\n"
+        "threading.Thread(target=layers, args=(numpy.ones((4, 4, 3)), numpy.eye(4))).start()"
+    )
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=120)
+    assert (done.returncode, done.stderr) == (0, b"")
+
+
 def test_the_library_is_loaded_late_and_in_part_even_if_nothing_can_be_written(tmp_path):
     """On a small stand-in, as the real package would take seconds to compile again."""
     (package := tmp_path / "pymatting/solver").mkdir(parents=True)

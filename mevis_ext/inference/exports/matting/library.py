@@ -19,7 +19,7 @@ from scipy import sparse
 
 from mevis_ext.common.errors import InputError
 
-# Numba's default thread pool ends the process if two threads enter it at once.
+# Numba's own thread pool ends the process if two threads enter it at once.
 _LOCK = threading.Lock()
 
 
@@ -45,12 +45,15 @@ def _load(folder: str, function: str) -> Callable[..., Any]:
         raise InputError("soft edges need PyMatting: run `pip install pymatting`, or give --hard.")
     spec = PathFinder.find_spec(name, [str(Path(package.origin).with_name(folder))])
     assert spec and spec.loader, f"this version of PyMatting has no {name}"
+    config: Any = importlib.import_module("numba").config
+    if config.THREADING_LAYER == "default":
+        # With TBB, a process never exits if a thread other than its main one started the pool.
+        config.THREADING_LAYER = "workqueue"
     # Numba imports the module as it reads compiled code, which would bring in the whole package.
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
     try:
         spec.loader.exec_module(module)
     except RuntimeError:  # Numba can keep compiled code neither beside the source nor at home.
-        config: Any = importlib.import_module("numba").config
         given = config.CACHE_DIR
         with tempfile.TemporaryDirectory() as config.CACHE_DIR:
             spec.loader.exec_module(module)
