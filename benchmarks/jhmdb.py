@@ -58,9 +58,13 @@ def train(cfg: CfgNode) -> float:
     return (time.monotonic() - start) / 60
 
 
+def final_checkpoint(cfg: CfgNode) -> Path:
+    return Path(cfg.OUTPUT_DIR, "model_final.pth")
+
+
 def evaluate(cfg: CfgNode, dataset: str) -> Path:
     cfg = cfg.clone()
-    cfg.DATASETS.TEST = (dataset,)
+    cfg.DATASETS.TEST, cfg.MODEL.WEIGHTS = (dataset,), str(final_checkpoint(cfg))
     launch_run(cfg, Cluster(), eval_only=True)
     return inference_folder(cfg, dataset)
 

@@ -1,25 +1,36 @@
-"""Whether `jhmdb_train`'s model reads: RefCOCO with the true sentences, and with other images'."""
+"""Whether `jhmdb_train`'s model reads: RefCOCO with the true sentences, and with other images'.
+
+It trains on from the checkpoint that the benchmark `jhmdb` leaves.
+"""
 
 from dataclasses import replace
 
 import numpy as np
 
-from benchmarks.figures import Figure, real_data
-from benchmarks.jhmdb import configured, evaluate, require_jhmdb, train
+from benchmarks.figures import Figure, Skipped, real_data
+from benchmarks.jhmdb import configured, evaluate, final_checkpoint, require_jhmdb, train
 from mevis_ext.data.datasets import register_mevis_folder, register_videos
 from mevis_ext.data.datasets.catalog import load_videos
 from mevis_ext.data.datasets.video import Video
 from mevis_ext.evaluation.io.saved import score_predictions
 from mevis_ext.evaluation.protocols.summary import SENTENCES, summarise
 
+_STEPS = 600
+
 
 def measure() -> list[Figure]:
     require_jhmdb()
+    start = final_checkpoint(configured("jhmdb_train", "jhmdb/jhmdb_train", []))
+    if not start.exists():
+        raise Skipped(f"there is no {start}: run the benchmark jhmdb first")
     for split in ("train", "dev"):
         register_mevis_folder(f"photos_{split}", real_data() / "refcoco" / split)
     videos = load_videos("photos_dev")
     register_videos("photos_shuffled", lambda: _shuffled(videos))
-    cfg = configured("jhmdb_train", "reading", ["DATASETS.TRAIN", ("jhmdb_train", "photos_train")])
+    options = ["MODEL.WEIGHTS", start, "SOLVER.MAX_ITER", _STEPS]
+    cfg = configured(
+        "jhmdb_train", "reading", [*options, "DATASETS.TRAIN", ("jhmdb_train", "photos_train")]
+    )
     train(cfg)
     true, shuffled = (
         [

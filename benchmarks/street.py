@@ -93,7 +93,7 @@ def _segment(folder: Path, end: float | None = None) -> float:
     predictor = Predictor(overrides=[part for pair in options.items() for part in pair])
     predictor.model.renderer.model = _ColorSegmenter()
     select = predictor.model.selector.select
-    predictor.model.selector.select = lambda tracks, sentences: select(tracks, sentences)  # type: ignore[method-assign]
+    predictor.model.selector.select = lambda tracks, sentences: select(tracks, sentences)
 
     def run(end: float | None) -> None:
         source = open_video(folder / "street", end=end, folder_fps=_FPS)

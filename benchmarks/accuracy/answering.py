@@ -33,6 +33,7 @@ from mevis_ext.modeling.encoders import runtime
 from mevis_ext.structures import rle
 
 MAX_CANDIDATES = 20
+_KEPT = "the best is kept"  # In the reasons, where only MODEL.SELECTOR.KEEP_BEST gave an answer.
 # The model's answer to a video, and the names of its frames.
 Answer = Callable[[], tuple[VideoPrediction, list[str]]]
 
@@ -142,6 +143,7 @@ class Answerer:
             "cpu": cpu,
             "clock": clock,
             "sentences": sentences,
+            "refused": [_KEPT in " ".join(each.reasons) for each in prediction.selections],
             "candidates": candidates,
         }
 

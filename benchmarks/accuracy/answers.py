@@ -14,8 +14,9 @@ LOSSES = ("not proposed", "wrongly chosen", "lost or swapped", "badly outlined")
 NOT_PROPOSED, WRONGLY_CHOSEN, LOST, BADLY_OUTLINED = LOSSES
 SAME_OBJECT_IOU = 0.5
 
-# From 0 to 1: "score"; "centre" and "nothing", the scores of two constant answers; and where the
-# candidates were drawn, "best" and the `LOSSES`, which add up to 1 less the score.
+# From 0 to 1: "score"; "never", the score under KEEP_BEST never; "centre" and "nothing", the scores
+# of two constant answers; and where the candidates were drawn, "best" and the `LOSSES`, which add
+# up to 1 less the score.
 SentenceFigures = dict[str, float]
 Masklet = list[str]  # A run-length string for each frame.
 
@@ -26,6 +27,7 @@ class Answers:
 
     Attributes:
         cpu, clock: The seconds that answering took.
+        refused: For each sentence, whether its answer is empty under KEEP_BEST never.
         candidates: None if they were not drawn.
     """
 
@@ -34,6 +36,7 @@ class Answers:
     cpu: float
     clock: float
     sentences: list[Masklet]
+    refused: list[bool]
     candidates: list[Masklet] | None
 
     @classmethod

@@ -86,6 +86,7 @@ def describe(figures: SetFigures, other: SetFigures | None = None) -> list[str]:
     lines = [
         f"{metric} {_estimate(figures, 'score')}; the frame's centre gets "
         f"{figures.mean('centre'):.1f}, and nothing {figures.mean('nothing'):.1f}",
+        f"with KEEP_BEST never {_estimate(figures, 'never')}",
         f"{figures.total('cpu'):.0f} s of CPU and {figures.total('clock'):.0f} s by the clock, "
         f"on {figures.processor}",
     ]
@@ -112,7 +113,8 @@ def _compare(ours: SetFigures, theirs: SetFigures) -> Iterator[str]:
     if not both:
         return
     ours, theirs = (replace(x, videos={k: x.videos[k] for k in both}) for x in (ours, theirs))
-    yield f"  {ours.metric} {_estimate(ours, 'score', theirs)} from {theirs.mean('score'):.1f}"
+    for title, column in (ours.metric, "score"), ("with KEEP_BEST never", "never"):
+        yield f"  {title} {_estimate(ours, column, theirs)} from {theirs.mean(column):.1f}"
     if ours.has("best") and theirs.has("best"):
         yield (
             f"  best candidates {_estimate(ours, 'best', theirs)} from {theirs.mean('best'):.1f}; "

@@ -109,7 +109,10 @@ def _named(cases: list[Case], names: Sequence[str], clips: ClipSet) -> list[Case
 def _score(case: Case, path: Path) -> VideoFigures:
     answers = Answers.load(path)
     scored = case.score(answers)
-    rows = list(scored.values())
+    rows = [
+        row | {"never": row["nothing" if is_refused else "score"]}
+        for row, is_refused in zip(scored.values(), answers.refused, strict=True)
+    ]
     columns = {key: [round(row[key], 4) for row in rows] for key in rows[0]}
     tracks = answers.candidates
     return VideoFigures(

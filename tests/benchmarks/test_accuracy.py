@@ -126,6 +126,7 @@ def test_changed_code_answers_again_and_is_compared(bench, tmp_path, capfd):
     printed = capfd.readouterr().out
     assert "the masks of 2 sentences differ, such as absent/0, unseen/0" in printed
     assert "right -9.1 (" in printed
+    assert "with KEEP_BEST never +0.0 (+0.0 to +0.0)" in printed
 
 
 def test_an_unknown_video_or_checkout_is_named(bench, tmp_path):
