@@ -64,7 +64,12 @@ def test_default_models_take_a_real_step(bench):
 
 @pytest.mark.parametrize("is_gpt2", [False, True])
 def test_batching_changes_neither_loss_nor_sentence(bench, gpt2, is_gpt2):
-    changes = ["MODEL.DESCRIBER.LANGUAGE_MODEL", gpt2 if is_gpt2 else ""]
+    changes = [
+        "MODEL.DESCRIBER.LANGUAGE_MODEL",
+        gpt2,
+        "MODEL.DESCRIBER.SCRATCH_LAYERS",
+        2,
+    ] * is_gpt2
     cfg = bench.config("objects", *changes, "MODEL.DESCRIBER.MAX_NEW_TOKENS", 12)
     torch.manual_seed(0)
     model = build_model(cfg)
