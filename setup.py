@@ -41,6 +41,7 @@ EXTRAS_REQUIRE = {
         "mypy",
         "playwright",
         "pytest",
+        "pytest-xdist",
         "ruff",
     ],
 }
