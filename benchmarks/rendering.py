@@ -23,7 +23,7 @@ from mevis_ext.evaluation import contour_accuracy, region_similarity
 from mevis_ext.inference.outputs import save_outputs
 from mevis_ext.modeling.encoders.runtime import PublicModel
 from mevis_ext.modeling.motion.camera import CameraEstimator
-from mevis_ext.modeling.renderers.sam2 import propagation
+from mevis_ext.modeling.renderers.sam2 import keyframes
 from mevis_ext.structures import Clip, Tracks, rle
 
 _OVERRIDES = ["MODEL.TRACKER.CACHE", False, "MODEL.DEVICE", "cpu"]
@@ -119,7 +119,7 @@ def _cost(path: Path, end: float | None) -> tuple[float, Counter[str]]:
         for owner, method, name in (
             (PublicModel, "run", lambda _, graph, *__: graph.__name__.strip("_")),
             (PublicModel, "_request", lambda *_: "loading"),
-            (propagation, "carry", lambda *_: "flow"),
+            (keyframes, "carry", lambda *_: "flow"),
             (CameraEstimator, "step", lambda *_: "camera"),
         ):
             stack.enter_context(patch.object(owner, method, timed(getattr(owner, method), name)))

@@ -21,10 +21,13 @@ from mevis_ext import Predictor
 from mevis_ext.data.video_input import open_video
 from mevis_ext.inference.exports import export
 from mevis_ext.inference.outputs import save_outputs
+from mevis_ext.modeling.encoders.crops import crop_window
 from mevis_ext.modeling.encoders.sam2 import Frame, History, Prompt, Segment
 from mevis_ext.modeling.proposals.detectors import FEATURE_DIM, Detections
+from mevis_ext.structures.boxes import centres, to_window
 from mevis_ext.structures.mask_json import FILE_NAME, read_masks
 from mevis_ext.structures.object_masks import ObjectMasks
+from mevis_ext.structures.patch import Patch
 
 _SECONDS = (60, 600)
 _FPS = 10
@@ -151,19 +154,21 @@ class _Detector(nn.Module):
 class _ColorSegmenter(nn.Module):
     """In place of `Sam2`: the pixels near an object's last box that have its colour."""
 
-    digest, memory_frames, cache = "scripted", 2, None
+    digest, image_size, memory_frames, cache = "scripted", 128, 2, None
 
     def prompt(self, frame: Frame, prompt: Prompt) -> Segment:
         box = prompt.points[:, :2].flatten().numpy()
-        x, y = ((box[:2] + box[2:]) / 2 * [_WIDTH, _HEIGHT]).astype(int)
+        x, y = (centres(to_window(box, frame.window)).clip(0, 0.999) * self.image_size).astype(int)
         return self._segment(frame, box, frame.image[:, y, x].clone())
 
-    def propagate(self, frame: Frame, histories: Sequence[History]) -> list[Segment]:
-        return [self._segment(frame, each.latest.box, each.latest.pointer) for each in histories]
+    def propagate(self, frames: Sequence[Frame], histories: Sequence[History]) -> list[Segment]:
+        return [
+            self._segment(frame, each.latest.patch.box, each.latest.pointer)
+            for frame, each in zip(frames, histories, strict=True)
+        ]
 
     def _segment(self, frame: Frame, box: np.ndarray, color: Tensor) -> Segment:
-        x0, y0, x1, y1 = (box * ([_WIDTH, _HEIGHT] * 2) + [-8, -8, 8, 8]).astype(int).clip(min=0)
-        near = frame.image.numpy()[:, y0:y1, x0:x1]
-        logits = np.full((_HEIGHT, _WIDTH), -9, np.float32)
-        logits[y0:y1, x0:x1][(near == color.numpy()[:, None, None]).all(0)] = 9
-        return Segment(logits, 1.0, color, False, "", None)
+        near = crop_window(to_window(box, frame.window), frame.image.shape[1:], 0.5)
+        logits = np.full(frame.image.shape[1:], -9, np.float32)
+        logits[near][(frame.image[:, near[0], near[1]] == color[:, None, None]).all(0)] = 9
+        return Segment(Patch(logits, frame.window), 1.0, color, False, "", frame)

@@ -5,6 +5,7 @@ MODEL:
     NAME: OpenWorldTracker
   DETECTOR_TRACKER:
     REIDENTIFY: true
+    TILES: true
   SELECTOR:
     NAME: EvidenceSelector
   SAM2_RENDERER:

@@ -5,12 +5,15 @@ MODEL:
   TRACKER:
     NAME: DetectorTracker
     CACHE: true
+  DETECTOR_TRACKER:
+    INT8: true
   SELECTOR:
     NAME: RuleSelector
   RENDERER:
     NAME: Sam2Renderer
   SAM2_RENDERER:
     FPS: 2.5
+    INT8: true
 DATASETS:
   TEST: [mevis_val]
 INPUT:

@@ -33,6 +33,7 @@ from mevis_ext.modeling.encoders import runtime
 from mevis_ext.structures import rle
 
 MAX_CANDIDATES = 20
+_AT_ONCE = 8  # More would be drawn as a crowd, and not as when each is chosen.
 _KEPT = "the best is kept"  # In the reasons, where only MODEL.SELECTOR.KEEP_BEST gave an answer.
 # The model's answer to a video, and the names of its frames.
 Answer = Callable[[], tuple[VideoPrediction, list[str]]]
@@ -136,7 +137,10 @@ class Answerer:
         if self.job["draws_candidates"]:
             scores = prediction.selections[0].scores
             each_alone = [Selection(scores, (row,)) for row in candidate_rows(prediction)]
-            candidates = self._draw(replace(prediction, selections=each_alone))
+            groups = (each_alone[x : x + _AT_ONCE] for x in range(0, len(each_alone), _AT_ONCE))
+            candidates = [
+                x for own in groups for x in self._draw(replace(prediction, selections=own))
+            ]
         return {
             "size": list(prediction.clip.size),
             "frame_names": frame_names,

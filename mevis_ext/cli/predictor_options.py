@@ -10,6 +10,11 @@ if TYPE_CHECKING:
 def add_predictor_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("model", "By default, the pipeline that needs no training.")
     group.add_argument(
+        "--quality",
+        choices=("fast", "balanced", "best"),
+        help="time against fineness (default: balanced)",
+    )
+    group.add_argument(
         "--weights", metavar="FILE", help="a trained checkpoint, which needs no config file"
     )
     group.add_argument("--config-file", metavar="FILE", help="a path, or a shipped config's name")
@@ -26,4 +31,6 @@ def add_predictor_options(parser: argparse.ArgumentParser) -> None:
 def build_predictor(args: argparse.Namespace) -> "Predictor":
     from mevis_ext.inference.predictor import Predictor
 
-    return Predictor(args.config_file, weights=args.weights, overrides=args.opts)
+    return Predictor(
+        args.config_file, weights=args.weights, overrides=args.opts, quality=args.quality
+    )

@@ -112,6 +112,8 @@ _RULES = (
     _Rule(" ".join(f"{_TRACKER}.{each}" for each in _SHAPE.split()), f"{_TRACKER}.PRETRAINED"),
     _Rule(f"{_TRACKER}.SCRATCH_WIDTHS", f"{_TRACKER}.BACKBONE"),
     _Rule(f"{_TRACKER}.BFLOAT16_BACKBONE", f"{_TRACKER}.FREEZE_BACKBONE", _is_off),
+    _Rule("MODEL.SAM2_RENDERER.FPS *.SAM2_RENDERER.INT8", "MODEL.QUALITY", lambda x: x == "best"),
+    _Rule("*.LINK_BY_MASKS", "MODEL.QUALITY", lambda quality: quality == "fast"),
     _Rule("MODEL.DESCRIBER.SCRATCH_*", "MODEL.DESCRIBER.LANGUAGE_MODEL"),
     _Rule(_RESIZING, "INPUT.LSJ_AUG.ENABLED"),
     _Rule("INPUT.LSJ_AUG.*", "INPUT.LSJ_AUG.ENABLED", _is_off),

@@ -4,6 +4,10 @@ from detectron2.config import CfgNode
 
 
 def add_zero_shot_config(cfg: CfgNode) -> None:
+    # "fast" detects half as often, links by boxes alone and draws at a smaller size. "best" draws
+    # every frame, at a larger size and in full precision.
+    cfg.MODEL.QUALITY = "balanced"
+
     tracker = cfg.MODEL.DETECTOR_TRACKER = CfgNode()
     # A `transformers` object detector of closed or open vocabulary, by hub id or folder.
     tracker.DETECTOR = "facebook/detr-resnet-50"
@@ -17,12 +21,20 @@ def add_zero_shot_config(cfg: CfgNode) -> None:
     tracker.MAX_GAP = 2.0
     # Undo swaps at crossings, and know an object again after a longer gap, an absence or a cut.
     tracker.REIDENTIFY = False
+    # Where a frame has many small things, detect again on enlarged tiles of it.
+    tracker.TILES = False
+    # A CPU runs DETR's backbone in 8 bits, under MODEL.RUNTIME auto. It is twice as fast.
+    tracker.INT8 = False
 
     searching = cfg.MODEL.OPEN_WORLD_TRACKER = CfgNode()
     # The most frames that are searched for a thing which the detector has not found.
     searching.SEARCH_FRAMES = 12
     # The most of the things found there that are followed through the video, for one phrase.
     searching.FOLLOWED = 8
+    # Where things of one kind touch, SAM 2's masks decide which is which, and not their boxes.
+    searching.LINK_BY_MASKS = True
+    # What moves against the background is a candidate, though the detector has not found it.
+    searching.MOVERS = True
 
     # The SigLIP or SigLIP 2 model that looks at tracks, by hub id or folder.
     cfg.MODEL.IMAGE_TEXT = CfgNode({"MODEL": "google/siglip2-base-patch16-224"})
@@ -74,12 +86,14 @@ def add_zero_shot_config(cfg: CfgNode) -> None:
     renderer = cfg.MODEL.SAM2_RENDERER = CfgNode()
     # A SAM 2 or EdgeTAM video model, by hub id or folder.
     renderer.MODEL = "facebook/sam2.1-hiera-tiny"
-    # The side of the square that it sees: a multiple of 32. 0: 512 on a CPU, else 1024.
+    # The side of the square that it sees: a multiple of 32. 0: by MODEL.QUALITY and the device.
     renderer.IMAGE_SIZE = 0
     # How many recent frames it remembers of each object, up to 6. 0: 2 on a CPU, else 6.
     renderer.MEMORY_FRAMES = 0
     # About how many frames a second it draws, and more where motion needs them. Optical flow
     # carries the masks to those between. 0: it draws every frame.
     renderer.FPS = 0.0
+    # A CPU runs its encoder in 8 bits, under MODEL.RUNTIME auto. It is nearly twice as fast.
+    renderer.INT8 = False
     # What prompts it: "box", or "mask" for the tracker's own mask wherever there is one.
     renderer.PROMPT = "box"

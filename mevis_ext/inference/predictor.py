@@ -15,6 +15,7 @@ from mevis_ext.inference.results import Segmentation, SegmentedFrame
 from mevis_ext.modeling import ReferringSegmenter, VideoPrediction
 from mevis_ext.modeling.build import build_model, load_model, needs_weights
 from mevis_ext.modeling.encoders.sam2 import Sam2
+from mevis_ext.modeling.renderers import Sam2Renderer
 from mevis_ext.modeling.renderers.sam2.guided import GuidedRenderer
 from mevis_ext.structures import Clip, Tracks
 from mevis_ext.structures.picks import Mark, Pick
@@ -38,6 +39,7 @@ class Predictor:
         *,
         weights: str | Path | None = None,
         overrides: Sequence[Any] = (),
+        quality: str | None = None,
     ) -> None:
         """
         Args:
@@ -45,7 +47,9 @@ class Predictor:
                 without those "zero_shot", the pipeline that needs no training.
             weights: A trained checkpoint.
             overrides: KEY, VALUE, KEY, VALUE, ... as on the command line.
+            quality: "fast", "balanced" or "best". By default the config's, which is "balanced".
         """
+        overrides = [*(() if quality is None else ("MODEL.QUALITY", quality)), *overrides]
         if config is None and weights is not None:
             cfg, model = load_model(weights, ["MODEL.TRACKER.CACHE", True, *overrides])
         else:
@@ -141,7 +145,7 @@ class Predictor:
             )
         if picker.guides:
             sam = Sam2.shared(**Sam2.arguments(self.cfg)).to(model.device)
-            fps = self.cfg.MODEL.SAM2_RENDERER.FPS
+            fps = Sam2Renderer.from_config(self.cfg)["fps"]
             renderer = GuidedRenderer(renderer, sam, fps, picker.guides, model.tracker.boxes_in)
         return VideoPrediction(clip, picker.tracks, selections, renderer)
 

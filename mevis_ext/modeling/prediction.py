@@ -50,7 +50,7 @@ class VideoPrediction:
         empty = np.zeros(self.clip.size, bool)
         nothing = dict.fromkeys(rows, empty)
         choices = [frozenset(selection.chosen) for selection in self.selections]
-        for drawn in draw(self.renderer, self.clip, self.tracks[rows]):
+        for drawn in draw(self.renderer, self.clip, self.tracks[rows], self.tracks):
             in_view = {rows[row]: mask for row, mask in drawn.items() if mask.any()}
             unions = {}
             for chosen in set(choices):

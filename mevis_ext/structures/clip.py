@@ -2,12 +2,15 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from torch import Tensor
 
 from mevis_ext.common.cache import digest
 from mevis_ext.structures.limits import check_frames
+
+_NESTED_FPS = 4  # Below it, keyframes are among those of twice the rate, which stages then share.
 
 
 @dataclass(frozen=True)
@@ -46,13 +49,7 @@ class Clip:
 
         An excerpt has the keyframes of its video, so that what is cached of them serves both.
         """
-        times, chosen = [*self.earlier_times, *self.times], [0]
-        for frame in range(1, len(times)):
-            # It is due if the next frame, coming after as long a step, would be further from due.
-            step = times[frame] - times[frame - 1]
-            if not fps or times[frame] - times[chosen[-1]] + step / 2 > 1.001 / fps:
-                chosen.append(frame)
-        first = len(self.earlier_times)
+        chosen, first = _due([*self.earlier_times, *self.times], fps), len(self.earlier_times)
         return sorted({0, len(self) - 1, *(frame - first for frame in chosen if frame > first)})
 
     def pixels(self, frame: int) -> np.ndarray:
@@ -72,3 +69,14 @@ class Clip:
         """Says, before they are first read, that these frames will be read again out of order."""
         if hasattr(self.images, "retain"):
             self.images.retain(frames)
+
+
+def _due(times: Sequence[float], fps: float) -> list[int]:
+    frames = _due(times, 2 * fps) if 0 < fps < _NESTED_FPS else range(len(times))
+    chosen = [0]
+    for before, frame in pairwise(frames):
+        # It is due if the next frame, coming after as long a step, would be further from due.
+        step = times[frame] - times[before]
+        if not fps or times[frame] - times[chosen[-1]] + step / 2 > 1.001 / fps:
+            chosen.append(frame)
+    return chosen

@@ -78,3 +78,12 @@ def test_a_correction_goes_to_the_nearest_of_a_sentences_objects(predictor, vide
 def test_a_pick_that_cannot_be_meant_is_refused(predictor, video, pick, message):
     with pytest.raises(InputError, match=message):
         predictor.segment(video, picks=[pick])
+
+
+def test_a_clicked_object_has_no_mask_in_another_shot_and_is_found_again(predictor, tmp_path):
+    other = np.full_like(square_frames(1)[0], (250, 240, 120))
+    other[RED[2]] = (20, 160, 40)  # A stranger in its place.
+    frames = [*square_frames(2), other, other, *square_frames(2)]
+    video = open_video(write_folder(tmp_path, frames), folder_fps=5)
+    masks = [frame.masks[0] for frame in predictor(video, picks=[Point(10, 50)])]
+    assert_close(masks, [*RED[:2], *[np.zeros_like(RED[0])] * 2, *RED[:2]])

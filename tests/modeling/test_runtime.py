@@ -53,7 +53,22 @@ def test_the_detector_finds_what_it_finds_in_pytorch_at_any_size(photograph):
         assert torch.allclose(ours.boxes[0], theirs.boxes[0], atol=0.02)
         assert torch.allclose(ours.classes[0], theirs.classes[0], atol=0.02)
     own = plain._run(image).pred_boxes[0]  # Through its processor.
-    assert torch.allclose(plain._propose(image, plain.class_names)[0], own, atol=1e-3)
+    assert torch.allclose(plain._propose([image], plain.class_names)[0][0], own, atol=1e-3)
+
+
+def test_in_8_bits_the_detector_finds_the_same_person(photograph):
+    plain, tuned = load_detector(DETR), load_detector(DETR, "auto", int8=True)
+    theirs, ours = (each.detect(photograph, each.class_names, 0.9) for each in (plain, tuned))
+    row = ours.classes[:, plain.class_names.index("person")].argmax()
+    assert torch.allclose(ours.boxes[row], theirs.boxes[0], atol=0.04)
+
+
+def test_a_batch_gives_each_pictures_own_detections(photograph):
+    detector, images = load_detector(DETR), [photograph, photograph.flip(2)]
+    together = detector.detect_batch(images, detector.class_names, 0.9)
+    for image, found in zip(images, together, strict=True):
+        alone = detector.detect(image, detector.class_names, 0.9)
+        assert torch.allclose(found.boxes, alone.boxes, atol=1e-4)
 
 
 def test_cached_detections_need_no_model(photograph, tmp_path):
@@ -99,7 +114,7 @@ def test_a_conversion_survives_a_kill_and_is_shared_without_telemetry(folder, tm
 
 
 def test_sam_2_encodes_a_frame_as_it_does_in_pytorch(photograph):
-    pixels = nn.functional.interpolate(photograph[None].float(), 512)
+    pixels = nn.functional.interpolate(photograph[None].float(), 448)
     plain, tuned = (Sam2(SAM, runtime=each).run(encode, pixels) for each in ("pytorch", "auto"))
     for theirs, ours in zip(plain, tuned, strict=True):
         assert (ours - theirs).norm() < 0.04 * theirs.norm()

@@ -20,6 +20,7 @@ from mevis_ext.modeling.encoders.runtime import PublicModel, fast_tokenizer
 _WORD_TABLE = "text_model.embeddings.token_embedding.weight"
 _MAX_KEPT = 5000
 _TEXTS_PER_BATCH = 8
+_PICTURES_PER_BATCH = 32
 
 
 class ImageText(PublicModel):
@@ -45,20 +46,23 @@ class ImageText(PublicModel):
         """[N, D] and [M, D] to [N, M], the log-odds that each text is each picture's caption."""
         return images @ texts.T * self.sizes["scale"] + self.sizes["bias"]
 
-    def embed_image(self, picture: np.ndarray, scale: float = 1.0) -> Tensor:
-        """A square picture, uint8 RGB [s, s, 3], to [D]. A lower `scale` is quicker and rougher."""
+    def embed_images(self, pictures: Sequence[np.ndarray], scale: float = 1.0) -> list[Tensor]:
+        """Square pictures, uint8 RGB [s, s, 3], each to [D]. A lower `scale` is quicker."""
         patch = self.sizes["patch"]
         side = round(scale * (self.sizes["image"] // patch)) * patch
-        key = digest(self.digest, side, picture)
-        if self.cache and (stored := self.cache.get_tensors("appearance", key)):
-            return stored["embedding"]
-        method = cv2.INTER_AREA if len(picture) > side else cv2.INTER_CUBIC
-        pixels = cv2.resize(picture, (side, side), interpolation=method)
-        planes = torch.from_numpy(pixels).permute(2, 0, 1).contiguous()
-        embedding = self.run(_image, planes[None].float(), side=side)[0][0].cpu()
-        if self.cache:
-            self.cache.put_tensors("appearance", key, {"embedding": embedding})
-        return embedding
+        keys = [digest(self.digest, side, each) for each in pictures]
+        stored = {key: self.cache and self.cache.get_tensors("appearance", key) for key in keys}
+        found = {key: each["embedding"] for key, each in stored.items() if each}
+        new = [(key, each) for key, each in zip(keys, pictures, strict=True) if key not in found]
+        size = 1 if self.is_converted else _PICTURES_PER_BATCH
+        for batch in (new[first : first + size] for first in range(0, len(new), size)):
+            pixels = torch.from_numpy(np.stack([_resized(each, side) for _, each in batch]))
+            (embeddings,) = self.run(_image, pixels.permute(0, 3, 1, 2).float(), side=side)
+            for (key, _), embedding in zip(batch, embeddings.cpu(), strict=True):
+                found[key] = embedding
+                if self.cache:
+                    self.cache.put_tensors("appearance", key, {"embedding": embedding})
+        return [found[key] for key in keys]
 
     def embed_texts(self, texts: Sequence[str]) -> Tensor:
         """Returns: [len(texts), D]."""
@@ -95,6 +99,11 @@ class ImageText(PublicModel):
                     table, (distinct, rows) = file.get_slice(_WORD_TABLE), ids.unique(True, True)
                     return torch.cat([table[i : i + 1] for i in distinct.tolist()])[rows].float()
         return self.module.get_parameter(_WORD_TABLE)[ids]
+
+
+def _resized(picture: np.ndarray, side: int) -> np.ndarray:
+    method = cv2.INTER_AREA if len(picture) > side else cv2.INTER_CUBIC
+    return cv2.resize(picture, (side, side), interpolation=method)
 
 
 def _load(name: str) -> Any:

@@ -24,12 +24,14 @@ from mevis_ext.common.cancelling import check_cancelled
 from mevis_ext.common.fingerprint import digest_code, digest_path
 from mevis_ext.common.options import check_choice
 from mevis_ext.common.pretrained import load_pretrained, loading, model_folder, quietly
+from mevis_ext.modeling.encoders.quantization import quantize
 
 logger = logging.getLogger(__name__)
 
 # Takes the model, then tensors, then options. It is traced, so no value may steer its control flow.
 Graph = Callable[..., Sequence[Tensor]]
 _MANY_TEXTS = 500
+_CALIBRATION_SIDE = 448  # Of pictures, for a graph that takes any size.
 Model = TypeVar("Model")
 _SHARED: WeakValueDictionary[Any, Any] = WeakValueDictionary()
 _code_of = cache(digest_code)
@@ -134,6 +136,7 @@ class PublicModel(nn.Module):
         *inputs: Tensor,
         free: Sequence[Sequence[int]] = (),
         exact: bool = False,
+        int8: str = "",
         **options: Any,
     ) -> list[Tensor]:
         """`graph(module, *inputs, **options)`, in float32 on this model's device.
@@ -142,6 +145,8 @@ class PublicModel(nn.Module):
             free: For the first inputs, the axes whose length may change from call to call. Any
                 other change of shape converts the graph again.
             exact: Never lower the precision, as coordinates need more than bfloat16's 8 bits.
+            int8: The name of a submodule that a CPU runs in 8 bits. The graph's only input must
+                be a picture [1, 3, H, W].
         """
         check_cancelled()
         if self.is_converted:
@@ -150,7 +155,7 @@ class PublicModel(nn.Module):
                 [-1 if axis in own else length for axis, length in enumerate(each.shape)]
                 for each, own in zip(inputs, axes, strict=False)
             ]
-            if request := self._request(graph, inputs, shapes, exact, options):
+            if request := self._request(graph, inputs, shapes, exact or bool(int8), int8, options):
                 arrays = [each.contiguous().numpy() for each in inputs]
                 results = request.infer(arrays, share_inputs=True).to_tuple()
                 return [torch.from_numpy(each) for each in results]
@@ -160,10 +165,16 @@ class PublicModel(nn.Module):
         return [each.float() for each in outputs]
 
     def _request(
-        self, graph: Graph, inputs: Sequence[Tensor], shapes: Any, exact: bool, options: Any
+        self,
+        graph: Graph,
+        inputs: Sequence[Tensor],
+        shapes: Any,
+        exact: bool,
+        int8: str,
+        options: Any,
     ) -> Any:
         """Returns: OpenVINO's handle on the graph, or None if it cannot be converted."""
-        call = json.dumps([_code_of(graph), shapes, exact, options])
+        call = json.dumps([_code_of(graph), shapes, exact, int8, options])
         if call not in self._compiled:
             settings = _arithmetic(exact) | {
                 "INFERENCE_NUM_THREADS": torch.get_num_threads(),
@@ -172,7 +183,10 @@ class PublicModel(nn.Module):
 
             def convert() -> bytes:
                 logger.warning("converting %s (%s) for this CPU, once", self.name, graph.__name__)
-                module = _Traced(self.module, graph, options)
+                module = _Traced(self._load() if int8 else self.module, graph, options)
+                if int8:
+                    size = (_CALIBRATION_SIDE if x < 0 else x for x in shapes[0][2:])
+                    quantize(module.module.get_submodule(int8), module, *size)
                 try:
                     compiled = _core().compile_model(
                         _convert(module, inputs, shapes), "CPU", settings
@@ -224,7 +238,7 @@ class _Traced(nn.Module):
     def __init__(self, module: nn.Module, graph: Graph, options: dict[str, Any]) -> None:
         super().__init__()
         self.module, self.graph, self.options = module, graph, options
-        self.eval()
+        self.eval().requires_grad_(False)
 
     def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
         return tuple(self.graph(self.module, *inputs, **self.options))

@@ -1,10 +1,11 @@
 """SAM 2 or EdgeTAM: encoding a frame, prompting it, and carrying objects to another frame."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
 
+import cv2
 import numpy as np
 import torch
 from detectron2.config import CfgNode
@@ -14,14 +15,18 @@ from torch.nn import functional as F
 from mevis_ext.common.cache import Cache, digest, result_cache
 from mevis_ext.common.errors import InputError
 from mevis_ext.common.pretrained import load_pretrained
+from mevis_ext.config.quality import quality_of
 from mevis_ext.modeling.encoders import sam2_graphs as graphs
 from mevis_ext.modeling.encoders.runtime import PublicModel
-from mevis_ext.structures.boxes import box_of
+from mevis_ext.structures.boxes import WHOLE, to_window
+from mevis_ext.structures.patch import Patch
 
 _ABSENT = -1024.0  # SAM 2's logit everywhere, for an object that is not in view.
 _NO_POINT = torch.tensor([[[0.0, 0.0, -1.0]]])
-_MAX_GROWTH = 3.0
+# On a CPU and on a GPU. Multiples of 224 fill the encoder's attention windows.
+_IMAGE_SIZES = {"fast": (352, 512), "balanced": (448, 1024), "best": (672, 1024)}
 _MAX_BATCH = 8
+_KEPT_BYTES = {"cpu": 200e6, "cuda": 1500e6}  # Of features.
 _BATCH = (0,)
 
 
@@ -36,30 +41,46 @@ class Encoding:
 
 @dataclass(frozen=True, eq=False)
 class Frame:
-    """A frame, uint8 RGB [3, H, W], that is encoded when it is first needed."""
+    """What a frame shows in the box `window`, as uint8 RGB [3, H, W]. It is encoded when needed."""
 
     model: "Sam2"
     image: Tensor
+    window: np.ndarray = field(default_factory=lambda: WHOLE)
+
+    @classmethod
+    def of(cls, model: "Sam2", pixels: np.ndarray, window: np.ndarray = WHOLE) -> "Frame":
+        """Args: pixels: uint8 RGB [H, W, 3], the whole frame."""
+        size, side = np.array(pixels.shape[1::-1]), model.image_size
+        x0, y0 = low = np.clip((window[:2] * size).round(), 0, size - 1).astype(int)
+        x1, y1 = high = np.clip((window[2:] * size).round(), low + 1, size).astype(int)
+        method = cv2.INTER_AREA if (high - low).min() > side else cv2.INTER_LINEAR
+        scaled = cv2.resize(pixels[y0:y1, x0:x1], (side, side), interpolation=method)
+        return cls(model, torch.from_numpy(scaled).permute(2, 0, 1), np.r_[low / size, high / size])
 
     @cached_property
     def key(self) -> str:
-        return digest(self.model.digest, self.image.numpy()) if self.model.cache else ""
+        return digest(self.model.digest, self.image.numpy())
 
-    @cached_property
+    @property
     def encoding(self) -> Encoding:
-        return self.model.encode(self)
+        return self.model.encode([self])[0]
 
 
 @dataclass(frozen=True, eq=False)
 class Prompt:
-    """What starts an object: `points` [K, 3] as x, y and SAM 2's label, or a `mask` bool [h, w]."""
+    """What says where an object is, in shares of the whole frame.
+
+    Attributes:
+        points: [K, 3], as x, y and SAM 2's label.
+        mask: Alone, it is the object's mask. With points, it is a draft to refine.
+    """
 
     points: Tensor = _NO_POINT[0]
-    mask: Tensor | None = None
+    mask: Patch | None = None
 
     @classmethod
-    def of_box(cls, box: np.ndarray) -> "Prompt":
-        return cls(torch.tensor([[*box[:2], 2], [*box[2:], 3]], dtype=torch.float32))
+    def of_box(cls, box: np.ndarray, mask: Patch | None = None) -> "Prompt":
+        return cls(torch.tensor([[*box[:2], 2], [*box[2:], 3]], dtype=torch.float32), mask)
 
 
 @dataclass(eq=False)
@@ -67,14 +88,14 @@ class Segment:
     """One object in one frame.
 
     Attributes:
-        logits: [h, w], its mask at a quarter of the model's size.
+        patch: Its mask in the frame's window, at a quarter of the model's size.
         quality: The IoU that SAM 2 expects of it.
         pointer: [C], its summary.
         key: Names all that it was made from.
         frame: Kept until `memory` has been made from it.
     """
 
-    logits: np.ndarray
+    patch: Patch
     quality: float
     pointer: Tensor
     is_prompted: bool
@@ -82,15 +103,11 @@ class Segment:
     frame: Frame | None
     memory: Tensor | None = field(default=None, init=False)
 
-    @cached_property
-    def box(self) -> np.ndarray:
-        """Zeros if the mask is empty."""
-        return box_of(self.logits > 0)
-
-    @property
-    def stability(self) -> float:
-        """From 0 to 1, how little of the mask is in doubt. Low for a box around two objects."""
-        return int((self.logits > 1).sum()) / max(int((self.logits > -1).sum()), 1)
+    def with_patch(self, patch: Patch) -> "Segment":
+        """What SAM 2 is to remember in its place."""
+        if patch is self.patch:
+            return self
+        return replace(self, patch=patch, key=digest(self.key, patch.logits))
 
 
 @dataclass(frozen=True)
@@ -105,14 +122,6 @@ class History:
     def latest(self) -> Segment:
         return self.recent[0] if self.recent else self.prompted
 
-    @property
-    def is_continuous(self) -> bool:
-        """Whether the mask carries on from the last, rather than vanish or leap to a look-alike."""
-        boxes = np.stack([each.box for each in (*self.recent, self.prompted)[:2]])
-        areas = (boxes[:, 2:] - boxes[:, :2]).prod(1)
-        gaps = boxes[:, :2].max(0) - boxes[:, 2:].min(0)
-        return bool(0 < areas[0] < _MAX_GROWTH * areas[-1] and (gaps < 0).all())
-
     def then(self, segment: Segment) -> "History":
         return History(self.prompted, (segment, *self.recent[:14]), self.steps + 1)
 
@@ -121,10 +130,11 @@ class Sam2(PublicModel):
     def __init__(
         self,
         name: str,
-        image_size: int = 512,
+        image_size: int = 448,
         memory_frames: int = 2,
         runtime: str = "pytorch",
         cache: Cache | None = None,
+        int8: bool = False,
     ) -> None:
         """The arguments are the keys of MODEL.SAM2_RENDERER."""
         if image_size < 128 or image_size % 32:
@@ -132,7 +142,7 @@ class Sam2(PublicModel):
                 f"MODEL.SAM2_RENDERER.IMAGE_SIZE is {image_size}; it must be a multiple of 32, "
                 "and at least 128."
             )
-        super().__init__(name, partial(_load, name, image_size), runtime, image_size)
+        super().__init__(name, partial(_load, name, image_size), runtime, [image_size, int8])
         if self.config.get("model_type") not in ("sam2_video", "edgetam_video"):
             raise InputError(f"{name!r} is not a SAM 2 or EdgeTAM video model.")
         if not 0 < memory_frames < self.config["num_maskmem"]:
@@ -141,7 +151,9 @@ class Sam2(PublicModel):
                 f"{self.config['num_maskmem'] - 1}."
             )
         self.image_size, self.memory_frames, self._cache = image_size, memory_frames, cache
+        self._int8 = "vision_encoder.backbone" if int8 else ""
         self._positions = torch.empty(0)
+        self._encodings: dict[str, Encoding] = {}  # The longest unused first.
 
     @staticmethod
     def arguments(cfg: CfgNode) -> dict[str, Any]:
@@ -149,10 +161,11 @@ class Sam2(PublicModel):
         on_cpu = device == "cpu" or (device == "auto" and not torch.cuda.is_available())
         return {
             "name": options.MODEL,
-            "image_size": options.IMAGE_SIZE or (512 if on_cpu else 1024),
+            "image_size": options.IMAGE_SIZE or _IMAGE_SIZES[quality_of(cfg)][not on_cpu],
             "memory_frames": options.MEMORY_FRAMES or (2 if on_cpu else 6),
             "runtime": cfg.MODEL.RUNTIME,
             "cache": result_cache(cfg),
+            "int8": options.INT8 and quality_of(cfg) != "best",
         }
 
     @property
@@ -160,43 +173,66 @@ class Sam2(PublicModel):
         """For each frame's features and each step. A GPU makes them as fast as a disk reads."""
         return self._cache if self.is_converted else None
 
-    def encode(self, frame: Frame) -> Encoding:
-        maps = self._recall("features", frame.key)
-        if maps is None:
-            size, pixels = (self.image_size, self.image_size), frame.image.to(self.device)[None]
-            pixels = F.interpolate(pixels.float(), size, mode="bilinear", antialias=True)
-            encoding = Encoding(*self.run(graphs.encode, pixels))
-            if not self.is_converted:
-                return encoding
-            maps = {name: each.half() for name, each in vars(encoding).items()}
-            self._keep("features", frame.key, maps)
-        return Encoding(**{name: each.float() for name, each in maps.items()})
+    def encode(self, frames: Sequence[Frame]) -> list[Encoding]:
+        """The latest are kept, so that all stages and sentences share them."""
+        found: dict[str, Encoding] = {}
+        for key in dict.fromkeys(each.key for each in frames):
+            if key in self._encodings:
+                found[key] = self._encodings.pop(key)
+            elif maps := self._recall("features", key):
+                found[key] = Encoding(**maps)
+        for batch in self._batches([*{x.key: x for x in frames if x.key not in found}.values()]):
+            pixels = torch.cat([self._pixels(each) for each in batch])
+            for frame, *parts in zip(
+                batch, *self.run(graphs.encode, pixels, int8=self._int8), strict=True
+            ):
+                # Copied, or one frame's features would keep its whole batch's in memory.
+                found[frame.key] = Encoding(
+                    *(x[None].to(self._kept_type, copy=True) for x in parts)
+                )
+                self._keep("features", frame.key, vars(found[frame.key]))
+        self._encodings |= found
+        room = _KEPT_BYTES.get(self.device.type, 0) // (8 * self.image_size**2)
+        for key in list(self._encodings)[: -max(int(room), 1)]:
+            del self._encodings[key]
+        return [Encoding(*(x.float() for x in vars(found[each.key]).values())) for each in frames]
 
     def prompt(self, frame: Frame, prompt: Prompt) -> Segment:
-        key = digest(frame.key, *(None if x is None else x.numpy() for x in vars(prompt).values()))
+        points, mask = prompt.points.clone(), None
+        corners = points[:, :2].repeat(1, 2).numpy()
+        points[:, :2] = torch.from_numpy(to_window(corners, frame.window)[:, :2]).clamp(0, 1)
+        is_given = prompt.points[0, 2] < 0
+        if prompt.mask:
+            side = self.image_size // (1 if is_given else 4)
+            mask = torch.from_numpy(prompt.mask.within(frame.window, (side, side)))[None, None]
+            mask = (mask > 0).float() if is_given else mask
+        key = digest(frame.key, points.numpy(), None if mask is None else mask.numpy())
         if (found := self._recall("masks", key)) is None:
-            mask = prompt.mask
-            if mask is not None:
-                mask = F.interpolate(mask[None, None].float(), self.image_size, mode="bilinear")
-            hard = None if mask is None else (mask > 0.5).float()
-            (found,) = _best(self.decode(frame.encoding, prompt.points[None], mask=hard))
-            if mask is not None:
+            (found,) = _best(self.decode(frame.encoding, points[None], mask=mask))
+            if is_given and mask is not None:
                 found["logits"] = F.avg_pool2d(mask, 4)[0, 0] * 20 - 10
             self._keep("masks", key, found)
         return _segment(found, True, key, frame)
 
-    def propagate(self, frame: Frame, histories: Sequence[History]) -> list[Segment]:
-        """Finds each object in another frame. No object's mask depends on the others."""
-        keys = [digest(frame.key, each.latest.key, self.memory_frames) for each in histories]
+    def propagate(self, frames: Sequence[Frame], histories: Sequence[History]) -> list[Segment]:
+        """Finds each object in its frame. No object's mask depends on the others."""
+        keys = [
+            digest(frame.key, history.latest.key, self.memory_frames)
+            for frame, history in zip(frames, histories, strict=True)
+        ]
         found = [self._recall("masks", key) for key in keys]
-        missing = [row for row, each in enumerate(found) if each is None]
-        for first in range(0, len(missing), _MAX_BATCH):
-            rows = missing[first : first + _MAX_BATCH]
-            results = self._step(frame.encoding, [histories[row] for row in rows])
+        for rows in self._batches([row for row, each in enumerate(found) if each is None]):
+            parts = (vars(each).values() for each in self.encode([frames[row] for row in rows]))
+            encoding = Encoding(*map(torch.cat, zip(*parts, strict=True)))
+            conditioned = self._attend(encoding, [histories[row] for row in rows])
+            results = _best(self.decode(encoding, _NO_POINT.expand(len(rows), -1, -1), conditioned))
             for row, result in zip(rows, results, strict=True):
                 found[row] = result
                 self._keep("masks", keys[row], result)
-        return [_segment(each, False, key, frame) for each, key in zip(found, keys, strict=True)]
+        return [
+            _segment(x, False, key, frame)
+            for x, key, frame in zip(found, keys, frames, strict=True)
+        ]
 
     def decode(
         self,
@@ -218,19 +254,34 @@ class Sam2(PublicModel):
             exact=True,
             has_memory=conditioned is not None,
             multimask=points.shape[1] == 1,
+            is_draft=mask is not None and mask.shape[-1] < self.image_size,
         )
 
-    def _step(self, encoding: Encoding, histories: Sequence[History]) -> list[dict[str, Tensor]]:
+    @property
+    def _kept_type(self) -> torch.dtype:
+        return torch.float16 if self.runtime == "auto" else torch.float32
+
+    def _batches(self, items: list[Any]) -> list[list[Any]]:
+        """A CPU gains nothing by them, and EdgeTAM's resampler fails on one."""
+        is_alone = self.is_converted or self.config["model_type"] == "edgetam_video"
+        size = 1 if is_alone else _MAX_BATCH
+        return [items[first : first + size] for first in range(0, len(items), size)]
+
+    def _pixels(self, frame: Frame) -> Tensor:
+        pixels, size = frame.image.to(self.device)[None].float(), (self.image_size,) * 2
+        if pixels.shape[2:] == size:
+            return pixels
+        return F.interpolate(pixels, size, mode="bilinear", antialias=True)
+
+    def _attend(self, encoding: Encoding, histories: Sequence[History]) -> Tensor:
         self._memorize([each for history in histories for each in self._remembered(history)])
-        (conditioned,) = self.run(
+        return self.run(
             graphs.attend,
             *(torch.stack(part) for part in zip(*map(self._inputs, histories), strict=True)),
             self._positions,
             encoding.coarse,
-            free=[_BATCH] * 3,
             slots=self.memory_frames + 1,
-        )
-        return _best(self.decode(encoding, _NO_POINT.expand(len(histories), -1, -1), conditioned))
+        )[0]
 
     def _recall(self, kind: str, key: str) -> dict[str, Tensor] | None:
         return self.cache.get_tensors(kind, key) if self.cache else None
@@ -244,18 +295,14 @@ class Sam2(PublicModel):
 
     def _memorize(self, segments: Sequence[Segment]) -> None:
         """Only when a memory is needed, as most prompts are trials that lead nowhere."""
-        waiting = [each for each in dict.fromkeys(segments) if each.memory is None]
-        # EdgeTAM's resampler fails on a batch.
-        size = 1 if self.config["model_type"] == "edgetam_video" else _MAX_BATCH
-        for new in (waiting[first : first + size] for first in range(0, len(waiting), size)):
-            logits = torch.from_numpy(np.stack([each.logits for each in new]))[:, None]
-            flags = [[each.is_prompted, each.logits[0, 0] == _ABSENT] for each in new]
+        for new in self._batches([each for each in dict.fromkeys(segments) if each.memory is None]):
+            logits = torch.from_numpy(np.stack([each.patch.logits for each in new]))[:, None]
+            flags = [[each.is_prompted, each.patch.logits[0, 0] == _ABSENT] for each in new]
             memories, positions = self.run(
                 graphs.memorize,
                 logits,
                 *torch.tensor(flags).float().T[..., None, None, None],
-                torch.cat([each.frame.encoding.coarse for each in new if each.frame]),
-                free=[_BATCH] * 4,
+                torch.cat([each.coarse for each in self.encode([x.frame for x in new if x.frame])]),
             )
             self._positions = positions[0]
             for segment, memory in zip(new, memories, strict=True):
@@ -290,7 +337,7 @@ def _best(outputs: list[Tensor]) -> list[dict[str, Tensor]]:
 
 def _segment(found: Any, is_prompted: bool, key: str, frame: Frame) -> Segment:
     logits, quality = found["logits"].cpu().numpy(), float(found["quality"])
-    return Segment(logits, quality, found["pointer"], is_prompted, key, frame)
+    return Segment(Patch(logits, frame.window), quality, found["pointer"], is_prompted, key, frame)
 
 
 def _load(name: str, image_size: int) -> Any:

@@ -15,7 +15,7 @@ _MASKED = -1e4
 
 
 def encode(model: Any, pixels: Tensor) -> list[Tensor]:
-    """RGB [1, 3, S, S] from 0 to 255, to maps at strides 4, 8 and 16."""
+    """RGB [B, 3, S, S] from 0 to 255, to maps at strides 4, 8 and 16."""
     mean, std = (torch.tensor(each).to(pixels)[:, None, None] for each in (_MEAN, _STD))
     fine, middle, coarse = model.vision_encoder((pixels - mean) / std).fpn_hidden_states
     return [model.mask_decoder.conv_s0(fine), model.mask_decoder.conv_s1(middle), coarse]
@@ -31,25 +31,26 @@ def decode(
     *,
     has_memory: bool,
     multimask: bool,
+    is_draft: bool,
 ) -> list[Tensor]:
     """
     Args:
         points: [B, K, 3], as x and y in shares of the frame, and SAM 2's label.
         coarse: [B, C, h, w] from `attend`, or the frame's own [1, C, h, w].
-        mask: [B, 1, S, S] of 0 and 1, as a further prompt.
+        mask: [B, 1, S, S] of 0 and 1, as a further prompt. With `is_draft`, logits [B, 1, 4h, 4w].
         multimask: Give three masks of rising size in place of one.
 
     Returns:
         Logits [B, M, 4h, 4w], their expected IoU [B, M], object pointers [B, M, C], and the
         logit [B, 1] that the object is in view.
     """
-    if not has_memory and mask is None:
+    if not has_memory and (mask is None or is_draft):
         coarse = coarse + model.no_memory_embedding.view(1, -1, 1, 1)
     sparse, dense = model.prompt_encoder(
         points[:, None, :, :2] * model.image_size,
         points[:, None, :, 2].long(),
         None,
-        None if mask is None else model.mask_downsample(mask),
+        mask if mask is None or is_draft else model.mask_downsample(mask),
     )
     logits, ious, tokens, scores = model.mask_decoder(
         coarse,

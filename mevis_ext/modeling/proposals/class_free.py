@@ -1,4 +1,4 @@
-"""The masks of whatever a frame shows: things, what moves, and the parts of known objects."""
+"""The masks of whatever a frame shows: things, and the parts of known objects."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,7 +15,6 @@ from mevis_ext.structures.boxes import box_of, iou
 
 _GRID_POINTS = 110
 _SPOTS = 40
-_MOVERS = 6
 # A known object is enlarged, so that its parts and what it holds are more than a few cells.
 _CLOSE_UP_MARGIN = 0.25
 _POINTS_ON = 32
@@ -35,7 +34,7 @@ class Proposal:
     Attributes:
         mask: bool [h, w], over the whole frame.
         quality: From 0 to 1, how surely it is one whole thing.
-        is_scenery: Only the grid over the frame found it, and not its motion or an object's parts.
+        is_scenery: Only the grid over the frame found it, and not a close-up.
     """
 
     mask: np.ndarray
@@ -46,34 +45,27 @@ class Proposal:
 
 def propose(sam: Sam2, clip: Clip, frame: int, known: np.ndarray) -> list[Proposal]:
     """Args: known: [K, 4], the boxes of the objects whose parts are wanted."""
-    pixels, whole = clip.pixels(frame), Frame(sam, clip.images[frame])
+    pixels, whole = clip.pixels(frame), Frame.of(sam, clip.original(frame))
     height, width = size = pixels.shape[:2]
     found = []
-    if len(clip) > 1:
-        # A sixth of a second shows slow things, and is not yet too far for the flow.
-        gaps = np.abs(np.abs(np.subtract(clip.times, clip.times[frame])) - 1 / 6)
-        gaps[frame] = np.inf
-        for box in prompts.movers(pixels, clip.pixels(int(gaps.argmin())), _MOVERS):
-            segment = sam.prompt(whole, Prompt.of_box(box))
-            mask = cv2.resize(segment.logits, (width, height)) > 0
-            found.append(Proposal(mask, box_of(mask), segment.quality * segment.stability, False))
     for box in known:
         rows, columns = crop_window(box, size, _CLOSE_UP_MARGIN)
-        close_up = Frame(sam, whole.image[:, rows, columns].contiguous())
+        close_up = Frame(sam, clip.images[frame][:, rows, columns].contiguous())
         inner = (box * ([width, height] * 2) - [columns.start, rows.start] * 2) / (
             [columns.stop - columns.start, rows.stop - rows.start] * 2
         )
-        around = _points(close_up, _POINTS_AROUND, _CLOSE_UP_SPOTS)
+        shape = pixels[rows, columns].shape[:2]
+        around = _points(pixels[rows, columns], _POINTS_AROUND, _CLOSE_UP_SPOTS)
         # SAM 2 is less sure of where a garment ends than of where a thing does.
         on_it = _masks(
-            close_up, _points_on(close_up, inner), 0.7 * _MIN_QUALITY, 0.7 * _MIN_STABILITY
+            close_up, _points_on(close_up, inner), shape, 0.7 * _MIN_QUALITY, 0.7 * _MIN_STABILITY
         )
-        for part, quality in (*on_it, *_masks(close_up, around)):
+        for part, quality in (*on_it, *_masks(close_up, around, shape)):
             mask = np.zeros(size, bool)
             mask[rows, columns] = part
             if not _is_cut(mask, rows, columns):
                 found.append(Proposal(mask, box_of(mask), quality, False))
-    scenery = _masks(whole, _points(whole, _GRID_POINTS, _SPOTS))
+    scenery = _masks(whole, _points(pixels, _GRID_POINTS, _SPOTS), size)
     found += [Proposal(mask, box_of(mask), quality, True) for mask, quality in scenery]
     return _distinct(found)
 
@@ -82,46 +74,42 @@ def mask_iou(first: np.ndarray, second: np.ndarray) -> float:
     return int(np.count_nonzero(first & second)) / max(int(np.count_nonzero(first | second)), 1)
 
 
-def _points(frame: Frame, count: int, spots: int) -> np.ndarray:
-    pixels = frame.image.permute(1, 2, 0).contiguous().numpy()
+def _points(pixels: np.ndarray, count: int, spots: int) -> np.ndarray:
     aspect = pixels.shape[1] / pixels.shape[0]
     return np.vstack([prompts.grid(count, aspect), prompts.spots(pixels, spots)])
 
 
 def _points_on(frame: Frame, box: np.ndarray) -> np.ndarray:
     """Points spread over the object in a box."""
-    is_on = frame.model.prompt(frame, Prompt.of_box(box)).logits > 0
-    count = min(round(_POINTS_ON / max(is_on.mean(), 1e-3)), is_on.size)
-    points = prompts.grid(count, frame.image.shape[2] / frame.image.shape[1])
-    columns, rows = (points * len(is_on)).astype(int).T
-    return points[is_on[rows, columns]]
+    is_on = frame.model.prompt(frame, Prompt.of_box(box)).patch.logits > 0
+    return prompts.points_on(is_on, _POINTS_ON)
 
 
 def _masks(
     frame: Frame,
     places: np.ndarray,
+    size: tuple[int, ...],
     min_quality: float = _MIN_QUALITY,
     min_stability: float = _MIN_STABILITY,
 ) -> Iterator[tuple[np.ndarray, float]]:
     """Each point gives three masks: a part of a part, a part, and a whole."""
-    height, width = frame.image.shape[1:]
+    encoding = frame.encoding
     clicks = torch.from_numpy(np.c_[places, np.ones(len(places))]).float()[:, None]
-    candidates = []
+    candidates: list[tuple[float, np.ndarray]] = []
     for batch in clicks.split(_POINTS_PER_BATCH) if len(clicks) else ():
-        logits, ious, *_ = (
-            x.flatten(0, 1).cpu().numpy() for x in frame.model.decode(frame.encoding, batch)
-        )
-        stability = (logits > 1).sum((1, 2)) / (logits > -1).sum((1, 2)).clip(min=1)
+        logits, ious, *_ = (x.flatten(0, 1) for x in frame.model.decode(encoding, batch))
+        sure, drawn, possible = ((logits > x).sum((1, 2)).clamp(min=1) for x in (1, 0, -1))
         # A small mask is mostly edge, which says nothing against it.
-        allowance = 1 / np.sqrt((logits > 0).sum((1, 2)).clip(min=1))
-        stability = (stability + allowance).clip(max=1)
-        for row in np.flatnonzero((ious >= min_quality) & (stability >= min_stability)):
-            candidates.append((float(ious[row] * stability[row]), logits[row].copy()))
+        stability = (sure / possible + drawn**-0.5).clamp(max=1)
+        is_good = (ious >= min_quality) & (stability >= min_stability)
+        # Only these leave the device.
+        qualities = (ious * stability)[is_good].tolist()
+        candidates += zip(qualities, logits[is_good].cpu().numpy(), strict=True)
     kept: list[np.ndarray] = []
     for quality, each in sorted(candidates, key=lambda each: -each[0]):
         if all(mask_iou(each > 0, other) < _SAME_IOU for other in kept):
             kept.append(each > 0)
-            yield _without_specks(cv2.resize(each, (width, height)) > 0), quality
+            yield _without_specks(cv2.resize(each, size[::-1]) > 0), quality
 
 
 def _without_specks(mask: np.ndarray) -> np.ndarray:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torchvision.ops import box_convert, nms
@@ -19,6 +20,8 @@ _SAME_OBJECT_IOU = 0.7
 # Grounding DINO reads at most 256 tokens at once.
 _MAX_TOKENS = 256
 _NAMES_PER_PROMPT = 48
+# Of one image, the fields of `Detections` as the model gives them.
+_Proposals = tuple[Tensor, Tensor, Tensor, Tensor]
 
 
 @dataclass(frozen=True)
@@ -37,15 +40,24 @@ class Detections:
     classes: Tensor
     features: Tensor
 
+    def __getitem__(self, rows: np.ndarray) -> "Detections":
+        return Detections(*(each[torch.from_numpy(rows)] for each in vars(self).values()))
+
+    @staticmethod
+    def cat(parts: Sequence["Detections"]) -> "Detections":
+        return Detections(*map(torch.cat, zip(*(vars(x).values() for x in parts), strict=True)))
+
 
 class Detector(PublicModel):
     """A detector with a fixed list of classes."""
 
     is_open = False
 
-    def __init__(self, name: str, runtime: str = "pytorch", cache: Cache | None = None) -> None:
-        super().__init__(name, self._load_model, runtime)
-        self.cache = cache
+    def __init__(
+        self, name: str, runtime: str = "pytorch", cache: Cache | None = None, int8: bool = False
+    ) -> None:
+        super().__init__(name, self._load_model, runtime, int8)
+        self.cache, self._int8 = cache, "model.backbone" if int8 else ""
 
     @cached_property
     def processor(self) -> Any:
@@ -59,14 +71,23 @@ class Detector(PublicModel):
 
     def detect(self, image: Tensor, names: Sequence[str], min_score: float) -> Detections:
         """Args: image: uint8 RGB [3, H, W]. names: `class_names`, or any for an open detector."""
-        key = digest(self.digest, image.numpy(), list(names), min_score) if self.cache else ""
-        if self.cache and (stored := self.cache.get_tensors("detections", key)):
-            return Detections(**stored)
-        boxes, scores, classes, features = self._propose(image, names)
-        found = _sift(boxes, scores, classes, features, min_score)
-        if self.cache:
-            self.cache.put_tensors("detections", key, vars(found))
-        return found
+        return self.detect_batch([image], names, min_score)[0]
+
+    def detect_batch(
+        self, images: Sequence[Tensor], names: Sequence[str], min_score: float
+    ) -> list[Detections]:
+        """As `detect`, for images of one size."""
+        keys = [digest(self.digest, each.numpy(), list(names), min_score) for each in images]
+        stored = [self.cache and self.cache.get_tensors("detections", key) for key in keys]
+        found = {row: Detections(**each) for row, each in enumerate(stored) if each}
+        if rows := [row for row in range(len(images)) if row not in found]:
+            for row, each in zip(
+                rows, self._propose([images[x] for x in rows], names), strict=True
+            ):
+                found[row] = _sift(*each, min_score)
+                if self.cache:
+                    self.cache.put_tensors("detections", keys[row], vars(found[row]))
+        return [found[row] for row in range(len(images))]
 
     def _load_model(self) -> Any:
         import transformers
@@ -80,17 +101,23 @@ class Detector(PublicModel):
     def _detr_scaling(self) -> list[list[float]] | None:
         return self.facts(_scaling) if self.config["model_type"] == "detr" else None
 
-    def _propose(self, image: Tensor, names: Sequence[str]) -> tuple[Tensor, ...]:
-        """Returns: for Q proposals, the fields of `Detections` as the model gives them."""
+    def _propose(self, images: Sequence[Tensor], names: Sequence[str]) -> list[_Proposals]:
         # The processors' post-processing keeps one class of each box, and not which query it was.
         # Linking needs all class scores, and the query's features.
-        if scaling := self._detr_scaling:  # Other families bake the frame's size into a trace.
-            pixels = image[None].float()
-            (states,) = self.run(_detr_states, pixels, free=[(2, 3)], scaling=scaling)
-            logits, boxes = self.run(_detr_heads, states, exact=True)
-            outputs = {"logits": logits, "pred_boxes": boxes, "last_hidden_state": states}
-        else:
-            outputs = self._run(image)
+        if not (scaling := self._detr_scaling):  # Other families bake the size into a trace.
+            return [self._read(self._run(each), names) for each in images]
+        pixels = torch.stack(list(images)).to(self.device).float()
+        (states,) = self.run(
+            _detr_states, pixels, free=[(0, 2, 3)], int8=self._int8, scaling=scaling
+        )
+        outputs = self.run(_detr_heads, states, free=[(0,)], exact=True)
+        fields = "logits", "pred_boxes", "last_hidden_state"
+        return [
+            self._read(dict(zip(fields, each, strict=True)), names)
+            for each in zip(*(x.split(1) for x in (*outputs, states)), strict=True)
+        ]
+
+    def _read(self, outputs: Any, names: Sequence[str]) -> _Proposals:
         logits = outputs["logits"][0].float()
         if logits.shape[1] > len(names):  # The last class is "no object".
             classes = logits.softmax(-1)[:, :-1]
@@ -117,14 +144,18 @@ class OpenDetector(Detector):
 
     is_open = True
 
-    def _propose(self, image: Tensor, names: Sequence[str]) -> tuple[Tensor, ...]:
+    def _propose(self, images: Sequence[Tensor], names: Sequence[str]) -> list[_Proposals]:
+        return [self._propose_one(each, names) for each in images]
+
+    def _propose_one(self, image: Tensor, names: Sequence[str]) -> _Proposals:
         parts = []
         for start, prompt in self._prompts(names):
             boxes, logits, outputs = self._ask(image, prompt)
             padding = (start, len(names) - start - len(prompt))
             classes = nn.functional.pad(logits.float().sigmoid(), padding)
             parts.append((boxes, classes.amax(-1), classes, _features(outputs, len(boxes))))
-        return tuple(torch.cat(field) for field in zip(*parts, strict=True))
+        boxes, scores, classes, features = map(torch.cat, zip(*parts, strict=True))
+        return boxes, scores, classes, features
 
     def _prompts(self, names: Sequence[str]) -> Iterator[tuple[int, list[str]]]:
         """The names in groups that fit the model's text, each with the place of its first."""
@@ -168,9 +199,12 @@ class OpenDetector(Detector):
         return boxes, outputs.logits[0], outputs
 
 
-def load_detector(name: str, runtime: str = "pytorch", cache: Cache | None = None) -> Detector:
+def load_detector(
+    name: str, runtime: str = "pytorch", cache: Cache | None = None, int8: bool = False
+) -> Detector:
     """Args: name: a hub id or a folder."""
-    return (OpenDetector if Detector(name).facts(_is_open) else Detector)(name, runtime, cache)
+    kind = OpenDetector if Detector(name).facts(_is_open) else Detector
+    return kind(name, runtime, cache, int8)
 
 
 def _is_open(detector: Detector) -> bool:

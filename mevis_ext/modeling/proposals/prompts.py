@@ -6,9 +6,6 @@ import numpy as np
 _SPOT_SIDE = 640
 _SPOT_SCALES = (2.5, 5.0, 10.0)  # In pixels of that size.
 _MIN_CONTRAST = 4.0  # In Lab.
-_FLOW_SIDE = 400
-_MIN_FLOW = 1.0
-_MIN_MOVER = 12  # Pixels.
 
 
 def grid(count: int, aspect: float) -> np.ndarray:
@@ -34,25 +31,11 @@ def spots(pixels: np.ndarray, count: int) -> np.ndarray:
     return ((peaks + 0.5) / contrast.shape)[:, ::-1]
 
 
-def movers(pixels: np.ndarray, neighbour: np.ndarray, count: int) -> np.ndarray:
-    """Boxes [K, 4] around what moves against the background, the largest first."""
-    own, other = (
-        cv2.cvtColor(_shrunk(x, _FLOW_SIDE), cv2.COLOR_RGB2GRAY) for x in (pixels, neighbour)
-    )
-    if min(own.shape) < 32:  # Too small for the flow's patches.
-        return np.zeros((0, 4))
-    flow = cv2.DISOpticalFlow_create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM).calc(own, other, None)
-    places = np.dstack(np.meshgrid(*(np.arange(n, dtype=np.float32) for n in own.shape[::-1])))
-    sample = [each[::8, ::8].reshape(-1, 2) for each in (places, places + flow)]
-    camera, _ = cv2.findHomography(*sample, cv2.RANSAC, 1.0)
-    if camera is None:
-        return np.zeros((0, 4))
-    speed = np.linalg.norm(places + flow - cv2.perspectiveTransform(places, camera), axis=2)
-    moves = (speed > max(_MIN_FLOW, 4 * np.median(speed))).astype(np.uint8)
-    stats = cv2.connectedComponentsWithStats(moves)[2][1:]
-    stats = stats[np.argsort(-stats[:, 4])[:count]]
-    corners = np.hstack([stats[:, :2], stats[:, :2] + stats[:, 2:4]])
-    return corners[stats[:, 4] >= _MIN_MOVER] / (own.shape[::-1] * 2)
+def points_on(mask: np.ndarray, count: int) -> np.ndarray:
+    """About `count` points [K, 2], evenly over what bool [h, w] covers."""
+    points = grid(min(round(count / max(mask.mean(), 1e-3)), mask.size), 1)
+    columns, rows = (points * mask.shape[::-1]).astype(int).T
+    return points[mask[rows, columns]]
 
 
 def _shrunk(pixels: np.ndarray, side: int) -> np.ndarray:

@@ -17,22 +17,27 @@ Drawn: TypeAlias = dict[int, np.ndarray]
 class InViewRenderer(Renderer):
     """A subclass has `draw`, and gets `render` from it."""
 
-    def draw(self, clip: Clip, tracks: Tracks) -> Iterator[Drawn]:
-        """Yields each frame in order, at the original size. There is at least one track."""
+    def draw(self, clip: Clip, tracks: Tracks, scene: Tracks) -> Iterator[Drawn]:
+        """Yields each frame in order, at the original size.
+
+        Args:
+            tracks: At least one.
+            scene: All the video's tracks, whether or not they were chosen.
+        """
         raise NotImplementedError
 
     def render(self, clip: Clip, tracks: Tracks) -> Iterator[Tensor]:
-        for drawn in self.draw(clip, tracks):
+        for drawn in self.draw(clip, tracks, tracks):
             masks = np.zeros((len(tracks), *clip.size), bool)
             for row, mask in drawn.items():
                 masks[row] = mask
             yield torch.from_numpy(masks)
 
 
-def draw(renderer: Renderer, clip: Clip, tracks: Tracks) -> Iterator[Drawn]:
+def draw(renderer: Renderer, clip: Clip, tracks: Tracks, scene: Tracks) -> Iterator[Drawn]:
     """By any renderer, and of any number of tracks. A `render` of its own has the last word."""
     if len(tracks) == 0:
         return ({} for _ in range(len(clip)))
     if isinstance(renderer, InViewRenderer) and type(renderer).render is InViewRenderer.render:
-        return renderer.draw(clip, tracks)
+        return renderer.draw(clip, tracks, scene)
     return (dict(enumerate(masks.cpu().numpy())) for masks in renderer.render(clip, tracks))

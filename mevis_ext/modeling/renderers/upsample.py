@@ -24,7 +24,7 @@ class UpsampleRenderer(InViewRenderer):
     def from_config(cls, cfg: CfgNode) -> dict[str, Any]:
         return {}
 
-    def draw(self, clip: Clip, tracks: Tracks) -> Iterator[Drawn]:
+    def draw(self, clip: Clip, tracks: Tracks, scene: Tracks) -> Iterator[Drawn]:
         assert tracks.masks is not None
         ids = tracks.ids.tolist()
         spans = Spans(list(map(tracks.masks.frames, ids)))

@@ -1,7 +1,8 @@
 """A tracker that needs no training: a public detector, with its boxes linked over time."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -13,19 +14,37 @@ from torch import Tensor
 from mevis_ext.common.cache import result_cache
 from mevis_ext.common.errors import InputError
 from mevis_ext.common.spool import Spool
+from mevis_ext.config.quality import quality_of
 from mevis_ext.language.noun_phrases import nouns_of
 from mevis_ext.modeling.encoders.colors import color_layout, color_shares
 from mevis_ext.modeling.motion.camera import CameraEstimator
 from mevis_ext.modeling.proposals.detectors import FEATURE_DIM, Detections, Detector, load_detector
+from mevis_ext.modeling.proposals.tiles import with_tiles
 from mevis_ext.modeling.stages import TRACKER_REGISTRY, Progress, Tracker
 from mevis_ext.modeling.trackers.association.boxes import BoxLinker, Detection, Tracklet
 from mevis_ext.modeling.trackers.association.identities import Identities
 from mevis_ext.modeling.trackers.association.stitching import stitch
-from mevis_ext.structures import Clip, Timeline, Tracks
+from mevis_ext.structures import Clip, MaskStore, Timeline, Tracks
+from mevis_ext.structures.boxes import WHOLE
 from mevis_ext.structures.labels import COLORS, COMMON_CLASSES
 
 # The presence of an object between two detections, where the detector looked and missed it.
 _HIDDEN = 0.1
+MASK_SIZE = (256, 256)
+_GPU_BATCH = 8
+# So many small things call for tiles. A photograph can afford them sooner.
+_CROWD = 8
+_CROWD_IN_PHOTOGRAPH = 3
+
+
+@dataclass(frozen=True)
+class Linked:
+    """A clip's tracklets, with `camera` and `cuts` as in `Tracks`."""
+
+    tracklets: list[Tracklet]
+    identities: Identities
+    camera: np.ndarray
+    cuts: np.ndarray
 
 
 @TRACKER_REGISTRY.register()
@@ -47,6 +66,7 @@ class DetectorTracker(Tracker):
         threshold: float = 0.7,
         max_gap: float = 2.0,
         reidentify: bool = False,
+        tiles: bool = False,
     ) -> None:
         """The arguments are the keys of MODEL.DETECTOR_TRACKER."""
         super().__init__()
@@ -60,18 +80,21 @@ class DetectorTracker(Tracker):
         self.detector = detector
         self.vocabulary = {str(name).strip(" .").lower() for name in vocabulary} - {""}
         self.fps, self.threshold, self.max_gap = fps, threshold, max_gap
-        self.reidentify = reidentify
+        self.reidentify, self.tiles = reidentify, tiles
 
     @classmethod
     def from_config(cls, cfg: CfgNode) -> dict[str, Any]:
         options = cfg.MODEL.DETECTOR_TRACKER
         return {
-            "detector": load_detector(options.DETECTOR, cfg.MODEL.RUNTIME, result_cache(cfg)),
+            "detector": load_detector(
+                options.DETECTOR, cfg.MODEL.RUNTIME, result_cache(cfg), options.INT8
+            ),
             "vocabulary": options.VOCABULARY,
-            "fps": options.FPS,
+            "fps": options.FPS / (2 if quality_of(cfg) == "fast" else 1),
             "threshold": options.THRESHOLD,
             "max_gap": options.MAX_GAP,
             "reidentify": options.REIDENTIFY,
+            "tiles": options.TILES,
         }
 
     def settings(self, sentences: Sequence[str]) -> dict[str, Any]:
@@ -82,6 +105,7 @@ class DetectorTracker(Tracker):
             "threshold": self.threshold,
             "max_gap": self.max_gap,
             "reidentify": self.reidentify,
+            "tiles": self.tiles,
         }
 
     @torch.no_grad()
@@ -89,39 +113,66 @@ class DetectorTracker(Tracker):
         names = self._class_names(sentences)
         keyframes = clip.keyframes(self.fps)
         clip.retain(keyframes)
-        due = set(keyframes)
-        estimator = CameraEstimator()
-        aspect = clip.size[1] / clip.size[0]
+        estimator, aspect = CameraEstimator(), clip.size[1] / clip.size[0]
         linker, layouts = BoxLinker(self.max_gap, aspect), Spool()
-        camera = torch.empty(len(clip), 2, 3)
-        for frame, (image, time) in enumerate(zip(clip.images, clip.times, strict=True)):
-            if frame in due:
-                found = self.detector.detect(image, names, self.threshold / 2)
+        camera = np.empty((len(clip), 2, 3), np.float32)
+        for frame, image, detected in self._detected(clip, keyframes, names):
+            if detected:
+                found = detected
             camera[frame] = estimator.step(image, found.boxes)
-            linker.move_camera(camera[frame].numpy())
+            linker.move_camera(camera[frame])
             if estimator.cuts[-1]:
                 linker.cut()
-            if frame in due:
-                detections = self._detections(found, image, frame, time, layouts)
-                linker.link(time, detections, found.classes.numpy())
+            if detected:
+                detections = self._detections(found, image, frame, clip.times[frame], layouts)
+                linker.link(clip.times[frame], detections, found.classes.numpy())
             progress(1)
-        tracklets = stitch(linker.tracklets, linker.relinks)
-        cuts = np.array(estimator.cuts)
-        identities = Identities(np.array(clip.times), camera.numpy(), cuts, aspect)
+        tracklets, cuts = stitch(linker.tracklets, linker.relinks), np.array(estimator.cuts)
+        identities = Identities(np.array(clip.times), camera, cuts, aspect)
         if self.reidentify:
             tracklets = identities.mend(tracklets)
         # What was glimpsed once is noise, unless the clip is too short to show it again.
         kept = [each for each in tracklets if len(each.detections) > 1 or len(keyframes) <= 3]
+        kept = self._refined(clip, Linked(kept, identities, camera, cuts))
         visits = {
             each: identities.visits(each, self.max_gap) if self.reidentify else [each.detections]
-            for each in sorted(kept, key=_prominence, reverse=True)
+            for each in sorted(kept, key=lambda each: -each.prominence)
         }
-        tracks = self._to_tracks(visits, names, keyframes, clip, camera)
+        tracks = self._to_tracks(visits, names, keyframes, clip, torch.from_numpy(camera))
         return tracks.with_fields(**estimator.marks()).to(self.detector.device)
 
     def boxes_in(self, image: Tensor) -> Tensor:
         found = self.detector.detect(image, self._class_names([]), self.threshold / 2)
         return found.boxes[found.scores >= self.threshold]
+
+    def _refined(self, clip: Clip, linked: Linked) -> list[Tracklet]:
+        """For a subclass that has more than boxes to go by."""
+        return linked.tracklets
+
+    def _detected(
+        self, clip: Clip, keyframes: list[int], names: list[str]
+    ) -> Iterator[tuple[int, Tensor, Detections | None]]:
+        """Every frame in turn, with its detections if it is a keyframe."""
+        size = _GPU_BATCH if torch.device(self.detector.device).type == "cuda" else 1
+
+        def detect(images: Sequence[Tensor]) -> list[Detections]:
+            if size > 1:
+                return self.detector.detect_batch(images, names, self.threshold / 2)
+            return [self.detector.detect(each, names, self.threshold / 2) for each in images]
+
+        crowd = _CROWD if len(clip) > 1 else _CROWD_IN_PHOTOGRAPH
+        for first in range(0, len(keyframes), size):
+            due = keyframes[first : first + size]
+            frames = range(keyframes[first - 1] + 1 if first else 0, due[-1] + 1)
+            images = {frame: clip.images[frame] for frame in frames}
+            found = dict(zip(due, detect([images[frame] for frame in due]), strict=True))
+            for frame, image in images.items():
+                own = found.get(frame)
+                if own and self.tiles:
+                    own = with_tiles(
+                        own, detect, partial(clip.original, frame), image.shape[1:], crowd
+                    )
+                yield frame, image, own
 
     def _class_names(self, sentences: Sequence[str]) -> list[str]:
         if not self.detector.is_open:
@@ -163,7 +214,13 @@ class DetectorTracker(Tracker):
         embeddings = (np.stack([d.embedding for d in each.detections]) for each in tracklets)
         observed = ((frames, np.ones(len(frames), bool)) for frames in seen)
         colors = [np.mean([found.colors for found in each.detections], 0) for each in tracklets]
-        votes = torch.tensor(np.array([each.votes for each in tracklets])).reshape(-1, len(names))
+        shares = [each.classes if each.votes.any() else np.zeros(len(names)) for each in tracklets]
+        classes = torch.tensor(np.array(shares)).reshape(-1, len(names))
+        masks = MaskStore(MASK_SIZE)
+        for row, tracklet in enumerate(tracklets):
+            for frame, read in ((x.frame, x.mask) for x in tracklet.detections if x.mask):
+                logits = read().within(WHOLE, MASK_SIZE)
+                masks.put(frame, [row], torch.from_numpy(logits)[None])
         return Tracks(
             image_size=clip.size,
             times=times,
@@ -174,18 +231,15 @@ class DetectorTracker(Tracker):
             embeddings=Timeline.of_rows(
                 times, zip(seen, embeddings, strict=True), [self.embedding_dim], interpolates=True
             ),
-            labels=[names[tracklet.label] for tracklet in tracklets],
+            labels=[names[x.label] if x.votes.any() else "object" for x in tracklets],
             colors=torch.tensor(np.array(colors)).reshape(-1, len(COLORS)).float(),
+            masks=masks if any(map(masks.frames, range(len(tracklets)))) else None,
             class_names=names,
             fields={
-                "class_scores": (votes / votes.sum(1, True)).float(),
+                "class_scores": classes.float(),
                 "observed": Timeline.of_rows(times, observed, dtype=bool),
             },
         )
-
-
-def _prominence(tracklet: Tracklet) -> float:
-    return sum(s.presence * np.sqrt((s.box[2:] - s.box[:2]).prod()) for s in tracklet.detections)
 
 
 def _boxes(tracklet: Tracklet, times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

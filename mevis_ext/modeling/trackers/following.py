@@ -3,16 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-import cv2
 import numpy as np
 import torch
 
 from mevis_ext.common.progress import Progress
-from mevis_ext.modeling.encoders.sam2 import Frame, History, Prompt, Sam2
-from mevis_ext.structures import Clip, MaskStore, Timeline, Tracks
-from mevis_ext.structures.boxes import box_of
+from mevis_ext.modeling.encoders.sam2 import Prompt
+from mevis_ext.modeling.propagation import trail
+from mevis_ext.modeling.propagation.footage import Footage
+from mevis_ext.modeling.trackers.detector import MASK_SIZE
+from mevis_ext.structures import MaskStore, Timeline, Tracks
+from mevis_ext.structures.boxes import WHOLE
+from mevis_ext.structures.patch import Patch
 
-_MASK_SIZE = (256, 256)
 _PRESENCE = 0.7  # Where it was followed to. It is 1 where it was found.
 
 
@@ -23,15 +25,14 @@ class Followed:
     id: int
     anchor: int
     boxes: dict[int, np.ndarray] = field(default_factory=dict)
-    masks: MaskStore = field(default_factory=lambda: MaskStore(_MASK_SIZE))
+    masks: MaskStore = field(default_factory=lambda: MaskStore(MASK_SIZE))
 
-    def add(self, frame: int, logits: np.ndarray) -> None:
-        resized = cv2.resize(logits, _MASK_SIZE, interpolation=cv2.INTER_LINEAR)
-        self.boxes[frame] = box_of(logits > 0)
-        self.masks.put(frame, [self.id], torch.from_numpy(resized)[None])
+    def add(self, frame: int, patch: Patch) -> None:
+        self.boxes[frame] = patch.box
+        self.masks.put(frame, [self.id], torch.from_numpy(patch.within(WHOLE, MASK_SIZE))[None])
 
-    def mask(self, frame: int, size: Sequence[int]) -> np.ndarray:
-        return cv2.resize(self.masks.get(frame, [self.id])[0].numpy(), tuple(size[::-1])) > 0
+    def mask(self, frame: int, size: tuple[int, ...]) -> np.ndarray:
+        return Patch(self.masks.get(frame, [self.id])[0].numpy()).mask(size)
 
     def to_track(self, video: Tracks, keyframes: Sequence[int]) -> Tracks:
         """Args: video: any tracks of the same frames."""
@@ -54,8 +55,7 @@ class Followed:
 
 
 def follow(
-    sam: Sam2,
-    clip: Clip,
+    footage: Footage,
     keyframes: Sequence[int],
     anchor: int,
     masks: dict[int, np.ndarray],
@@ -67,23 +67,22 @@ def follow(
         masks: By id, bool [h, w] in the keyframe `anchor`.
         max_gap: An object that is unseen for so many seconds is given up.
     """
-    frame, starts = Frame(sam, clip.images[anchor]), {}
+    times, starts = footage.clip.times, {}
     for track_id, mask in masks.items():
-        each = Followed(track_id, anchor)
-        each.add(anchor, mask.astype(np.float32) * 20 - 10)
-        starts[each] = History(sam.prompt(frame, Prompt(mask=torch.from_numpy(mask))))
+        each, patch = Followed(track_id, anchor), Patch.of_mask(mask)
+        each.add(anchor, patch)
+        view = footage.view(anchor, footage.tile(patch.box))
+        starts[each] = trail.Trail.start(view.model.prompt(view, Prompt(mask=patch)), anchor)
     position = keyframes.index(anchor)
     for way in (keyframes[position + 1 :], keyframes[:position][::-1]):
-        histories, seen_at = dict(starts), dict.fromkeys(starts, clip.times[anchor])
-        for index in way:
-            if histories:
-                found = sam.propagate(Frame(sam, clip.images[index]), list(histories.values()))
-                for each, segment in zip(list(histories), found, strict=True):
-                    histories[each] = histories[each].then(segment)
-                    if segment.box.any():
-                        each.add(index, segment.logits)
-                        seen_at[each] = clip.times[index]
-                    elif abs(clip.times[index] - seen_at[each]) > max_gap:
-                        del histories[each]
+        trails = dict(starts)
+        for frame in way:
+            steps = [trail.follow(footage, each, frame, footage.tile) for each in trails.values()]
+            for each, own in zip(list(trails), trail.run_together(footage.sam, steps), strict=True):
+                trails[each] = own
+                if not own.is_lost:
+                    each.add(frame, own.patch)
+                elif abs(times[frame] - times[own.frame]) > max_gap:
+                    del trails[each]
             progress(1)
     return list(starts)

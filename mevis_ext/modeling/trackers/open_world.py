@@ -2,6 +2,7 @@
 
 import json
 import logging
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -15,20 +16,27 @@ from torch import Tensor
 from mevis_ext.common.cache import digest
 from mevis_ext.common.fingerprint import digest_code
 from mevis_ext.common.progress import StageProgress, begin_stage
+from mevis_ext.config.quality import quality_of
 from mevis_ext.modeling.encoders.crops import cut_out
 from mevis_ext.modeling.encoders.image_text import ImageText
 from mevis_ext.modeling.encoders.naming import Namer
 from mevis_ext.modeling.encoders.sam2 import Sam2
+from mevis_ext.modeling.propagation.footage import Footage
 from mevis_ext.modeling.proposals.class_free import mask_iou, propose
 from mevis_ext.modeling.stages import TRACKER_REGISTRY, Wanted
-from mevis_ext.modeling.trackers.detector import DetectorTracker
+from mevis_ext.modeling.trackers.association.boxes import Tracklet
+from mevis_ext.modeling.trackers.association.doubts import groups_in_doubt
+from mevis_ext.modeling.trackers.association.masks import MaskLinker
+from mevis_ext.modeling.trackers.detector import DetectorTracker, Linked
 from mevis_ext.modeling.trackers.following import Followed, follow
+from mevis_ext.modeling.trackers.movers import Movers
 from mevis_ext.structures import Clip, Tracks, rle
 from mevis_ext.structures.boxes import box_of, iou, sizes
 
 logger = logging.getLogger(__name__)
 
 _IDS_PER_FRAME = 1000
+_CARRIED_AT_ONCE = 6  # Further objects in doubt keep their boxes.
 _FOLLOW_FPS = 2.5
 _MIN_SEARCH_GAP = 0.6  # Seconds.
 _KNOWN = 12  # The selector has looked at about so many of the most prominent tracks.
@@ -65,12 +73,15 @@ class OpenWorldTracker(DetectorTracker):
         image_text: ImageText,
         search_frames: int = 12,
         followed: int = 8,
+        link_by_masks: bool = True,
+        movers: bool = True,
         **detecting: Any,
     ) -> None:
         """The arguments are the keys of MODEL.OPEN_WORLD_TRACKER, and `DetectorTracker`'s."""
         super().__init__(**detecting)
         self.sam, self.image_text, self._namer = sam, image_text, Namer(image_text)
         self.search_frames, self.followed = search_frames, followed
+        self.link_by_masks, self.movers = link_by_masks, movers
         self._surveys: tuple[str, dict[int, list[_Candidate]]] = ("", {})
         self._proposing = digest_code(propose, rle)
 
@@ -82,7 +93,32 @@ class OpenWorldTracker(DetectorTracker):
             "image_text": ImageText.shared(**ImageText.arguments(cfg)),
             "search_frames": options.SEARCH_FRAMES,
             "followed": options.FOLLOWED,
+            "link_by_masks": options.LINK_BY_MASKS and quality_of(cfg) != "fast",
+            "movers": options.MOVERS,
         }
+
+    def settings(self, sentences: Sequence[str]) -> dict[str, Any]:
+        sam = [self.sam.digest, self.sam.memory_frames] if self.link_by_masks else None
+        return super().settings(sentences) | {"sam": sam, "movers": self.movers}
+
+    def _refined(self, clip: Clip, linked: Linked) -> list[Tracklet]:
+        tracklets, keyframes = linked.tracklets, clip.keyframes(self.fps)
+        footage = Footage(self.sam, clip, linked.camera, linked.cuts)
+        if len(keyframes) < 2 or not (self.link_by_masks or self.movers):
+            return tracklets
+        movers = Movers(footage, keyframes, tracklets)
+        if self.link_by_masks and (
+            groups := groups_in_doubt(tracklets, movers.moving, self.max_gap)
+        ):
+            in_doubt = {each for group in groups for each in group}
+            tracklets = [each for each in tracklets if each not in in_doubt]
+            allowance = Counter(dict.fromkeys(keyframes, _CARRIED_AT_ONCE))
+            for group in groups:
+                linker = MaskLinker(footage, keyframes, self.max_gap, group, linked.tracklets)
+                tracklets += linker.link(allowance)
+            if self.reidentify:
+                tracklets = linked.identities.rejoin(tracklets)
+        return [*tracklets, *(movers.others(tracklets) if self.movers else ())]
 
     @torch.no_grad()
     def search(
@@ -113,7 +149,9 @@ class OpenWorldTracker(DetectorTracker):
                 break
             masks = {each.id: rle.decode(each.mask) for each in batch}
             advance = begin_stage(progress, len(keyframes) - 1, "Following")
-            followed = follow(self.sam, clip, keyframes, anchor, masks, self.max_gap, advance)
+            followed = follow(
+                Footage.of(self.sam, clip, tracks), keyframes, anchor, masks, self.max_gap, advance
+            )
             found.update(zip(batch, followed, strict=True))
             waiting = [each for each in waiting if each not in found]
         if waiting and not wanted.is_one:
@@ -140,7 +178,14 @@ class OpenWorldTracker(DetectorTracker):
             for each in (each for each in candidates if each.id == id):
                 advance = begin_stage(progress, len(keyframes) - 1, "Following")
                 masks = {id: rle.decode(each.mask)}
-                found = follow(self.sam, clip, keyframes, each.frame, masks, self.max_gap, advance)
+                found = follow(
+                    Footage.of(self.sam, clip, tracks),
+                    keyframes,
+                    each.frame,
+                    masks,
+                    self.max_gap,
+                    advance,
+                )
                 return found[0].to_track(tracks, keyframes)
         return None
 
@@ -164,7 +209,7 @@ class OpenWorldTracker(DetectorTracker):
         boxes = tracks.at("boxes", known[tracks.at("presence", known, frame) >= 0.3], frame).numpy()
         close_ups = boxes[sizes(boxes) < _MAX_CLOSE_UP][:_CLOSE_UPS]  # The most prominent.
         pixels, cache = clip.pixels(frame), self.sam.cache
-        key = digest(self._proposing, self.sam.digest, pixels, close_ups, len(clip) > 1)
+        key = digest(self._proposing, self.sam.digest, pixels, close_ups)
         if cache and (stored := cache.get("masks", key)):
             proposals = json.loads(stored)
         else:
@@ -172,16 +217,18 @@ class OpenWorldTracker(DetectorTracker):
             proposals = [(rle.encode(each.mask), each.quality) for each in found]
             if cache:
                 cache.put("masks", key, json.dumps(proposals).encode())
-        candidates = []
+        new, pictures = [], []
         for number, (encoded, quality) in enumerate(proposals):
             mask = rle.decode(encoded)
-            if (iou(box_of(mask), boxes) < _SAME_BOX_IOU).all() and not _is_unmoved(
-                encoded, earlier
-            ):
-                embedding = self.image_text.embed_image(cut_out(pixels, mask), _SCREENING_SCALE)
-                track_id = _first_id(tracks) + order * _IDS_PER_FRAME + number
-                candidates.append(_Candidate(track_id, frame, encoded, quality, embedding))
-        return candidates
+            is_known = (iou(box_of(mask), boxes) >= _SAME_BOX_IOU).any()
+            if not (is_known or _is_unmoved(encoded, earlier)):
+                new.append((_first_id(tracks) + order * _IDS_PER_FRAME + number, encoded, quality))
+                pictures.append(cut_out(pixels, mask))
+        embeddings = self.image_text.embed_images(pictures, _SCREENING_SCALE)
+        return [
+            _Candidate(track_id, frame, encoded, quality, embedding)
+            for (track_id, encoded, quality), embedding in zip(new, embeddings, strict=True)
+        ]
 
 
 def _first_id(tracks: Tracks) -> int:

@@ -25,6 +25,7 @@ from mevis_ext.modeling.encoders.sam3 import Sam3
 from mevis_ext.modeling.proposals.detectors import load_detector
 from mevis_ext.modeling.selectors.vlm.chat import Message
 from mevis_ext.modeling.selectors.vlm.local import LocalVlm
+from mevis_ext.structures.patch import Patch
 from tests.support.moving_boxes import clip_from, texture
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
@@ -78,7 +79,7 @@ def test_siglip_scores_pictures_and_texts_as_its_publisher_does(portrait):
     pictures = [portrait.resize((side, side)) for side in (224, 120, 400)]
     inputs = processor(pictures, [each.lower() for each in texts], return_tensors="pt", **words)
     theirs = ours.module(**inputs)
-    images = torch.stack([ours.embed_image(np.array(each)) for each in pictures])
+    images = torch.stack(ours.embed_images([np.array(each) for each in pictures]))
     assert torch.allclose(ours.embed_texts(texts), theirs.text_embeds, atol=1e-4)
     logits = ours.logits(images, ours.embed_texts(texts))
     assert torch.allclose(logits[0], theirs.logits_per_image[0], atol=1e-2)
@@ -88,7 +89,7 @@ def test_siglip_scores_pictures_and_texts_as_its_publisher_does(portrait):
     half = processor(images=pictures[0].resize((112, 112)), do_resize=False, return_tensors="pt")
     rough = ours.module.vision_model(**half, interpolate_pos_encoding=True).pooler_output
     small = np.array(pictures[0].resize((112, 112)))
-    assert torch.allclose(ours.embed_image(small, 0.5), F.normalize(rough)[0], atol=1e-4)
+    assert torch.allclose(ours.embed_images([small], 0.5)[0], F.normalize(rough)[0], atol=1e-4)
 
 
 def test_the_first_siglip_reads_text_as_its_sentencepiece_tokenizer_does():
@@ -156,7 +157,7 @@ def test_sam_2_follows_each_kind_of_prompt_as_its_session_does(portrait, kind):
     clicks = torch.tensor(points / [*size, 1], dtype=torch.float32)
     prompt, given = {
         "box": (Prompt.of_box(box / np.tile(size, 2)), {"input_boxes": [[box]]}),
-        "mask": (Prompt(mask=torch.from_numpy(face)), {"input_masks": face}),
+        "mask": (Prompt(mask=Patch.of_mask(face)), {"input_masks": face}),
         **{
             key: (
                 Prompt(clicks[:count]),
@@ -172,9 +173,9 @@ def test_sam_2_follows_each_kind_of_prompt_as_its_session_does(portrait, kind):
     processor.add_inputs_to_inference_session(session, 0, 1, **given)
     first, second = (Frame(ours, tensor_of(each)) for each in video)
     start = ours.prompt(first, prompt)
-    for frame, segment in enumerate([start, *ours.propagate(second, [History(start)])]):
+    for frame, segment in enumerate([start, *ours.propagate([second], [History(start)])]):
         theirs = ours.module(session, frame).pred_masks[0, 0].numpy() > 0
-        assert theirs.any() and region_similarity(segment.logits > 0, theirs) > 0.97, frame
+        assert theirs.any() and region_similarity(segment.patch.logits > 0, theirs) > 0.97, frame
 
 
 def test_sam_3_gives_the_masks_of_a_session_that_holds_the_whole_video(tiny_sam3, tmp_path):

@@ -12,6 +12,7 @@ from mevis_ext.modeling.encoders.runtime import PublicModel
 from mevis_ext.modeling.encoders.sam2 import Frame, History, Prompt
 from mevis_ext.modeling.renderers import Sam2Renderer, UpsampleRenderer, in_view
 from mevis_ext.structures import MaskStore
+from mevis_ext.structures.boxes import box_of
 from tests.support.moving_boxes import FRAMES, Thing, clip_from, texture, tracks_of
 
 SIDE = 160
@@ -55,7 +56,7 @@ def film(tracks):
     return clip_from(pictures), masks > 0
 
 
-def test_draws_objects_that_come_and_go_from_one_encoding_a_frame(renderer, calls):
+def test_draws_objects_that_come_and_go(renderer):
     tracks = tracks_of(
         Thing("", ((0.2, 0.25), (0.5, 0.25)), (0.3,), frames=range(9)),
         Thing("", ((0.7, 0.7), (0.5, 0.7)), (0.3,), frames=range(5, 12)),
@@ -67,7 +68,6 @@ def test_draws_objects_that_come_and_go_from_one_encoding_a_frame(renderer, call
     assert len(masks) == FRAMES
     for frame, (drawn, true) in enumerate(zip(masks, truth, strict=True)):
         assert min(map(region_similarity, drawn.numpy(), true)) > 0.8, frame
-    assert calls.count(("encode", 1)) == 13  # Twelve with an object, and one to see it gone.
 
 
 def test_a_frame_holds_masks_only_of_the_tracks_in_view(tmp_path):
@@ -77,7 +77,9 @@ def test_a_frame_holds_masks_only_of_the_tracks_in_view(tmp_path):
     tracks = tracks.with_fields(cuts=torch.arange(FRAMES) == 2)
     cached = build("MODEL.TRACKER.CACHE", True, "MODEL.TRACKER.CACHE_DIR", tmp_path)
     for _ in ("drawn", "cached"):
-        assert list(map(list, cached.draw(clip, tracks))) == [[0]] * 2 + [[]] * 14 + [[1]] * 3
+        assert (
+            list(map(list, cached.draw(clip, tracks, tracks))) == [[0]] * 2 + [[]] * 14 + [[1]] * 3
+        )
 
 
 def test_a_subclass_that_has_its_own_render_is_obeyed():
@@ -86,7 +88,7 @@ def test_a_subclass_that_has_its_own_render_is_obeyed():
             return iter(torch.ones(len(clip), len(tracks), *clip.size, dtype=torch.bool))
 
     tracks = tracks_of(Thing("", ((0.5, 0.5),)))
-    assert next(in_view.draw(Everything(), film(tracks)[0], tracks))[0].all()
+    assert next(in_view.draw(Everything(), film(tracks)[0], tracks, tracks))[0].all()
 
 
 def test_after_a_cut_a_look_alike_in_the_same_place_is_not_followed(renderer):
@@ -113,7 +115,7 @@ def test_a_history_does_not_grow_with_the_video(renderer):
     frame = Frame(model, clip_from([texture(SIDE, SIDE)]).images[0])
     history = History(model.prompt(frame, Prompt.of_box(np.array([0.2, 0.2, 0.6, 0.6]))))
     for _ in range(18):
-        history = history.then(*model.propagate(frame, [history]))
+        history = history.then(*model.propagate([frame], [history]))
     assert (history.steps, len(history.recent)) == (18, 15)
 
 
@@ -134,12 +136,12 @@ def test_our_loop_gives_the_masks_of_a_transformers_session(two_discs):
     for image in clip.images:
         frame = Frame(model, image)
         if history:
-            history = history.then(*model.propagate(frame, [history]))
+            history = history.then(*model.propagate([frame], [history]))
         else:
             history = History(model.prompt(frame, prompt))
         pixels = torch.nn.functional.interpolate(image[None] / 255, 192, mode="bilinear")
         theirs = model.module(session, frame=(pixels[0] - mean) / std).pred_masks[0, 0]
-        assert region_similarity(history.latest.logits > 0, theirs.numpy() > 0) > 0.995
+        assert region_similarity(history.latest.patch.logits > 0, theirs.numpy() > 0) > 0.995
 
 
 def test_the_runtime_draws_what_pytorch_draws(renderer, two_discs):
@@ -151,11 +153,46 @@ def test_the_runtime_draws_what_pytorch_draws(renderer, two_discs):
     )
 
 
-def test_objects_go_in_one_batch_and_do_not_affect_each_other(renderer, two_discs, calls):
+def test_an_objects_mask_is_the_same_whatever_else_is_chosen(renderer, two_discs):
     clip, discs, _ = two_discs
-    together = draw(renderer, clip, discs)
+    assert np.array_equal(draw(renderer, clip, discs)[:, 1:], draw(renderer, clip, discs[1]))
+
+
+def test_unconverted_as_on_a_gpu_objects_go_in_batches_and_features_are_kept(calls):
+    discs = tracks_of(*(Thing("", ((0.2, y), (0.9, y)), (0.2,)) for y in (0.25, 0.7)))
+    clip, _ = film(discs)
+    clip = replace(clip, images=clip.images[:4], times=clip.times[:4])
+    plain = build("MODEL.RUNTIME", "pytorch", "MODEL.SAM2_RENDERER.IMAGE_SIZE", 128)
+    discs.presence[:, 1:] = 0.6  # So that both start in the first frame.
+    first = draw(plain, clip, discs)
     assert ("attend", 2) in calls
-    assert np.array_equal(together[:, 1:], draw(renderer, clip, discs[1]))
+    assert sum(size for name, size in calls if name == "encode") == 2 * len(clip)
+    calls.clear()
+    assert np.array_equal(draw(plain, clip, discs), first)
+    assert "encode" not in dict(calls)
+
+
+def test_a_small_object_in_a_large_frame_is_drawn_finely(renderer):
+    picture, truth = texture(720, 1280), np.zeros((720, 1280), np.uint8)
+    cv2.fillPoly(truth, [np.array([[600, 300], [640, 310], [615, 322], [610, 345]])], 1)
+    picture[truth > 0] = (255, 0, 0)
+    tracks = tracks_of(Thing("", ((0.5, 0.5),)))
+    tracks.boxes[:] = torch.from_numpy(box_of(truth > 0))
+    clip = clip_from([picture])
+    assert region_similarity(draw(renderer, clip, tracks)[0, 0], truth > 0) > 0.85
+
+
+def test_a_crowd_shares_its_windows(renderer, calls):
+    places = [(0.1 + 0.2 * x, 0.3 + 0.4 * y) for x in range(5) for y in range(2)]
+    tracks = tracks_of(*(Thing("", (each,), (0.15,)) for each in places))
+    picture = texture(SIDE, SIDE)
+    for x, y in places:
+        cv2.circle(picture, (int(x * SIDE), int(y * SIDE)), 12, (255, 0, 200), -1)
+    masks = draw(renderer, clip_from([picture]), tracks)[0]
+    assert all(
+        mask[int(y * SIDE), int(x * SIDE)] for mask, (x, y) in zip(masks, places, strict=True)
+    )
+    assert calls.count(("encode", 1)) == 1
 
 
 def dense(*things):
@@ -191,7 +228,7 @@ def test_cached_masks_are_the_fresh_ones_and_need_no_model(renderer, tmp_path, c
     assert np.array_equal(draw(build(*options), clip, discs[0]), fresh[:, :1])
     calls.clear()
     assert np.array_equal(draw(build(*options), clip, discs), fresh)
-    assert calls and ("encode", 1) not in calls
+    assert calls
     calls.clear()
     assert np.array_equal(draw(build(*options), clip, discs[[1, 0]]), fresh[:, ::-1])
     assert not calls
@@ -215,10 +252,19 @@ def test_its_weights_stay_out_of_checkpoints(renderer):
     assert not renderer.state_dict()
 
 
-@pytest.mark.parametrize(("device", "size"), [("cpu", 512), ("cuda", 1024)])
-def test_the_device_sets_the_image_size(device, size):
-    cfg = load_config("zero_shot", ["MODEL.DEVICE", device])
-    assert Sam2Renderer.from_config(cfg)["image_size"] == size
+@pytest.mark.parametrize(
+    ("device", "quality", "expected"),
+    [
+        ("cpu", "fast", (352, 2.5, True)),
+        ("cpu", "balanced", (448, 2.5, True)),
+        ("cpu", "best", (672, 0, False)),
+        ("cuda", "balanced", (1024, 2.5, True)),
+    ],
+)
+def test_the_device_and_the_quality_set_the_size_and_the_rate(device, quality, expected):
+    cfg = load_config("zero_shot", ["MODEL.DEVICE", device, "MODEL.QUALITY", quality])
+    arguments = Sam2Renderer.from_config(cfg)
+    assert (arguments["image_size"], arguments["fps"], arguments["int8"]) == expected
 
 
 @pytest.mark.parametrize(

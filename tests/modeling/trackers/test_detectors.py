@@ -175,7 +175,7 @@ def test_each_detection_is_one_that_the_familys_own_processor_gives(make, tmp_pa
         finish = processor.post_process_object_detection
     unsifted = {"nms_threshold": 1.0, "max_num_det": 12} if make is omdet_turbo else {}
     (theirs,) = finish(outputs, threshold=0.0, target_sizes=size, **unsifted)
-    boxes, _, classes, _ = detector._propose(image, names)
+    ((boxes, _, classes, _),) = detector._propose([image], names)
     boxes = box_convert(boxes, "cxcywh", "xyxy").clamp(0, 1)
     ours = torch.cat([boxes, classes.amax(1, keepdim=True)], 1)
     boxes = (theirs["boxes"] / torch.tensor([96, 72] * 2)).clamp(0, 1)

@@ -4,14 +4,15 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from torch import Tensor
 
 from mevis_ext.structures.boxes import centres, sizes
+from mevis_ext.structures.patch import Patch, crop
 
 # Flow is found in a window around the object, which is scaled to about this many pixels a side.
 _SIDE = 160
 _MARGIN = 0.2
 _MIN_MARGIN = 0.02
+_FLICKER = 0.004  # Of the frame's size.
 _MAX_LOGIT = 6.0  # Or a keyframe's sure background would outvote the other's thin limb.
 # Mean differences of colour, in levels from 0 to 255.
 _COLOR_NOISE = 8.0
@@ -20,43 +21,23 @@ _OTHER_COLOR = 30.0
 
 @dataclass(frozen=True, eq=False)
 class Anchor:
-    """A keyframe, uint8 RGB [3, H, W], with an object's logits [h, w] and their box."""
+    """A keyframe, uint8 RGB [H, W, 3], with an object's mask."""
 
-    image: Tensor
+    image: np.ndarray
     time: float
-    logits: np.ndarray
-    box: np.ndarray
+    patch: Patch
 
 
-@dataclass(frozen=True, eq=False)
-class Patch:
-    """Mask logits [h, w] that cover the box `window`, or else the whole frame."""
-
-    logits: np.ndarray
-    window: np.ndarray | None = None
-
-    def paint(self, mask: np.ndarray) -> None:
-        """Args: mask: bool [H, W], the whole frame's, and empty so far."""
-        size = np.array(mask.shape[::-1])
-        if self.window is None:
-            np.greater(cv2.resize(self.logits, size.tolist()), 0, out=mask)
-            return
-        low, high = self.window[:2] * size, self.window[2:] * size
-        (x0, y0), (x1, y1) = pixels = np.clip([np.floor(low), np.ceil(high)], 0, size).astype(int)
-        if x1 > x0 and y1 > y0:
-            part = ((pixels - low) / (high - low)).ravel()
-            mask[y0:y1, x0:x1] = _crop(self.logits, part, (x1 - x0, y1 - y0)) > 0
-
-
-def carry(before: Anchor, after: Anchor, image: Tensor, time: float) -> tuple[Patch, float]:
+def carry(before: Anchor, after: Anchor, image: np.ndarray, time: float) -> tuple[Patch, float]:
     """Returns: the mask in `image`, and from 0 to 1 how much of it is in doubt."""
-    share = (time - before.time) / max(after.time - before.time, 1e-9)
+    share = (time - before.time) / (after.time - before.time or 1e-9)
     # Windows that go with the object leave the flow little to find, however fast it is.
-    extent = np.maximum(*(each.box[2:] - each.box[:2] for each in (before, after)))
+    boxes = before.patch.box, after.patch.box
+    extent = np.maximum(*(each[2:] - each[:2] for each in boxes))
     reach = extent / 2 + np.maximum(_MARGIN * extent, _MIN_MARGIN)
-    start, end = (np.tile(centres(each.box), 2) + np.r_[-reach, reach] for each in (before, after))
+    start, end = (np.tile(centres(each), 2) + np.r_[-reach, reach] for each in boxes)
     window = start + share * (end - start)
-    shape = reach * (image.shape[2], image.shape[1])
+    shape = reach * image.shape[1::-1]
     size = tuple(np.maximum(shape * _SIDE / np.sqrt(shape.prod()), 32).astype(int).tolist())
     target = _picture(image, window, size)
     (first, first_error), (second, second_error) = (
@@ -71,7 +52,7 @@ def carry(before: Anchor, after: Anchor, image: Tensor, time: float) -> tuple[Pa
     # Both may agree on a place that the object has darted from, which then looks like neither.
     is_unlike = (logits > 0) & (np.minimum(first_error, second_error) > _OTHER_COLOR)
     unlike = is_unlike.sum() / max((logits > 0).sum(), 1)
-    doubt = max(_disagreement(first > 0, second > 0, window, before), float(unlike))
+    doubt = max(_disagreement(first > 0, second > 0, window), float(unlike))
     return Patch(logits.astype(np.float32), window), doubt
 
 
@@ -85,31 +66,23 @@ def _warp(anchor: Anchor, window: np.ndarray, target: np.ndarray) -> tuple[np.nd
     flow += np.dstack(np.meshgrid(*(np.arange(side, dtype=np.float32) for side in size)))
     logits, colors = (
         cv2.remap(each, flow, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-        for each in (_crop(anchor.logits, window, size), source)
+        for each in (anchor.patch.within(window, size), source)
     )
     error = cv2.blur(cv2.absdiff(colors, target), (5, 5)).mean(2, dtype=np.float32)
     return logits.clip(-_MAX_LOGIT, _MAX_LOGIT), error
 
 
-def _disagreement(
-    first: np.ndarray, second: np.ndarray, window: np.ndarray, anchor: Anchor
-) -> float:
-    """The share of two masks that lies more than half a cell of SAM 2's logits from the other."""
-    cell = np.sqrt(first.size / anchor.logits.size) / sizes(window)
-    kernel = np.ones((2 * round(cell / 2) + 1,) * 2, np.uint8)
+def _disagreement(first: np.ndarray, second: np.ndarray, window: np.ndarray) -> float:
+    """The share of two masks that lies further from the other than SAM 2's outlines flicker."""
+    radius = round(_FLICKER * np.sqrt(first.size) / sizes(window))
+    kernel = np.ones((2 * radius + 1,) * 2, np.uint8)
     near_first, near_second = (cv2.dilate(x.view(np.uint8), kernel) > 0 for x in (first, second))
     apart = (first & ~near_second) | (second & ~near_first)
     return float(apart.sum() / area) if (area := (first | second).sum()) else 1.0
 
 
-def _picture(image: Tensor, window: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
-    return cv2.merge([_crop(plane, window, size) for plane in image.numpy()])
-
-
-def _crop(plane: np.ndarray, window: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
-    """The part of [h, w] in a box, which may reach outside it, at a width and height."""
-    low, high = window.reshape(2, 2) * plane.shape[::-1]
-    step = (high - low) / size
-    to_plane = np.column_stack([np.diag(step), low + step / 2 - 0.5])
-    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    return cv2.warpAffine(plane, to_plane, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
+def _picture(image: np.ndarray, window: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
+    """Where it is much reduced, each pixel is the mean of four samples."""
+    if (window[2] - window[0]) * image.shape[1] < 2 * size[0]:
+        return crop(image, window, size)
+    return cv2.resize(crop(image, window, (2 * size[0], 2 * size[1])), size)

@@ -9,11 +9,12 @@ import torch
 from mevis_ext.modeling.encoders.sam2 import Frame
 from mevis_ext.structures.picks import Box, Mark, Point
 
-# From an image to the boxes [N, 4] of the objects in it, as in `Tracks`.
-Detect = Callable[[torch.Tensor], torch.Tensor]
+# Gives the boxes [N, 4] of the objects in the frame, as in `Tracks`.
+Detect = Callable[[], torch.Tensor]
 
 _SAME_IOU = 0.6
 _HOLDS_PIECE = 0.7
+_GAP = 0.03  # Of the frame's longer side: half of what may hide the middle of an object.
 _SEAM = 0.008  # Of the frame's longer side: how far two masks of one edge may lie apart.
 
 
@@ -57,7 +58,7 @@ def _whole(
         holds_piece = (mask & piece).sum() >= _HOLDS_PIECE * piece.sum()
         return holds_piece and _holds(mask, point) and not any(_holds(mask, p) for p in off)
 
-    boxes = detect(frame.image).numpy() * (size[::-1] * 2)
+    boxes = detect().cpu().numpy() * (size[::-1] * 2)
     around = [x for x in boxes if x[0] <= point.x <= x[2] and x[1] <= point.y <= x[3]]
     for box in sorted(around, key=lambda each: (each[2:] - each[:2]).prod()):
         if is_whole(mask := _masks(frame, [Box(*box.tolist())], size)[0][0]):
@@ -99,7 +100,16 @@ def _masks(
     points = torch.tensor(rows) / torch.tensor([size[1], size[0], 1.0])
     logits, qualities, *_ = frame.model.decode(frame.encoding, points[None])
     masks = (cv2.resize(each, size[::-1]) > 0 for each in logits[0].cpu().numpy())
+    if len(marks) == 1 and isinstance(point := marks[0], Point):
+        masks = (_around(point, each) for each in masks)
     return list(zip(masks, qualities[0].tolist(), strict=True))
+
+
+def _around(point: Point, mask: np.ndarray) -> np.ndarray:
+    """Without the pieces that are far from the clicked one: SAM 2 adds its look-alikes."""
+    reach = np.ones((2 * round(_GAP * max(mask.shape)) + 1,) * 2, np.uint8)
+    pieces = cv2.connectedComponents(_grown(mask, reach).view(np.uint8))[1]
+    return mask & (pieces == pieces[int(point.y), int(point.x)]) if _holds(mask, point) else mask
 
 
 def _holds(mask: np.ndarray, point: Point) -> bool:

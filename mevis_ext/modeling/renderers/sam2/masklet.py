@@ -1,16 +1,21 @@
-"""One track's masks. SAM 2 leads, and the track's boxes bring it back when it strays."""
+"""One track's masks. SAM 2 leads, and the track brings it back when it strays."""
 
 import math
 from bisect import bisect_left
 from collections import defaultdict
+from collections.abc import Container, Mapping, Sequence
 
 import numpy as np
 import torch
 
-from mevis_ext.modeling.encoders.sam2 import History, Prompt
-from mevis_ext.modeling.renderers.sam2.propagation import FrameWindow, Propagation, Steps, step
+from mevis_ext.modeling.encoders.sam2 import Prompt
+from mevis_ext.modeling.propagation.competition import without_rivals
+from mevis_ext.modeling.propagation.footage import Footage
+from mevis_ext.modeling.propagation.trail import Steps, Trail, WindowOf, advance, look_for
+from mevis_ext.modeling.renderers.sam2.keyframes import KeyframedMasks
 from mevis_ext.structures import Tracks
-from mevis_ext.structures.boxes import iou, is_cut_off
+from mevis_ext.structures.boxes import WHOLE, hull, iou, is_cut_off
+from mevis_ext.structures.patch import Patch
 
 # An object is tried on this many keyframes from its track's first, and followed both ways from
 # the clearest. It may come into view up to _LEAD keyframes before its track does.
@@ -22,6 +27,7 @@ _SURE = 0.5
 _STRAY_IOU = 0.7
 _RETRY_SECONDS = 0.15
 _CLEARLY_BETTER = 0.15
+_SAME_IOU = 0.6
 
 
 def frames_in_view(tracks: Tracks, row: int, length: int) -> np.ndarray:
@@ -30,116 +36,163 @@ def frames_in_view(tracks: Tracks, row: int, length: int) -> np.ndarray:
     return frames[frames < length]
 
 
-def first_frame(window: FrameWindow, present: int) -> int:
+def first_frame(keyframes: Sequence[int], present: int) -> int:
     """The keyframe with which the masklet of a track begins, if that is first `present` there."""
-    return window.keyframes[max(bisect_left(window.keyframes, present) - _LEAD - 1, 0)]
+    return keyframes[max(bisect_left(keyframes, present) - _LEAD - 1, 0)]
 
 
-class Masklet(Propagation):
-    """Positions count its keyframes: the clip's from `first_frame` on, and a few of its own.
-
+class Masklet(KeyframedMasks):
+    """
     Attributes:
+        keyframes: The clip's from `first_frame` on, and a few of its own. Positions count these.
         last_frame: Once it is known, the frame after which it has no more masks.
     """
 
-    def __init__(self, window: FrameWindow, track: Tracks) -> None:
-        """Args: track: one, which is in view at some time."""
-        super().__init__(window)
+    def __init__(
+        self,
+        footage: Footage,
+        keyframes: list[int],
+        track: Tracks,
+        rivals: Mapping[int, np.ndarray],
+        crowded: Container[int],
+    ) -> None:
+        """
+        Args:
+            track: One, which is in view at some time.
+            rivals: As `Rivals.of` gives them.
+            crowded: The frames in which objects share their windows.
+        """
+        super().__init__(footage)
         self._track, self._points = track, _points(track, 0)
-        self._cuts = torch.zeros(0) if track.cuts is None else track.cuts
+        self._rivals, self._crowded = rivals, crowded
+        self._masked = set(track.masks.frames(int(track.ids[0])) if track.masks else ())
         self._present = present = frames_in_view(track, 0, len(self._times))
         presence = track.at("presence", 0, present).float()
-        self._boxes = track.at("boxes", 0, present).float().numpy()
+        self._boxes = track.at("boxes", 0, present).double().numpy()
         self._presence = defaultdict(float, zip(present.tolist(), presence.tolist(), strict=True))
         self._presence.update(dict.fromkeys(self._points, 1.0))
-        shared = window.keyframes
         runs = np.split(present, np.flatnonzero(np.diff(present) > 1) + 1)
-        brief = (x for x in runs if bisect_left(shared, x[0]) == bisect_left(shared, x[-1] + 1))
-        own = {*(int(run[len(run) // 2]) for run in brief), *self._points}
-        self._keyframes = shared[bisect_left(shared, first_frame(window, present[0])) :]
-        for frame in own:
-            position = bisect_left(self._keyframes, frame)
-            if self._keyframes[position : position + 1] != [frame]:
-                self._keyframes.insert(position, frame)
-        self._history: History | None = None
-        self._early: dict[int, History] = {}
+        brief = (
+            x for x in runs if bisect_left(keyframes, x[0]) == bisect_left(keyframes, x[-1] + 1)
+        )
+        self.keyframes = keyframes[bisect_left(keyframes, first_frame(keyframes, present[0])) :]
+        for frame in {*(int(run[len(run) // 2]) for run in brief), *self._points}:
+            position = bisect_left(self.keyframes, frame)
+            if self.keyframes[position : position + 1] != [frame]:
+                self.keyframes.insert(position, frame)
+        self._trail: Trail | None = None
+        self._early: dict[int, Trail] = {}
         self._due = self._next_presence(0)
         self._start = -1
         self._retried_at = -math.inf
         self.last_frame: int | None = None
 
-    def _follow(self, position: int) -> Steps[History | None]:
-        frame = self._keyframes[position]
-        since = self._keyframes[position - 1] + 1
-        if self._history and position > self._start and self._cuts[since : frame + 1].any():
-            self._history, self._due = None, self._next_presence(position)
+    def _at(self, position: int, frame: int) -> Steps[Trail | None]:
+        if self._trail and position > self._start and self._is_cut(position - 1, position):
+            self._trail, self._due = None, self._next_presence(position)
         if self._due is not None and self._due - position <= _LEAD:
             yield from self._begin(self._due, position)
-        if self._history is None and self._due is None:
+        if self._trail is None and self._due is None:
             self.last_frame = frame
-        if self._history is None or position <= self._start:
+        if self._trail is None or position <= self._start:
             return self._early.pop(position, None)
-        if frame in self._points:
-            self._history = self._prompt(frame)
-            return self._history
-        self._history = self._corrected(frame, (yield from step(frame, self._history)))
-        if self._is_gone(frame, self._history):
+        self._trail = yield from self._corrected_step(self._trail, frame)
+        if self._is_gone(frame, self._trail):
             # Searching on would cost time, and find look-alikes.
-            self._history, self._due = None, self._next_presence(position + 1)
-        return self._history
+            self._trail, self._due = None, self._next_presence(position + 1)
+        return self._trail
 
     def _next_presence(self, earliest: int) -> int | None:
-        for position in range(earliest, bisect_left(self._keyframes, self._present[-1] + 1)):
-            if self._presence[self._keyframes[position]]:
+        for position in range(earliest, bisect_left(self.keyframes, self._present[-1] + 1)):
+            if self._presence[self.keyframes[position]]:
                 return position
         return None
 
     def _begin(self, first: int, earliest: int) -> Steps[None]:
         """Prompts soon after `first`, and draws backwards to where the object came into view."""
-        soon = {x: self._presence[x] for x in self._keyframes[first : first + _TRIAL_FRAMES]}
-        frames = [frame for frame in soon if soon[frame] >= max(soon.values()) / 2]
-        frames = [frame for frame in frames if frame in self._points][:1] or frames
-        trials = ((frame, self._prompt(frame)) for frame in frames)
-        frame, history = max(trials, key=lambda trial: self._quality(*trial))
-        self._start, self._history, self._due = self._keyframes.index(frame), history, None
-        self._early = {self._start: history}
-        for position in range(self._start - 1, earliest - 1, -1):
-            history = yield from step(self._keyframes[position], history)
-            if self._is_gone(self._keyframes[position], history):
+        soon = {first: self._presence[self.keyframes[first]]}
+        for position in range(first + 1, min(first + _TRIAL_FRAMES, len(self.keyframes))):
+            if self._is_cut(position - 1, position) or not self._presence[self.keyframes[position]]:
                 break
-            self._early[position] = history
+            soon[position] = self._presence[self.keyframes[position]]
+        positions = [each for each in soon if soon[each] >= max(soon.values()) / 2]
+        for known in (self._points, self._masked):
+            positions = [each for each in positions if self.keyframes[each] in known][
+                :1
+            ] or positions
+        trials = {each: self._prompt(self.keyframes[each]) for each in positions}
+        self._start = max(trials, key=lambda each: self._quality(trials[each]))
+        self._trail = trail = trials[self._start]
+        self._early, self._due = {self._start: trail}, None
+        for position in range(self._start - 1, earliest - 1, -1):
+            if self._is_cut(position, position + 1):
+                break
+            self._early[position] = trail = yield from self._step(trail, self.keyframes[position])
+            if self._is_gone(self.keyframes[position], trail):
+                break
 
-    def _prompt(self, frame: int) -> History:
-        prompt, track = Prompt.of_box(self._box(frame)), self._track
+    def _step(self, trail: Trail, frame: int) -> Steps[Trail]:
+        box = self._box(frame) if self._presence[frame] >= _SURE else None
+        around = trail.reach(self._footage, frame)
+        if box is not None:
+            agrees = self._presence[trail.frame] and self._agreement(trail) >= _SAME_IOU
+            around = box if agrees and not trail.is_lost else hull(np.stack([box, around]))
+        segment = yield from look_for(self._footage, trail, frame, around, self._window_of(frame))
+        return advance(
+            self._footage, trail, frame, without_rivals(segment, self._rivals.get(frame, ())), box
+        )
+
+    def _corrected_step(self, trail: Trail, frame: int) -> Steps[Trail]:
+        if frame in self._points or frame in self._masked:
+            return self._prompt(frame)
+        trail = yield from self._step(trail, frame)
+        if self._presence[frame] < _SURE or self._times[frame] - self._retried_at < _RETRY_SECONDS:
+            return trail
+        if not trail.is_lost and self._agreement(trail) >= _STRAY_IOU:
+            return trail
+        self._retried_at, fresh = self._times[frame], self._prompt(frame)
+        return fresh if self._quality(fresh) - self._quality(trail) > _CLEARLY_BETTER else trail
+
+    def _prompt(self, frame: int) -> Trail:
+        sam, track, box = self._footage.sam, self._track, self._box(frame)
         if frame in self._points:
-            prompt = Prompt(self._points[frame])
-        elif track.masks and (mask := track.masks.get(frame, track.ids.tolist())[0] > 0).any():
-            prompt = Prompt(mask=mask)
-        return History(self._window.model.prompt(self._window[frame], prompt))
+            return Trail.start(
+                sam.prompt(self._footage.view(frame), Prompt(self._points[frame])), frame
+            )
+        draft = None
+        if track.masks and frame in self._masked:
+            draft = Patch(track.masks.get(frame, track.ids.tolist())[0].numpy())
+            draft, box = (draft, draft.box) if draft.area else (None, box)
+        view = self._footage.view(frame, self._window_of(frame)(box))
+        segment = sam.prompt(view, Prompt.of_box(box, draft))
+        if draft and segment.patch.iou(draft) < _SAME_IOU:  # It is no finer, but another mask.
+            segment = sam.prompt(view, Prompt(mask=draft))
+        segment = segment.with_patch(segment.patch.without_specks())
+        return Trail.start(without_rivals(segment, self._rivals.get(frame, ())), frame)
+
+    def _window_of(self, frame: int) -> WindowOf:
+        return self._footage.tile if frame in self._crowded else self._footage.window
 
     def _box(self, frame: int) -> np.ndarray:
         """Args: frame: one in which it is present."""
         return self._boxes[self._present.searchsorted(frame)]
 
-    def _agreement(self, frame: int, history: History) -> float:
-        return float(iou(history.latest.box, self._box(frame)))
+    def _agreement(self, trail: Trail) -> float:
+        return float(iou(trail.patch.box, self._box(trail.frame)))
 
-    def _quality(self, frame: int, history: History) -> float:
+    def _quality(self, trail: Trail) -> float:
         """How surely a mask holds the whole object and nothing else."""
-        wholeness = 0.9 if is_cut_off(self._box(frame)) else 1.0
-        fit = self._agreement(frame, history) ** 0.5
-        return self._presence[frame] * history.latest.stability * fit * wholeness
+        if trail.is_lost:
+            return 0.0
+        wholeness = 0.9 if is_cut_off(self._box(trail.frame)) else 1.0
+        fit = self._agreement(trail) ** 0.5
+        return self._presence[trail.frame] * trail.patch.stability * fit * wholeness
 
-    def _is_gone(self, frame: int, history: History) -> bool:
-        return self._presence[frame] == 0 and not history.is_continuous
+    def _is_gone(self, frame: int, trail: Trail) -> bool:
+        return self._presence[frame] == 0 and trail.is_lost
 
-    def _corrected(self, frame: int, history: History) -> History:
-        is_astray = self._presence[frame] >= _SURE and self._agreement(frame, history) < _STRAY_IOU
-        if not is_astray or self._times[frame] - self._retried_at < _RETRY_SECONDS:
-            return history
-        self._retried_at, fresh = self._times[frame], self._prompt(frame)
-        gain = self._quality(frame, fresh) - self._quality(frame, history)
-        return fresh if gain > _CLEARLY_BETTER else history
+    def _is_cut(self, position: int, other: int) -> bool:
+        return self._footage.moved(WHOLE, self.keyframes[position], self.keyframes[other]) is None
 
 
 def _points(tracks: Tracks, row: int) -> dict[int, torch.Tensor]:

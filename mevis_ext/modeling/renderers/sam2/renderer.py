@@ -13,14 +13,19 @@ from mevis_ext.common.cache import Cache, digest
 from mevis_ext.common.errors import InputError
 from mevis_ext.common.fingerprint import digest_code
 from mevis_ext.common.options import check_choice
+from mevis_ext.config.quality import quality_of
 from mevis_ext.modeling.encoders.sam2 import Sam2
+from mevis_ext.modeling.propagation.footage import Footage
+from mevis_ext.modeling.propagation.trail import Steps, run_together
 from mevis_ext.modeling.renderers.in_view import Drawn, InViewRenderer
+from mevis_ext.modeling.renderers.sam2.keyframes import keyframes_of
 from mevis_ext.modeling.renderers.sam2.masklet import Masklet, first_frame, frames_in_view
-from mevis_ext.modeling.renderers.sam2.propagation import FrameWindow, Steps, next_patches
+from mevis_ext.modeling.renderers.sam2.rivals import Rivals
 from mevis_ext.modeling.stages import RENDERER_REGISTRY
 from mevis_ext.structures import Clip, Tracks, rle
 
 _PROMPTS = ("boxes", "presence", "points")
+_CROWD = 8  # More objects than this in one frame share their windows.
 _Counts = dict[int, str]  # By frame, the run lengths of a track's mask where it has one.
 
 
@@ -36,19 +41,20 @@ class _Drawing:
 
 @RENDERER_REGISTRY.register()
 class Sam2Renderer(InViewRenderer):
-    """Encodes each frame at most once, however many objects it draws."""
+    """Draws each object in a window around it, which is finer than the whole frame."""
 
     @configurable
     def __init__(
         self,
         *,
         name: str,
-        image_size: int = 512,
+        image_size: int = 448,
         memory_frames: int = 2,
         prompt: str = "box",
         fps: float = 0.0,
         runtime: str = "pytorch",
         cache: Cache | None = None,
+        int8: bool = False,
     ) -> None:
         """The arguments are the keys of MODEL.SAM2_RENDERER, and MODEL.RUNTIME."""
         super().__init__()
@@ -62,45 +68,51 @@ class Sam2Renderer(InViewRenderer):
             memory_frames=memory_frames,
             runtime=runtime,
             cache=cache,
+            int8=int8,
         )
 
     @classmethod
     def from_config(cls, cfg: CfgNode) -> dict[str, Any]:
         options = cfg.MODEL.SAM2_RENDERER
-        return Sam2.arguments(cfg) | {"prompt": options.PROMPT, "fps": options.FPS}
+        fps = 0.0 if quality_of(cfg) == "best" else options.FPS
+        return Sam2.arguments(cfg) | {"prompt": options.PROMPT, "fps": fps}
 
     @torch.no_grad()
-    def draw(self, clip: Clip, tracks: Tracks) -> Iterator[Drawn]:
+    def draw(self, clip: Clip, tracks: Tracks, scene: Tracks) -> Iterator[Drawn]:
         tracks = tracks.with_fields(masks=tracks.masks if self.prompt == "mask" else None).to("cpu")
-        window = FrameWindow(self.model, clip, self.fps)
+        footage, keyframes = Footage.of(self.model, clip, tracks), keyframes_of(clip, self.fps)
         video = self._video_key(clip, tracks) if self.cache else ""
         beginning: dict[int, list[int]] = {}
+        in_view = np.zeros(len(clip), int)
         for row in range(len(tracks)):
             if len(present := frames_in_view(tracks, row, len(clip))):
-                beginning.setdefault(first_frame(window, present[0]), []).append(row)
+                beginning.setdefault(first_frame(keyframes, present[0]), []).append(row)
+                in_view[present] += 1
+        all_rivals, is_crowded = Rivals(scene.to("cpu")), in_view > _CROWD
         known: dict[int, _Counts] = {}
         new: dict[int, _Drawing] = {}
         for frame in range(len(clip)):
             for row in beginning.pop(frame, ()):
-                key = _track_key(video, tracks, row, len(clip)) if self.cache else ""
+                track, present = tracks[row], frames_in_view(tracks, row, len(clip))
+                rivals = all_rivals.of(track, present)
+                crowded = present[is_crowded[present]]
+                key = digest(video, *_prompts(track, present), crowded, [*rivals], *rivals.values())
                 if self.cache and (stored := self.cache.get("masks", key)):
                     known[row] = dict(json.loads(stored))
                 else:
-                    masklet = Masklet(window, tracks[row])
-                    new[row] = _Drawing(key, masklet, masklet.patches(), {})
+                    masklet = Masklet(footage, keyframes, track, rivals, set(crowded.tolist()))
+                    new[row] = _Drawing(key, masklet, masklet.patches(masklet.keyframes), {})
             known = {row: counts for row, counts in known.items() if counts}
             drawn = {
                 row: rle.decode({"size": list(clip.size), "counts": counts.pop(frame)})
                 for row, counts in known.items()
                 if frame in counts
             }
-            window.move_to(frame)
             rows = sorted(new)
-            patches = next_patches(window, [new[row].patches for row in rows])
+            patches = run_together(self.model, [new[row].patches for row in rows])
             for row, patch in zip(rows, patches, strict=True):
                 if patch is not None:
-                    drawn[row] = np.zeros(clip.size, bool)
-                    patch.paint(drawn[row])
+                    drawn[row] = patch.mask(clip.size)
                     if self.cache:
                         new[row].counts[frame] = rle.encode(drawn[row])["counts"]
                 # A caller need not ask for more after the last frame.
@@ -120,8 +132,7 @@ class Sam2Renderer(InViewRenderer):
         )
 
 
-def _track_key(video: str, tracks: Tracks, row: int, length: int) -> str:
-    frames = frames_in_view(tracks, row, length)
-    own = (tracks.at(name, row, frames).float().numpy() for name in _PROMPTS if tracks.has(name))
-    masks = tracks.masks.digest(int(tracks.ids[row])) if tracks.masks else ""
-    return digest(video, masks, frames, *own)
+def _prompts(track: Tracks, frames: np.ndarray) -> list[Any]:
+    """All that is read of one track, as `digest` takes it."""
+    own = (track.at(name, 0, frames).float().numpy() for name in _PROMPTS if track.has(name))
+    return [track.masks.digest(int(track.ids[0])) if track.masks else "", frames, *own]

@@ -41,17 +41,22 @@ class Appearance:
         self._known |= {row: [] for row in new}
         if count := sum(map(len, new.values())):
             advance = begin_stage(self._progress, count, "Looking")
+            pictures: list[tuple[int, np.ndarray]] = []
             for index in sorted({index for frames in new.values() for index in frames}):
-                frame = Frame(self._sam, self._clip.images[index])
-                pixels = frame.image.permute(1, 2, 0).contiguous().numpy()
+                frame, pixels = (
+                    Frame.of(self._sam, self._clip.original(index)),
+                    self._clip.pixels(index),
+                )
                 for row in (row for row, frames in new.items() if index in frames):
-                    mask = mask_of(self._sam, self._tracks, row, index, frame)
-                    pictures = [cut_out(pixels, mask)]
+                    mask = mask_of(self._tracks, row, index, frame, pixels.shape[:2])
+                    pictures.append((row, cut_out(pixels, mask)))
                     # A part or a speck may be anything on its own. Its surroundings tell.
                     if self._is_found(row) and sizes(box := box_of(mask)) < _LARGE:
-                        pictures.append(close_up(pixels, box, _SURROUNDINGS))
-                    self._known[row] += map(self._image_text.embed_image, pictures)
+                        pictures.append((row, close_up(pixels, box, _SURROUNDINGS)))
                     advance(1)
+            embeddings = self._image_text.embed_images([each for _, each in pictures])
+            for (row, _), embedding in zip(pictures, embeddings, strict=True):
+                self._known[row].append(embedding)
         return [torch.stack(self._known[row]) for row in rows]
 
     def _is_found(self, row: int) -> bool:
@@ -75,12 +80,14 @@ class Appearance:
         return np.array(self._clip.keyframes(_VIEW_FPS))
 
 
-def mask_of(sam: Sam2, tracks: Tracks, row: int, index: int, frame: Frame) -> np.ndarray:
+def mask_of(
+    tracks: Tracks, row: int, index: int, frame: Frame, size: tuple[int, ...]
+) -> np.ndarray:
     """Returns: bool [h, w]. The track's own mask, or SAM 2's for its box, or else that box."""
-    size, box = frame.image.shape[1:], tracks.at("boxes", row, index).numpy()
+    box = tracks.at("boxes", row, index).numpy()
     own = tracks.masks.get(index, [int(tracks.ids[row])])[0].numpy() if tracks.masks else None
     if own is None or own.max() <= 0:
-        own = sam.prompt(frame, Prompt.of_box(box)).logits
+        own = frame.model.prompt(frame, Prompt.of_box(box)).patch.logits
     inside = np.zeros(size, bool)
     inside[crop_window(box, size, 0.05)] = True
     mask = inside & (cv2.resize(own, (size[1], size[0])) > 0)

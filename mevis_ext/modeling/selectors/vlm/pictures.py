@@ -37,7 +37,6 @@ class Pictures:
     def __init__(self, sam: Sam2, clip: Clip) -> None:
         self._sam, self._clip, self._lock = sam, clip, threading.Lock()
         self._masks: dict[tuple[int, int], rle.Rle] = {}
-        self._frames: dict[int, Frame] = {}
 
     def frame(self, tracks: Tracks, index: int) -> bytes:
         with self._lock:
@@ -84,13 +83,11 @@ class Pictures:
     def _mask(self, tracks: Tracks, row: int, index: int) -> np.ndarray:
         key = int(tracks.ids[row]), index
         if key not in self._masks:
-            if index not in self._frames:
-                self._frames[index] = Frame(self._sam, self._clip.images[index])
-            self._masks[key] = rle.encode(
-                mask_of(self._sam, tracks, row, index, self._frames[index])
+            frame, size = (
+                Frame.of(self._sam, self._clip.original(index)),
+                self._clip.images[index].shape[1:],
             )
-            if len(self._frames) > 16:
-                del self._frames[next(iter(self._frames))]
+            self._masks[key] = rle.encode(mask_of(tracks, row, index, frame, size))
         return rle.decode(self._masks[key])
 
 

@@ -14,6 +14,7 @@ import numpy as np
 from mevis_ext.modeling.trackers.association.matching import Motion, assign
 from mevis_ext.structures.boxes import EDGE, centres, iou, is_cut_off, sizes
 from mevis_ext.structures.limits import check_tracks
+from mevis_ext.structures.patch import Patch
 
 # Costs are in units of the most that a link may cost.
 _CLASS_COST = 0.8
@@ -24,6 +25,7 @@ _REACH = 0.5
 _REACH_PER_SECOND = 2.0
 _REACH_PER_SECOND_AT_FIRST = 6.0  # Until a second detection gives a velocity.
 _MAX_REACH = 2.0
+_MAX_GROWTH = 3.0  # The ratio of two sizes.
 # What a link may cost in hindsight, and what if nothing else of its class is around.
 _RELINK_COST = 1.8
 _LONE_RELINK_COST = 4.0
@@ -39,6 +41,7 @@ class Detection:
         presence: The detector's score, scaled so that 0.5 may start a tracklet.
         colors: Shares that add up to 1.
         layout: Reads back what `color_layout` gave, which is too large to keep in memory.
+        mask: Reads back its mask, if SAM 2 has made one.
     """
 
     frame: int
@@ -48,6 +51,7 @@ class Detection:
     colors: np.ndarray
     embedding: np.ndarray
     layout: Callable[[], np.ndarray]
+    mask: Callable[[], Patch] | None = None
 
 
 @dataclass(eq=False)
@@ -66,6 +70,15 @@ class Tracklet:
     @property
     def label(self) -> int:
         return int(self.votes.argmax())
+
+    @property
+    def classes(self) -> np.ndarray:
+        """[C], the votes as shares. Zeros for a thing that the detector has not found."""
+        return self.votes / max(self.votes.sum(), 1e-9)
+
+    @property
+    def prominence(self) -> float:
+        return sum(each.presence * float(sizes(each.box)) for each in self.detections)
 
     @property
     def span(self) -> tuple[int, int]:
@@ -197,7 +210,7 @@ class BoxLinker:
         self._last_keyframe = time
 
     def _note_relinks(self, new: Tracklet, missing: list[Tracklet]) -> None:
-        first, classes = new.detections[0], new.votes / new.votes.sum()
+        first, classes = new.detections[0], new.classes
         is_lone = sum(tracklet.label == new.label for tracklet in self._open) == 2
         for tracklet in missing:
             last = tracklet.detections[-1]
@@ -255,10 +268,14 @@ class BoxLinker:
         rate = _REACH_PER_SECOND if len(tracklet.detections) > 1 else _REACH_PER_SECOND_AT_FIRST
         reach = min(_REACH + rate * (time - last.time), _MAX_REACH)
         distances = (offsets / reach + np.array([[0], [0.1], [0.1]])).min(0)
+        # Only the frame's edge can make an object's box so much smaller at once.
+        growth = np.log(sizes(boxes) / sizes(guesses[2]))
+        is_cut = np.where(growth < 0, is_cut_off(boxes / self._scale), is_cut_off(last.box))
+        is_another = (np.abs(growth) > np.log(_MAX_GROWTH)) & ~is_cut
         return (
-            distances
-            + 0.6 * np.abs(np.log(sizes(boxes) / sizes(guesses[2])))
-            + _CLASS_COST * (1 - np.sqrt(classes) @ np.sqrt(tracklet.votes / tracklet.votes.sum()))
+            np.where(is_another, _LONE_RELINK_COST, distances)
+            + 0.6 * np.abs(growth)
+            + _CLASS_COST * (1 - np.sqrt(classes) @ np.sqrt(tracklet.classes))
             + _COLOR_COST * (1 - np.sqrt(colors) @ np.sqrt(tracklet.colors))
             + _COST_PER_UNSEEN_SECOND * (self._last_keyframe - last.time)
         )

@@ -72,6 +72,10 @@ class Identities:
                     self._untangle(first, second, start, end)
         return self._rejoin([_pieces(each) for each in tracklets if each.detections])
 
+    def rejoin(self, tracklets: list[Tracklet]) -> list[Tracklet]:
+        """Only joins those that follow one another."""
+        return self._rejoin([[each] for each in tracklets])
+
     def visits(self, tracklet: Tracklet, max_gap: float) -> list[list[Detection]]:
         """Its detections, split wherever it was gone, and not just missed."""
         visits = [tracklet.detections[:1]]
@@ -152,7 +156,7 @@ class Identities:
         known = {numbers[one]: numbers[other] for each in linked for one, other in pairwise(each)}
         lasts, firsts = ([self._end(t.detections[::way]) for t in tracklets] for way in (-1, 1))
         starts = [each.nearest.time for each in firsts]
-        votes = [np.sqrt(each.votes / each.votes.sum()) for each in tracklets]
+        votes = [np.sqrt(each.classes) for each in tracklets]
         rows, columns, values = array("i"), array("i"), array("d")
         for row, last in enumerate(lasts):
             gains: dict[int, float] = {}

@@ -1,0 +1,102 @@
+"""One object's masks: by SAM 2 on keyframes, and by optical flow between them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from mevis_ext.modeling.propagation.footage import Footage
+from mevis_ext.modeling.propagation.trail import Steps, Trail, follow
+from mevis_ext.modeling.renderers.sam2.flow import Anchor, carry
+from mevis_ext.structures import Clip
+from mevis_ext.structures.patch import Patch
+
+# Where the masks that flow carries from two keyframes differ by more than this share, SAM 2 looks
+# halfway. Over a short time it takes more, as much of the difference is then SAM 2's own flicker.
+_DOUBT = 0.2
+_SHORT_SECONDS = 0.13
+_DOUBT_IF_SHORT = 0.45
+_DOUBT_ELSEWHERE = 0.55
+_SPARSE_SECONDS = 0.12  # Frames this far apart are all keyframes.
+
+
+def keyframes_of(clip: Clip, fps: float) -> list[int]:
+    sparse = 1 + np.flatnonzero(np.diff(clip.times) > _SPARSE_SECONDS)
+    return sorted({*clip.keyframes(fps), *sparse.tolist()})
+
+
+@dataclass(frozen=True)
+class _Keyframe:
+    """Attributes: trail, anchor: None where the object is not in view."""
+
+    frame: int
+    trail: Trail | None = None
+    anchor: Anchor | None = None
+
+    @property
+    def patch(self) -> Patch | None:
+        return self.anchor.patch if self.anchor else None
+
+
+class KeyframedMasks:
+    """A subclass says where the object is at each keyframe."""
+
+    def __init__(self, footage: Footage) -> None:
+        self._footage, self._times = footage, footage.clip.times
+
+    def patches(self, keyframes: Iterable[int]) -> Steps[None]:
+        """Each frame's mask or None, from the first keyframe to the last. They may fall."""
+        before = None
+        for position, frame in enumerate(keyframes):
+            after = self._keyframe(frame, (yield from self._at(position, frame)))
+            if before:
+                yield from self._fill(before, after)
+            yield after.patch
+            before = after
+
+    def _at(self, position: int, frame: int) -> Steps[Trail | None]:
+        raise NotImplementedError
+
+    def _step(self, trail: Trail, frame: int) -> Steps[Trail]:
+        return follow(self._footage, trail, frame, self._footage.window)
+
+    def _fill(self, before: _Keyframe, after: _Keyframe, darts: bool = False) -> Steps[None]:
+        """The frames between, by flow. Where that is in doubt, another keyframe halves them."""
+        way = 1 if after.frame > before.frame else -1
+        frames, pixels = range(before.frame + way, after.frame, way), self._footage.pixels
+        source = before.trail or after.trail
+        if source is None or not frames:
+            yield from (None for _ in frames)
+            return
+        middle = frames[len(frames) // 2]
+        is_one_shot = self._footage.moved(source.patch.box, before.frame, after.frame) is not None
+        if before.anchor and after.anchor and is_one_shot:
+            ends = before.anchor, after.anchor
+            patch, doubt = carry(*ends, pixels(middle), self._times[middle])
+            is_short = abs(ends[1].time - ends[0].time) < _SHORT_SECONDS
+            if doubt < (_DOUBT_IF_SHORT if is_short and not darts else _DOUBT):
+                rest = {x: carry(*ends, pixels(x), self._times[x]) for x in frames if x != middle}
+                # An object that darts about may be where it is expected only halfway.
+                if all(doubt < _DOUBT_ELSEWHERE for _, doubt in rest.values()):
+                    yield from (rest[x][0] if x in rest else patch for x in frames)
+                    return
+                darts = True
+        # From a keyframe of its own shot. In another, a look-alike may stand in its place.
+        sources = [
+            each.trail
+            for each in (before, after)
+            if each.trail and self._footage.moved(source.patch.box, each.frame, middle) is not None
+        ]
+        between = _Keyframe(middle)
+        for each in sources:
+            if (between := self._keyframe(middle, (yield from self._step(each, middle)))).trail:
+                break
+        yield from self._fill(before, between, darts)
+        yield between.patch
+        yield from self._fill(between, after, darts)
+
+    def _keyframe(self, frame: int, trail: Trail | None) -> _Keyframe:
+        if trail is None or trail.is_lost:
+            return _Keyframe(frame)
+        anchor = Anchor(self._footage.pixels(frame), self._times[frame], trail.patch)
+        return _Keyframe(frame, trail, anchor)
