@@ -71,6 +71,7 @@ READERS = {
     "MODEL.MOTION_SELECTOR.CORRECTION_COST": "CorrectingSelector",
     "MODEL.MOTION_SELECTOR.*_WEIGHT": "MotionSelector",
     "MODEL.RULE_SELECTOR.*": f"RuleSelector Sam3Tracker Describer {_UNTRAINED}",
+    "MODEL.IMAGE_TEXT.*": f"OpenWorldTracker Describer {_UNTRAINED}",
     "MODEL.MOTION_MODEL.*": f"MotionModel {_UNTRAINED}",
     "MODEL.VLM_SELECTOR.*": "VlmSelector",
     "MODEL.DESCRIBER.*": "Describer",
@@ -187,6 +188,13 @@ def check_keys(
             inherit(cfg, key, origin.value)
     if refused:
         raise InputError(" ".join(refused))
+
+
+def name_idle_key(cfg: CfgNode, key: str, why: str) -> None:
+    """For a key of which only the built model shows that it has no effect."""
+    origin = origins_of(cfg)[key]
+    if origin.source in (Source.FILE, Source.OVERRIDE):
+        logger.warning("%s is %r, but has no effect, as %s.", key, origin.value, why)
 
 
 def idle_keys(cfg: CfgNode) -> set[str]:

@@ -10,6 +10,7 @@ from torch import nn
 
 from mevis_ext.common.errors import InputError
 from mevis_ext.common.options import check_choice
+from mevis_ext.config.unread import name_idle_key
 
 
 def build_optimizer(cfg: CfgNode, model: nn.Module) -> torch.optim.Optimizer:
@@ -30,6 +31,8 @@ def build_optimizer(cfg: CfgNode, model: nn.Module) -> torch.optim.Optimizer:
             groups[rate, solver.WEIGHT_DECAY if plain else 0.0].append(parameter)
     if not groups:
         raise InputError("this config has nothing to train. Add --eval-only to evaluate it.")
+    if not any(each.requires_grad for each in pretrained):
+        name_idle_key(cfg, "SOLVER.BACKBONE_MULTIPLIER", "no pretrained part learns")
     return torch.optim.AdamW(
         [{"params": each, "lr": lr, "weight_decay": decay} for (lr, decay), each in groups.items()],
         lr=solver.BASE_LR,

@@ -9,9 +9,8 @@ from PIL import Image
 from mevis_ext.common.errors import InputError
 from mevis_ext.data.video_input import VideoSource
 from mevis_ext.data.video_input.opening import open_recorded
+from mevis_ext.inference.picking import MARKED
 from mevis_ext.structures.results import Answer, VideoMasks
-
-_MARKED = "Marked: "
 
 
 def is_same_video(earlier: VideoMasks, source: VideoSource) -> bool:
@@ -28,8 +27,8 @@ def is_same_video(earlier: VideoMasks, source: VideoSource) -> bool:
 
 def marks_in(answers: Iterable[Answer]) -> list[str]:
     """Their points and boxes, each as `str` gives it."""
-    reasons = (each for answer in answers for each in answer.reasons if each.startswith(_MARKED))
-    return [mark for each in reasons for mark in each.removeprefix(_MARKED)[:-1].split(", ")]
+    reasons = (each for answer in answers for each in answer.reasons if each.startswith(MARKED))
+    return [mark for each in reasons for mark in each.removeprefix(MARKED)[:-1].split(", ")]
 
 
 def is_touched_up(path: Path, mask: np.ndarray) -> bool:

@@ -13,6 +13,7 @@ from mevis_ext.modeling.renderers.sam2.guided import Guide
 from mevis_ext.structures import Clip, Timeline, Tracks
 from mevis_ext.structures.picks import Box, Mark, Pick, Point
 
+MARKED = "Marked: "  # Begins the reason that lists a pick's marks.
 FIRST_MARKED_ID = 100_001  # Beyond any that a tracker gives.
 
 
@@ -82,7 +83,7 @@ class Picker:
         for row, own in marks.items():
             scores = {other: score for other, score in scores.items() if other != row}
             scores[self._add(Guide(own, None if row is None else self.tracks[row]))] = 1
-        reasons = (f"Marked: {', '.join(map(str, pick.marks))}.",) if pick.marks else ()
+        reasons = (f"{MARKED}{', '.join(map(str, pick.marks))}.",) if pick.marks else ()
         return replace(
             answer,
             scores=torch.tensor([float(scores.get(row, 0)) for row in range(len(self.tracks))]),

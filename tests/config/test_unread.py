@@ -13,6 +13,7 @@ from mevis_ext.config.loading import SHIPPED_CONFIGS
 from mevis_ext.config.origins import flatten
 from mevis_ext.config.unread import READ, READERS, check_keys
 from mevis_ext.data import MeViSDatasetMapper
+from mevis_ext.engine.optimizer import build_optimizer
 from mevis_ext.modeling import SELECTOR_REGISTRY, TRACKER_REGISTRY
 from mevis_ext.modeling.build import build_model
 from tests.support.runs import CHECKOUT
@@ -113,6 +114,20 @@ def test_what_must_pass_is_named_once(overrides, is_trained_so, caplog):
     cfg = load_config("quickstart", overrides)
     for _ in range(2):
         check_keys(cfg, trained=cfg.clone() if is_trained_so else None)
+    assert [each.getMessage().split()[0] for each in caplog.records] == overrides[:1]
+
+
+@pytest.mark.parametrize(
+    "overrides",
+    [
+        ["SOLVER.BACKBONE_MULTIPLIER", 0.5],
+        [f"{TRACKER}.VIT_PYRAMID", False],
+        ["MODEL.IMAGE_TEXT.MODEL", "another"],
+    ],
+)
+def test_a_key_of_a_part_that_the_model_lacks_is_named(overrides, caplog):
+    cfg = load_config("quickstart", overrides)
+    build_optimizer(cfg, build_model(cfg))
     assert [each.getMessage().split()[0] for each in caplog.records] == overrides[:1]
 
 

@@ -10,6 +10,7 @@ from mevis_ext.modeling.build import build_model
 from mevis_ext.modeling.encoders import runtime
 from mevis_ext.modeling.fingerprint import fingerprint
 from mevis_ext.modeling.motion.network import SHIPPED_WEIGHTS
+from mevis_ext.modeling.renderers import Sam2Renderer
 from mevis_ext.modeling.track_cache import TrackCache
 from mevis_ext.modeling.trackers.sam3 import Sam3Tracker
 from tests.support.color_stages import ColorTracker
@@ -72,6 +73,17 @@ def test_a_key_counts_unless_it_changes_no_answer(keys, tmp_path):
     assert keys(*where, "MODEL.VLM_SELECTOR.FRAMES", 3) == before
     assert changed(before, keys("MODEL.SELECTOR.THRESHOLD", 0.7)) == {"answers"}
     assert changed(before, keys("MODEL.DETECTOR_TRACKER.MAX_GAP", 1.0)) == {"tracks", "answers"}
+
+
+def test_tracks_of_movers_follow_sam_2(keys):
+    fast = ["MODEL.QUALITY", "fast"]
+    assert "tracks" in changed(keys(*fast), keys(*fast, "MODEL.SAM2_RENDERER.IMAGE_SIZE", 256))
+
+
+def test_masks_follow_the_cameras_motion():
+    renderer = Sam2Renderer(load_config("zero_shot"))
+    panned = TRACKS.with_fields(camera=TRACKS.camera + 0.01)
+    assert renderer._video_key(CLIP, panned) != renderer._video_key(CLIP, TRACKS)
 
 
 def test_a_key_that_only_a_plugin_reads_counts():

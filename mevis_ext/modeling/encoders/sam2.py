@@ -109,6 +109,9 @@ class Segment:
             return self
         return replace(self, patch=patch, key=digest(self.key, patch.logits))
 
+    def without_specks(self) -> "Segment":
+        return self.with_patch(self.patch.without_specks())
+
 
 @dataclass(frozen=True)
 class History:

@@ -60,13 +60,17 @@ class Footage:
 
     def moved(self, box: np.ndarray, start: int, end: int) -> np.ndarray | None:
         """Where a box on one frame's background lies in another's. None if a cut parts them."""
-        steps = [self.camera(frame) for frame in range(min(start, end) + 1, max(start, end) + 1)]
-        if any(is_cut for _, is_cut in steps):
+        if self.is_cut(start, end):
             return None
-        motion = accumulate(np.stack([np.eye(2, 3), *(each for each, _ in steps)]))[-1]
+        steps = (self.camera(frame)[0] for frame in _after(start, end))
+        motion = accumulate(np.stack([np.eye(2, 3), *steps]))[-1]
         motion = motion if start < end else np.linalg.pinv(motion)
         shift = warp(motion[:2], centres(box)) - centres(box)
         return box + np.tile(shift, 2)
+
+    def is_cut(self, frame: int, other: int) -> bool:
+        """Whether two frames are of different shots."""
+        return any(self.camera(each)[1] for each in _after(frame, other))
 
     def camera(self, frame: int) -> tuple[np.ndarray, bool]:
         """The camera's motion from the frame before, and whether another shot begins."""
@@ -77,3 +81,8 @@ class Footage:
             _, motion = (estimator.step(self.clip.images[each]) for each in (frame - 1, frame))
             self._estimated[frame] = motion.numpy(), estimator.cuts[-1]
         return self._estimated[frame]
+
+
+def _after(frame: int, other: int) -> range:
+    """The frames after the earlier of two, up to the later."""
+    return range(min(frame, other) + 1, max(frame, other) + 1)

@@ -94,7 +94,7 @@ class Trail:
         is_steady = 1 / _MAX_GROWTH < patch.area / max(self.patch.area, 1e-9) < _MAX_GROWTH
         if is_near and is_steady and not self.is_lost:
             return True
-        is_alike = max(each @ colors_of(segment) for each in self.colors) >= _SAME_COLORS
+        is_alike = (np.stack(self.colors) @ colors_of(segment)).max() >= _SAME_COLORS
         return bool(is_alike and (is_near or is_steady or reach is WHOLE))
 
 
@@ -113,7 +113,7 @@ def look_for(
     if segment.patch.area and runs_out.any():
         wider = window_of(hull(np.stack([box, grown(segment.patch.box, 0.15)])).clip(0, 1))
         segment = yield Step(footage.view(frame, wider), trail.history)
-    return segment.with_patch(segment.patch.without_specks())
+    return segment.without_specks()
 
 
 def advance(
@@ -136,7 +136,7 @@ def follow_together(
     footage: Footage,
     trails: Mapping[Key, Trail],
     frame: int,
-    own_part: Callable[[Key, Segment], Segment | None] = lambda _, segment: segment,
+    own_part: Callable[[Key, Segment], Segment | None],
 ) -> dict[Key, Trail]:
     """One step for objects of one kind, in one window. They compete for its pixels.
 
@@ -149,8 +149,7 @@ def follow_together(
     if keys:
         view = footage.view(frame, footage.window(hull(np.stack([reaches[key] for key in keys]))))
         segments = footage.sam.propagate([view] * len(keys), [trails[key].history for key in keys])
-        for key, segment in zip(keys, segments, strict=True):
-            segment = segment.with_patch(segment.patch.without_specks())
+        for key, segment in zip(keys, map(Segment.without_specks, segments), strict=True):
             is_continued = trails[key].is_continued_by(footage, segment, frame)
             if is_continued and (own := own_part(key, segment)):
                 found[key] = own

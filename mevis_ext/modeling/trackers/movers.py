@@ -14,7 +14,7 @@ from mevis_ext.modeling.motion.foreground import moving_pixels, regions
 from mevis_ext.modeling.propagation.footage import Footage
 from mevis_ext.modeling.proposals.detectors import FEATURE_DIM
 from mevis_ext.modeling.trackers.association.boxes import BoxLinker, Detection, Tracklet
-from mevis_ext.structures.boxes import WHOLE, iou, share_inside, sizes
+from mevis_ext.structures.boxes import iou, share_inside, sizes
 from mevis_ext.structures.patch import Patch
 
 _MOVING_PIXELS = 0.2  # Of a box.
@@ -35,7 +35,7 @@ class Movers:
         self._linker = BoxLinker(_LONGEST_GAP, clip.size[1] / clip.size[0])
         boxes, shares = _by_frame(known, keyframes), defaultdict(list)
         for frame, after in pairwise(keyframes):
-            if footage.moved(WHOLE, frame, after) is None:
+            if footage.is_cut(frame, after):
                 self._linker.cut()
                 continue
             moves = moving_pixels(footage.pixels(frame), footage.pixels(after))

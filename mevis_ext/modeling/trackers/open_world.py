@@ -98,8 +98,11 @@ class OpenWorldTracker(DetectorTracker):
         }
 
     def settings(self, sentences: Sequence[str]) -> dict[str, Any]:
-        sam = [self.sam.digest, self.sam.memory_frames] if self.link_by_masks else None
-        return super().settings(sentences) | {"sam": sam, "movers": self.movers}
+        return super().settings(sentences) | {
+            "sam": [self.sam.digest, self.sam.memory_frames],
+            "link_by_masks": self.link_by_masks,
+            "movers": self.movers,
+        }
 
     def _refined(self, clip: Clip, linked: Linked) -> list[Tracklet]:
         tracklets, keyframes = linked.tracklets, clip.keyframes(self.fps)
@@ -209,7 +212,7 @@ class OpenWorldTracker(DetectorTracker):
         boxes = tracks.at("boxes", known[tracks.at("presence", known, frame) >= 0.3], frame).numpy()
         close_ups = boxes[sizes(boxes) < _MAX_CLOSE_UP][:_CLOSE_UPS]  # The most prominent.
         pixels, cache = clip.pixels(frame), self.sam.cache
-        key = digest(self._proposing, self.sam.digest, pixels, close_ups)
+        key = digest(self._proposing, self.sam.digest, pixels, clip.original(frame), close_ups)
         if cache and (stored := cache.get("masks", key)):
             proposals = json.loads(stored)
         else:

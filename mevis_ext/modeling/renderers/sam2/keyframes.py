@@ -64,13 +64,11 @@ class KeyframedMasks:
         """The frames between, by flow. Where that is in doubt, another keyframe halves them."""
         way = 1 if after.frame > before.frame else -1
         frames, pixels = range(before.frame + way, after.frame, way), self._footage.pixels
-        source = before.trail or after.trail
-        if source is None or not frames:
+        if not frames or not (before.trail or after.trail):
             yield from (None for _ in frames)
             return
         middle = frames[len(frames) // 2]
-        is_one_shot = self._footage.moved(source.patch.box, before.frame, after.frame) is not None
-        if before.anchor and after.anchor and is_one_shot:
+        if before.anchor and after.anchor and not self._footage.is_cut(before.frame, after.frame):
             ends = before.anchor, after.anchor
             patch, doubt = carry(*ends, pixels(middle), self._times[middle])
             is_short = abs(ends[1].time - ends[0].time) < _SHORT_SECONDS
@@ -85,7 +83,7 @@ class KeyframedMasks:
         sources = [
             each.trail
             for each in (before, after)
-            if each.trail and self._footage.moved(source.patch.box, each.frame, middle) is not None
+            if each.trail and not self._footage.is_cut(each.frame, middle)
         ]
         between = _Keyframe(middle)
         for each in sources:

@@ -9,12 +9,12 @@ import numpy as np
 import torch
 
 from mevis_ext.modeling.encoders.sam2 import Prompt
-from mevis_ext.modeling.propagation.competition import without_rivals
+from mevis_ext.modeling.propagation.competition import SAME_IOU, without_rivals
 from mevis_ext.modeling.propagation.footage import Footage
 from mevis_ext.modeling.propagation.trail import Steps, Trail, WindowOf, advance, look_for
 from mevis_ext.modeling.renderers.sam2.keyframes import KeyframedMasks
 from mevis_ext.structures import Tracks
-from mevis_ext.structures.boxes import WHOLE, hull, iou, is_cut_off
+from mevis_ext.structures.boxes import hull, iou, is_cut_off
 from mevis_ext.structures.patch import Patch
 
 # An object is tried on this many keyframes from its track's first, and followed both ways from
@@ -27,7 +27,6 @@ _SURE = 0.5
 _STRAY_IOU = 0.7
 _RETRY_SECONDS = 0.15
 _CLEARLY_BETTER = 0.15
-_SAME_IOU = 0.6
 
 
 def frames_in_view(tracks: Tracks, row: int, length: int) -> np.ndarray:
@@ -135,7 +134,7 @@ class Masklet(KeyframedMasks):
         box = self._box(frame) if self._presence[frame] >= _SURE else None
         around = trail.reach(self._footage, frame)
         if box is not None:
-            agrees = self._presence[trail.frame] and self._agreement(trail) >= _SAME_IOU
+            agrees = self._presence[trail.frame] and self._agreement(trail) >= SAME_IOU
             around = box if agrees and not trail.is_lost else hull(np.stack([box, around]))
         segment = yield from look_for(self._footage, trail, frame, around, self._window_of(frame))
         return advance(
@@ -165,10 +164,10 @@ class Masklet(KeyframedMasks):
             draft, box = (draft, draft.box) if draft.area else (None, box)
         view = self._footage.view(frame, self._window_of(frame)(box))
         segment = sam.prompt(view, Prompt.of_box(box, draft))
-        if draft and segment.patch.iou(draft) < _SAME_IOU:  # It is no finer, but another mask.
+        if draft and segment.patch.iou(draft) < SAME_IOU:  # It is no finer, but another mask.
             segment = sam.prompt(view, Prompt(mask=draft))
-        segment = segment.with_patch(segment.patch.without_specks())
-        return Trail.start(without_rivals(segment, self._rivals.get(frame, ())), frame)
+        segment = without_rivals(segment.without_specks(), self._rivals.get(frame, ()))
+        return Trail.start(segment, frame)
 
     def _window_of(self, frame: int) -> WindowOf:
         return self._footage.tile if frame in self._crowded else self._footage.window
@@ -192,7 +191,7 @@ class Masklet(KeyframedMasks):
         return self._presence[frame] == 0 and trail.is_lost
 
     def _is_cut(self, position: int, other: int) -> bool:
-        return self._footage.moved(WHOLE, self.keyframes[position], self.keyframes[other]) is None
+        return self._footage.is_cut(self.keyframes[position], self.keyframes[other])
 
 
 def _points(tracks: Tracks, row: int) -> dict[int, torch.Tensor]:

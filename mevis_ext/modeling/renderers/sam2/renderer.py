@@ -128,6 +128,7 @@ class Sam2Renderer(InViewRenderer):
         return digest(
             [self._code, self.model.digest, self.model.memory_frames, clip.keyframes(self.fps)],
             clip.fingerprint(),
+            tracks.camera.float().numpy(),
             [] if tracks.cuts is None else tracks.cuts.nonzero().tolist(),
         )
 

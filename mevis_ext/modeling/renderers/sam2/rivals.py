@@ -16,22 +16,23 @@ class Rivals:
     def __init__(self, scene: Tracks) -> None:
         """Args: scene: all the video's tracks. Those of a search are none of another sentence's."""
         known = scene.class_scores.any(1).tolist() if scene.has("class_scores") else ()
-        frames = {row: scene.frames_of(row) for row in np.flatnonzero(known).tolist()}
-        spans = [(row, *each[[0, -1]].tolist()) for row, each in frames.items() if len(each)]
-        self._scene, self._ids = scene, scene.ids.numpy()
-        self._rows, self._starts, self._ends = np.array(spans, int).reshape(-1, 3).T
+        own = [(row, scene.frames_of(row).numpy()) for row in np.flatnonzero(known)]
+        rows, frames = np.hstack([np.zeros((2, 0), int), *([0 * x + row, x] for row, x in own)])
+        # Each sure box, in the order of the frames.
+        order = np.argsort(frames, kind="stable")
+        order = order[scene.at("presence", rows, frames).numpy()[order] >= _SURE]
+        self._frames, self._ids = frames[order], scene.ids.numpy()[rows[order]]
+        self._boxes = scene.at("boxes", rows[order], self._frames).numpy()
 
     def of(self, track: Tracks, frames: np.ndarray) -> dict[int, np.ndarray]:
         """Returns: for those of its rising `frames` that have some, their boxes [K, 4]."""
-        is_near = (self._starts <= frames[-1]) & (self._ends >= frames[0])
-        own, found = track.at("boxes", 0, frames).numpy(), defaultdict(list)
-        for row in self._rows[is_near & (self._ids[self._rows] != int(track.ids[0]))].tolist():
-            boxes, presence = (
-                self._scene.at(x, row, frames).numpy() for x in ("boxes", "presence")
-            )
-            inside, size = share_inside(boxes, own), sizes(boxes) / sizes(own)
-            meets = (presence >= _SURE) & meet(boxes, own)
-            if meets.any() and np.median(inside[meets]) < STICKS_OUT:
-                for at in np.flatnonzero(meets):
-                    found[int(frames[at])].append((-inside[at] * size[at] ** 2, *boxes[at]))
+        near = np.arange(*self._frames.searchsorted([frames[0], frames[-1] + 1]))
+        near = near[np.isin(self._frames[near], frames) & (self._ids[near] != int(track.ids[0]))]
+        boxes, own = self._boxes[near], track.at("boxes", 0, self._frames[near]).numpy()
+        inside, size = share_inside(boxes, own), sizes(boxes) / sizes(own)
+        meets, ids, found = meet(boxes, own), self._ids[near], defaultdict(list)
+        for other in np.unique(ids[meets]):
+            places = np.flatnonzero(meets & (ids == other))
+            for at in places if np.median(inside[places]) < STICKS_OUT else ():
+                found[int(self._frames[near[at]])].append((-inside[at] * size[at] ** 2, *boxes[at]))
         return {frame: np.array(sorted(each))[:_MOST, 1:] for frame, each in found.items()}

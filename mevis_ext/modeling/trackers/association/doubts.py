@@ -19,13 +19,8 @@ _LIVELY = 0.25  # The share of a group that must move. Others are the background
 _BACKGROUND = 0.35  # Of the size of the largest of its kind at the time.
 
 
-def kinship(first: Tracklet, second: Tracklet) -> float:
-    """From 0 to 1, how far the detector gives them the same classes."""
-    return float(np.sqrt(first.classes) @ np.sqrt(second.classes))
-
-
 def are_of_one_kind(first: Tracklet, second: Tracklet) -> bool:
-    return kinship(first, second) >= _SAME_KIND
+    return bool(np.sqrt(first.classes) @ np.sqrt(second.classes) >= _SAME_KIND)
 
 
 def is_unknown(tracklet: Tracklet) -> bool:

@@ -65,7 +65,7 @@ class MaskLinker:
             others: All the clip's tracklets.
         """
         self._footage, self._keyframes, self._max_gap = footage, keyframes, max_gap
-        self._group, self._sightings = group, sightings_of(group, keyframes)
+        self._sightings = sightings_of(group, keyframes)
         self._spool, self._allowance = Spool(), Counter[int]()
         self._objects: list[_Object] = []
         self._present: dict[int, list[_Object]] = defaultdict(list)
@@ -147,8 +147,7 @@ class MaskLinker:
                     times[trails[each].frame] if is_unknown(each.seed.sighting.tracklet) else None
                 )
                 waited = abs(times[frame] - (confirmed[each] if last is None else last))
-                is_cut = footage.moved(trails[each].patch.box, before, frame) is None
-                if is_cut or waited > self._max_gap:
+                if footage.is_cut(before, frame) or waited > self._max_gap:
                     del trails[each]
                     latest.pop(each, None)
             if not trails:
@@ -157,7 +156,7 @@ class MaskLinker:
     def _corrected(self, trail: Trail, detection: Detection) -> Trail:
         view = self._footage.view(detection.frame, self._footage.window(detection.box))
         segment = view.model.prompt(view, Prompt.of_box(detection.box))
-        segment = self._cleaned(detection.frame, segment.with_patch(segment.patch.without_specks()))
+        segment = self._cleaned(detection.frame, segment.without_specks())
         if iou(segment.patch.box, detection.box) < _CLAIM_IOU:
             return trail
         return replace(trail.then(self._footage, segment, detection.frame), velocity=trail.velocity)

@@ -39,7 +39,7 @@ def seeds_in(
     found: list[Seed] = []
     for each in sightings:
         segment = view.model.prompt(view, Prompt.of_box(each.detection.box))
-        segment = cleaned(segment.with_patch(segment.patch.without_specks()))
+        segment = cleaned(segment.without_specks())
         patch = segment.patch
         fit = float(iou(patch.box, each.detection.box))
         is_new = sum(map(patch.shared_area, known)) < _COVERED * patch.area

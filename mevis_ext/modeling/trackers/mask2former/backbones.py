@@ -60,6 +60,11 @@ def pretrained_part(backbone: nn.Module) -> nn.Module:
     return backbone.vit if isinstance(backbone, _VitPyramid) else backbone
 
 
+def is_plain_vit(backbone: nn.Module) -> bool:
+    """Whether all its layers have one scale. A pyramid has a stem and four stages."""
+    return len(getattr(pretrained_part(backbone), "stage_names", ())) > len(STAGES) + 1
+
+
 def load_backbone(name: str, vit_pyramid: bool = True) -> Any:
     """A module with `channels`, whose first output is four feature maps, the finest first."""
     from transformers import MODEL_FOR_BACKBONE_MAPPING, AutoConfig

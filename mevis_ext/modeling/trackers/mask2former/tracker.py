@@ -14,12 +14,17 @@ from torch.nn import functional as F
 from torch.utils.checkpoint import checkpoint
 
 from mevis_ext.common.errors import InputError
+from mevis_ext.config.unread import name_idle_key
 from mevis_ext.data.scene import Scene
 from mevis_ext.modeling.encoders.runtime import has_bfloat16
 from mevis_ext.modeling.events import log_scalar
 from mevis_ext.modeling.precision import full_precision
 from mevis_ext.modeling.stages import TRACKER_REGISTRY, Progress, Tracker
-from mevis_ext.modeling.trackers.mask2former.backbones import pixel_statistics, pretrained_part
+from mevis_ext.modeling.trackers.mask2former.backbones import (
+    is_plain_vit,
+    pixel_statistics,
+    pretrained_part,
+)
 from mevis_ext.modeling.trackers.mask2former.features import AppearanceEncoder, PlaceCode
 from mevis_ext.modeling.trackers.mask2former.losses import (
     Proposals,
@@ -116,6 +121,8 @@ class QueryTracker(Tracker):
                 drops_activations=options.DROP_NORM_ACTIVATIONS,
                 vit_pyramid=options.VIT_PYRAMID,
             )
+        if not is_plain_vit(network.model.pixel_level_module.encoder):
+            name_idle_key(cfg, "MODEL.QUERY_TRACKER.VIT_PYRAMID", "the backbone is no plain ViT")
         mean, std = options.PIXEL_MEAN, options.PIXEL_STD
         if not (mean and std):
             stated = pixel_statistics(options.PRETRAINED or options.BACKBONE)
