@@ -16,7 +16,7 @@ class Rivals:
     def __init__(self, scene: Tracks) -> None:
         """Args: scene: all the video's tracks. Those of a search are none of another sentence's."""
         known = scene.class_scores.any(1).tolist() if scene.has("class_scores") else ()
-        own = [(row, scene.frames_of(row).numpy()) for row in np.flatnonzero(known)]
+        own = [(row, scene.frames_of(row).numpy()) for row in np.flatnonzero(known).tolist()]
         rows, frames = np.hstack([np.zeros((2, 0), int), *([0 * x + row, x] for row, x in own)])
         # Each sure box, in the order of the frames.
         order = np.argsort(frames, kind="stable")
