@@ -189,8 +189,8 @@ class ReferringEvaluator(DatasetEvaluator):
 
     def _check_finite(self, video: Video, prediction: "VideoPrediction") -> None:
         """NaN passes no threshold, so it would score as a model that finds nothing."""
-        tracks, scores = prediction.tracks, (each.scores for each in prediction.selections)
-        if not all(each.isfinite().all() for each in (tracks.presence, tracks.boxes, *scores)):
+        scores = (each.scores.isfinite().all() for each in prediction.selections)
+        if not all([*map(prediction.tracks.is_finite, ("presence", "boxes")), *scores]):
             raise InputError(
                 f"{self._dataset}: the model's outputs for video {video.name!r} are NaN or "
                 "infinite, so it cannot be evaluated. Its training may have diverged, or it may "

@@ -139,6 +139,11 @@ class Tracks:
             return value.nonzero(row)
         return any_by_frame(value[row]).nonzero()[:, 0]
 
+    def is_finite(self, name: str) -> bool:
+        """Whether a field has no NaN and no infinity, in any frame."""
+        value = self._stored[name]
+        return bool((value.values if isinstance(value, Timeline) else value).isfinite().all())
+
     def with_fields(self, **values: Any) -> "Tracks":
         """A copy with these fields added or replaced."""
         own = {name: values.pop(name, self._stored[name]) for name in (*_PER_TRACK, *_PER_VIDEO)}

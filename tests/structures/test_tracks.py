@@ -168,3 +168,14 @@ def test_gradients_reach_every_frame_through_a_join_with_timelines():
     learned = torch.zeros_like(dense.embeddings, requires_grad=True)
     Tracks.cat([lines, replace(dense, embeddings=learned)])[3:].embeddings.sum().backward()
     assert (learned.grad == 1).all()
+
+
+@pytest.mark.parametrize("value", [0.5, torch.nan, torch.inf])
+@pytest.mark.parametrize("is_sparse", [False, True])
+def test_a_value_that_is_no_number_is_found_where_the_track_is_absent_too(value, is_sparse):
+    times, boxes = torch.arange(9.0), torch.zeros(1, 9, 4)
+    boxes[0, 4, 2] = value
+    boxes = Timeline.of(times, boxes) if is_sparse else boxes
+    camera, absent = torch.eye(2, 3).expand(9, 2, 3), torch.zeros(1, 9)
+    tracks = Tracks((4, 4), times, camera, torch.tensor([0]), boxes, absent, absent[..., None])
+    assert tracks.is_finite("boxes") == (value == 0.5)

@@ -60,9 +60,9 @@ def pretrained_part(backbone: nn.Module) -> nn.Module:
     return backbone.vit if isinstance(backbone, _VitPyramid) else backbone
 
 
-def is_plain_vit(backbone: nn.Module) -> bool:
+def is_plain_vit(backbone_or_config: Any) -> bool:
     """Whether all its layers have one scale. A pyramid has a stem and four stages."""
-    return len(getattr(pretrained_part(backbone), "stage_names", ())) > len(STAGES) + 1
+    return len(getattr(pretrained_part(backbone_or_config), "stage_names", ())) > len(STAGES) + 1
 
 
 def load_backbone(name: str, vit_pyramid: bool = True) -> Any:
@@ -76,8 +76,8 @@ def load_backbone(name: str, vit_pyramid: bool = True) -> Any:
             backbone = _TimmBackbone(name)
     elif type(config) in MODEL_FOR_BACKBONE_MAPPING:
         # Not `AutoBackbone`, which asks the hub about every name, even a folder's.
-        kind, is_vit = MODEL_FOR_BACKBONE_MAPPING[type(config)], len(config.stage_names) > 5
-        stages = config.stage_names[-1:] if is_vit and vit_pyramid else STAGES
+        kind = MODEL_FOR_BACKBONE_MAPPING[type(config)]
+        stages = config.stage_names[-1:] if vit_pyramid and is_plain_vit(config) else STAGES
         backbone = load_pretrained(kind, name, out_features=stages)
         backbone = backbone if stages is STAGES else _VitPyramid(backbone)
     if backbone is None or not _takes_any_size(backbone):
