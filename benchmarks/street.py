@@ -30,6 +30,7 @@ from mevis_ext.structures.object_masks import ObjectMasks
 from mevis_ext.structures.patch import Patch
 
 _SECONDS = (60, 600)
+_REPEATS = 3  # Of the short run, before the long one and again after it.
 _FPS = 10
 _WIDTH, _HEIGHT = 256, 144
 _IN_VIEW = 8
@@ -66,7 +67,11 @@ def measure() -> Iterator[Figure]:
 def _compare(
     name: str, work: Callable[..., float], folders: Sequence[Path], *arguments: Any
 ) -> Iterator[Figure]:
-    costs = [_cost_apart(work, folder, *arguments) for folder in folders]
+    # A short run takes seconds, so one alone says more of the machine's moment than of the code.
+    order = [*folders[:1] * _REPEATS, folders[1], *folders[:1] * _REPEATS]
+    each = [_cost_apart(work, folder, *arguments) for folder in order]
+    longer = each.pop(_REPEATS)
+    costs = np.mean(each, 0), longer
     kinds = ("time", 11, "s"), ("memory", 1.3, "MB")
     for (kind, limit, unit), short, long in zip(kinds, *costs, strict=True):
         detail = f"{long:.1f} {unit} against {short:.1f} {unit}"
@@ -89,7 +94,7 @@ def _segment(folder: Path, end: float | None = None) -> float:
     options = {
         "MODEL.DEVICE": "cpu",
         "MODEL.TRACKER.NAME": "DetectorTracker",  # Nothing is searched for.
-        "MODEL.TRACKER.CACHE_DIR": folder / "cache",
+        "MODEL.TRACKER.CACHE_DIR": tempfile.mkdtemp(dir=folder),
         "MODEL.SAM2_RENDERER.FPS": 0.0,
         "INPUT.MIN_SIZE_TEST": _HEIGHT,
     }
