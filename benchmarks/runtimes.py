@@ -18,8 +18,8 @@ from torch.nn.functional import interpolate
 from benchmarks.figures import Figure, processor, real_data
 from mevis_ext.config import default_config
 from mevis_ext.data.video_input import open_video
-from mevis_ext.modeling.encoders import runtime, sam2_graphs
-from mevis_ext.modeling.encoders.sam2 import Sam2
+from mevis_ext.modeling.encoders import runtime
+from mevis_ext.modeling.encoders.sam2 import Sam2, graphs
 from mevis_ext.modeling.proposals import detectors
 
 
@@ -31,7 +31,7 @@ def measure() -> Iterator[Figure]:
     detr = detectors.Detector(options.DETECTOR_TRACKER.DETECTOR, "auto")
     settings: Any
     for model, graph, given, settings in (
-        (sam, sam2_graphs.encode, interpolate(pixels, 512, mode="area"), {}),
+        (sam, graphs.encode, interpolate(pixels, 512, mode="area"), {}),
         (detr, detectors._detr_states, pixels, {"scaling": detr._detr_scaling}),
     ):
         module = runtime._Traced(model.module, graph, settings)

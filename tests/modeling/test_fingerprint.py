@@ -61,7 +61,7 @@ def test_an_edit_renames_what_that_code_makes_and_nothing_else(keys):
         "proposals/detectors.py": "detections tracks answers",
         "proposals/class_free.py": "proposals tracks answers",
         "renderers/sam2/flow.py": "masks answers",
-        "encoders/sam2_graphs.py": "features proposals tracks masks answers",
+        "encoders/sam2/graphs.py": "features proposals tracks masks answers",
     }.items():
         with edited(file):
             assert changed(before, keys()) == set(kinds.split()), file

@@ -14,7 +14,7 @@ from mevis_ext.common.cache import Cache
 from mevis_ext.modeling.encoders.meaning import Meanings
 from mevis_ext.modeling.encoders.runtime import PublicModel
 from mevis_ext.modeling.encoders.sam2 import Sam2
-from mevis_ext.modeling.encoders.sam2_graphs import encode
+from mevis_ext.modeling.encoders.sam2.graphs import encode
 from mevis_ext.modeling.proposals.detectors import load_detector
 from tests.support.runs import CHECKOUT
 
