@@ -176,4 +176,4 @@ class _ColorSegmenter(nn.Module):
         near = crop_window(to_window(box, frame.window), frame.image.shape[1:], 0.5)
         logits = np.full(frame.image.shape[1:], -9, np.float32)
         logits[near][(frame.image[:, near[0], near[1]] == color[:, None, None]).all(0)] = 9
-        return Segment(Patch(logits, frame.window), 1.0, color, False, "", frame)
+        return Segment(Patch(logits, frame.window), 1.0, 9.0, color, False, "", frame)

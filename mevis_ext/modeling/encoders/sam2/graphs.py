@@ -9,6 +9,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from mevis_ext.modeling.encoders.sam2.hiera import hiera, is_hiera
+
 _MEAN = (123.675, 116.28, 103.53)
 _STD = (58.395, 57.12, 57.375)
 _MASKED = -1e4
@@ -17,7 +19,12 @@ _MASKED = -1e4
 def encode(model: Any, pixels: Tensor) -> list[Tensor]:
     """RGB [B, 3, S, S] from 0 to 255, to maps at strides 4, 8 and 16."""
     mean, std = (torch.tensor(each).to(pixels)[:, None, None] for each in (_MEAN, _STD))
-    fine, middle, coarse = model.vision_encoder((pixels - mean) / std).fpn_hidden_states
+    encoder, pixels = model.vision_encoder, (pixels - mean) / std
+    if is_hiera(encoder.backbone):
+        maps, _ = encoder.neck(hiera(encoder.backbone, pixels))
+        fine, middle, coarse = maps[-encoder.num_feature_levels :][::-1]
+    else:
+        fine, middle, coarse = encoder(pixels).fpn_hidden_states
     return [model.mask_decoder.conv_s0(fine), model.mask_decoder.conv_s1(middle), coarse]
 
 

@@ -16,6 +16,7 @@ from mevis_ext.common.pretrained import load_pretrained
 from mevis_ext.config.quality import quality_of
 from mevis_ext.modeling.encoders.runtime import PublicModel
 from mevis_ext.modeling.encoders.sam2 import graphs
+from mevis_ext.modeling.encoders.sam2.hiera import is_hiera, split_projections
 from mevis_ext.modeling.encoders.sam2.segments import (
     NO_POINT,
     Encoding,
@@ -237,6 +238,7 @@ def _best(outputs: list[Tensor]) -> list[dict[str, Tensor]]:
         {
             "logits": logits[best].masked_fill(score <= 0, _ABSENT),
             "quality": ious[best],
+            "presence": score[0],
             "pointer": pointers[best],
         }
         for logits, ious, pointers, score in zip(*outputs, strict=True)
@@ -246,7 +248,8 @@ def _best(outputs: list[Tensor]) -> list[dict[str, Tensor]]:
 
 def _segment(found: Any, is_prompted: bool, key: str, frame: Frame) -> Segment:
     logits, quality = found["logits"].cpu().numpy(), float(found["quality"])
-    return Segment(Patch(logits, frame.window), quality, found["pointer"], is_prompted, key, frame)
+    patch, presence = Patch(logits, frame.window), float(found["presence"])
+    return Segment(patch, quality, presence, found["pointer"], is_prompted, key, frame)
 
 
 def _load(name: str, image_size: int) -> Any:
@@ -256,4 +259,7 @@ def _load(name: str, image_size: int) -> Any:
     config.image_size = config.prompt_encoder_config.image_size = image_size
     config.memory_attention_rope_feat_sizes = [image_size // 16] * 2
     config.vision_config.backbone_feature_sizes = [[image_size // s] * 2 for s in (4, 8, 16)]
-    return load_pretrained(transformers.AutoModel, name, config=config)
+    model = load_pretrained(transformers.AutoModel, name, config=config)
+    if is_hiera(model.vision_encoder.backbone):
+        split_projections(model.vision_encoder.backbone)
+    return model

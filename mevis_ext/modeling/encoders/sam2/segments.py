@@ -79,6 +79,7 @@ class Segment:
     Attributes:
         patch: Its mask in the frame's window, at a quarter of the model's size.
         quality: The IoU that SAM 2 expects of it.
+        presence: SAM 2's logit that the object is in view.
         pointer: [C], its summary.
         key: Names all that it was made from.
         frame: Kept until `memory` has been made from it.
@@ -86,6 +87,7 @@ class Segment:
 
     patch: Patch
     quality: float
+    presence: float
     pointer: Tensor
     is_prompted: bool
     key: str
