@@ -23,7 +23,7 @@ def add_zero_shot_config(cfg: CfgNode) -> None:
     tracker.REIDENTIFY = False
     # Where a frame has many small things, detect again on enlarged tiles of it.
     tracker.TILES = False
-    # A CPU runs DETR's backbone in 8 bits, under MODEL.RUNTIME auto. It is twice as fast.
+    # A CPU with VNNI runs DETR's backbone in 8 bits, under MODEL.RUNTIME auto.
     tracker.INT8 = False
 
     searching = cfg.MODEL.OPEN_WORLD_TRACKER = CfgNode()
@@ -93,7 +93,7 @@ def add_zero_shot_config(cfg: CfgNode) -> None:
     # About how many frames a second it draws, and more where motion needs them. Optical flow
     # carries the masks to those between. 0: it draws every frame.
     renderer.FPS = 0.0
-    # A CPU runs its encoder in 8 bits, under MODEL.RUNTIME auto. It is nearly twice as fast.
+    # A CPU with VNNI runs its encoder in 8 bits, under MODEL.RUNTIME auto.
     renderer.INT8 = False
     # What prompts it: "box", or "mask" for the tracker's own mask wherever there is one.
     renderer.PROMPT = "box"

@@ -11,6 +11,7 @@ from PIL import Image
 from torch import nn
 
 from mevis_ext.common.cache import Cache
+from mevis_ext.modeling.encoders import runtime
 from mevis_ext.modeling.encoders.meaning import Meanings
 from mevis_ext.modeling.encoders.runtime import PublicModel
 from mevis_ext.modeling.encoders.sam2 import Sam2
@@ -56,11 +57,19 @@ def test_the_detector_finds_what_it_finds_in_pytorch_at_any_size(photograph):
     assert torch.allclose(plain._propose([image], plain.class_names)[0][0], own, atol=1e-3)
 
 
-def test_in_8_bits_the_detector_finds_the_same_person(photograph):
+def test_in_8_bits_the_detector_finds_the_same_person(photograph, monkeypatch):
+    monkeypatch.setattr(runtime, "has_int8", lambda: True)
     plain, tuned = load_detector(DETR), load_detector(DETR, "auto", int8=True)
     theirs, ours = (each.detect(photograph, each.class_names, 0.9) for each in (plain, tuned))
     row = ours.classes[:, plain.class_names.index("person")].argmax()
     assert torch.allclose(ours.boxes[row], theirs.boxes[0], atol=0.04)
+
+
+def test_a_cpu_without_vnni_stays_in_floating_point(photograph, monkeypatch):
+    monkeypatch.setattr(runtime, "has_int8", lambda: False)
+    monkeypatch.setattr(runtime, "quantize", None)
+    both = (load_detector(DETR, "auto", int8=each) for each in (False, True))
+    assert torch.equal(*(each.detect(photograph, each.class_names, 0.9).boxes for each in both))
 
 
 def test_a_batch_gives_each_pictures_own_detections(photograph):

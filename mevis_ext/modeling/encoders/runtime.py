@@ -87,7 +87,7 @@ class PublicModel(nn.Module):
     @property
     def digest(self) -> str:
         """Names the weights, the code and the arithmetic, for the caches of results."""
-        arithmetic = _arithmetic() if self.is_converted else self.device.type
+        arithmetic = [_arithmetic(), has_int8()] if self.is_converted else self.device.type
         return digest(self._identity, self.runtime, arithmetic)
 
     @property
@@ -145,12 +145,12 @@ class PublicModel(nn.Module):
             free: For the first inputs, the axes whose length may change from call to call. Any
                 other change of shape converts the graph again.
             exact: Never lower the precision, as coordinates need more than bfloat16's 8 bits.
-            int8: The name of a submodule that a CPU runs in 8 bits. The graph's only input must
-                be a picture [1, 3, H, W].
+            int8: The name of a submodule to run in 8 bits, on a CPU that gains by that. The graph's
+                only input must be a picture [1, 3, H, W].
         """
         check_cancelled()
         if self.is_converted:
-            axes = [*free, *[()] * len(inputs)]
+            axes, int8 = [*free, *[()] * len(inputs)], int8 if has_int8() else ""
             shapes = [
                 [-1 if axis in own else length for axis, length in enumerate(each.shape)]
                 for each, own in zip(inputs, axes, strict=False)
@@ -303,6 +303,12 @@ def _processor() -> list[Any]:
     names = ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")
     limits = [os.environ.get("ONEDNN_MAX_CPU_ISA"), torch.backends.cpu.get_cpu_capability()]
     return [*(_core().get_property("CPU", name) for name in names), *limits, version("openvino")]
+
+
+@cache
+def has_int8() -> bool:
+    """Whether the CPU has VNNI. Without it, SAM 2 takes twice as long in 8 bits as in float32."""
+    return torch.cpu._is_vnni_supported()
 
 
 @cache
