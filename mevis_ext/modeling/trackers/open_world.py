@@ -25,6 +25,7 @@ from mevis_ext.modeling.propagation.footage import Footage
 from mevis_ext.modeling.proposals.class_free import mask_iou, propose
 from mevis_ext.modeling.stages import TRACKER_REGISTRY, Wanted
 from mevis_ext.modeling.trackers.association.boxes import Tracklet
+from mevis_ext.modeling.trackers.association.doubles import without_doubles
 from mevis_ext.modeling.trackers.association.doubts import groups_in_doubt
 from mevis_ext.modeling.trackers.association.masks import MaskLinker
 from mevis_ext.modeling.trackers.detector import DetectorTracker, Linked
@@ -109,15 +110,17 @@ class OpenWorldTracker(DetectorTracker):
         footage = Footage(self.sam, clip, linked.camera, linked.cuts)
         if len(keyframes) < 2 or not (self.link_by_masks or self.movers):
             return tracklets
+        if self.link_by_masks:
+            tracklets = without_doubles(footage, tracklets)
         movers = Movers(footage, keyframes, tracklets)
         if self.link_by_masks and (
             groups := groups_in_doubt(tracklets, movers.moving, self.max_gap)
         ):
             in_doubt = {each for group in groups for each in group}
-            tracklets = [each for each in tracklets if each not in in_doubt]
+            known, tracklets = tracklets, [each for each in tracklets if each not in in_doubt]
             allowance = Counter(dict.fromkeys(keyframes, _CARRIED_AT_ONCE))
             for group in groups:
-                linker = MaskLinker(footage, keyframes, self.max_gap, group, linked.tracklets)
+                linker = MaskLinker(footage, keyframes, self.max_gap, group, known)
                 tracklets += linker.link(allowance)
             if self.reidentify:
                 tracklets = linked.identities.rejoin(tracklets)

@@ -79,6 +79,11 @@ def test_an_object_that_darts_off_keeps_its_track():
     assert len(track([50, 50, 50, 50, 100, 150]).tracks) == 1
 
 
+def test_an_object_that_darts_off_and_back_keeps_its_track():
+    lefts = [50, 50, 50, 50, 110, 112, 50, 50]
+    assert lefts_by_color(track(lefts).tracks) == {"red": lefts}
+
+
 def test_an_object_that_the_detector_renames_keeps_its_track_and_both_names(monkeypatch):
     monkeypatch.setattr(PaintDetector, "renames_from", 0.26)
     tracks = track([50, 52, 56, 58, 64, 66]).tracks

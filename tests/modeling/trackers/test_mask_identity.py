@@ -62,8 +62,9 @@ def test_two_that_share_a_box_while_they_touch_get_a_track_each(quality, are_apa
     assert (len(fit) == 2 and (fit.max(0) > 0.75).all()) == are_apart
 
 
-def test_one_that_is_found_twice_gets_one_track():
-    clip, truth = film([(25, 80), (130, 80)])
+@pytest.mark.parametrize("goes_to", [130, 25])
+def test_one_that_is_found_twice_gets_one_track(goes_to):
+    clip, truth = film([(25, 80), (goes_to, 80)])
     boxes = [[box, box + np.array([0.02, 0.09, -0.02, 0])] for (box,) in truth]
     fit = fits(track(clip, boxes), truth)
     assert fit.shape == (1, 1) and fit.max() > 0.75

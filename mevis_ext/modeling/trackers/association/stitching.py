@@ -25,10 +25,11 @@ def stitch(tracklets: list[Tracklet], relinks: list[Relink]) -> list[Tracklet]:
     for first, second in contemporaries(tracklets):
         if owners[first] is first and owners[second] is second and _are_doubles(first, second):
             join(first, second)
-    # A thing that vanishes for good just as its like appears nearby has only moved.
+    # A thing that vanishes as its like appears nearby, and is never seen with that, has only moved.
     for relink in sorted(relinks, key=lambda each: each.cost):
         earlier, later = owner(relink.earlier), owner(relink.later)
-        if earlier.detections[-1].frame < later.detections[0].frame:
+        frames = {each.frame for each in earlier.during(*later.span)}
+        if not any(each.frame in frames for each in later.during(*earlier.span)):
             join(earlier, later)
     return [tracklet for tracklet in tracklets if owners[tracklet] is tracklet]
 
