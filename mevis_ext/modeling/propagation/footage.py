@@ -15,6 +15,7 @@ _MAX_ZOOM = 3  # A frame's pixel becomes at most so many of the model's.
 _MAX_STRETCH = 2
 _NEARLY_WHOLE = 0.7  # Of the frame's area. Its encoding is then shared with other objects.
 _MAX_TILES = 4  # Side by side, along the frame's longer side.
+SPARSE_SECONDS = 0.12  # Between frames so far apart, a thing or the camera may go anywhere.
 
 
 class Footage:
@@ -71,6 +72,12 @@ class Footage:
     def is_cut(self, frame: int, other: int) -> bool:
         """Whether two frames are of different shots."""
         return any(self.camera(each)[1] for each in _after(frame, other))
+
+    def is_surely_cut(self, frame: int, other: int) -> bool:
+        """Between sparse frames, a swing of the camera looks the same as a cut."""
+        times = self.clip.times
+        dense = (x for x in _after(frame, other) if times[x] - times[x - 1] <= SPARSE_SECONDS)
+        return any(self.camera(each)[1] for each in dense)
 
     def camera(self, frame: int) -> tuple[np.ndarray, bool]:
         """The camera's motion from the frame before, and whether another shot begins."""

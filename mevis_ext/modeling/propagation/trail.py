@@ -17,7 +17,9 @@ from mevis_ext.structures.patch import Patch
 _MAX_GROWTH = 4.0  # Of a mask's area, in one step.
 _REACH_PER_SECOND = 1.0  # How far a hidden object may stray, in its own sizes.
 _NEAR = 0.5  # Of the box in which it was expected.
-_SAME_COLORS = 0.75  # The Bhattacharyya coefficient of two histograms.
+# The logit of presence that SAM 2 must give an object whose colours have all changed, if it is to
+# count as the same. Less change needs less, by the Bhattacharyya coefficient of two histograms.
+_PRESENCE_IF_UNLIKE = 15.0
 _SAME_BOX_IOU = 0.5
 
 
@@ -94,7 +96,8 @@ class Trail:
         is_steady = 1 / _MAX_GROWTH < patch.area / max(self.patch.area, 1e-9) < _MAX_GROWTH
         if is_near and is_steady and not self.is_lost:
             return True
-        is_alike = (np.stack(self.colors) @ colors_of(segment)).max() >= _SAME_COLORS
+        change = 1 - (np.stack(self.colors) @ colors_of(segment)).max()
+        is_alike = segment.presence >= _PRESENCE_IF_UNLIKE * change
         return bool(is_alike and (is_near or is_steady or reach is WHOLE))
 
 
@@ -144,7 +147,7 @@ def follow_together(
         own_part: Leaves what is the object's of a segment, if anything is.
     """
     reaches = {key: trail.reach(footage, frame) for key, trail in trails.items()}
-    keys = [key for key, reach in reaches.items() if reach is not WHOLE]
+    keys = list(reaches)
     found: dict[Key, Segment] = {}
     if keys:
         view = footage.view(frame, footage.window(hull(np.stack([reaches[key] for key in keys]))))

@@ -13,7 +13,7 @@ from mevis_ext.modeling.encoders.sam2 import Frame, History, Prompt
 from mevis_ext.modeling.renderers import Sam2Renderer, UpsampleRenderer, in_view
 from mevis_ext.structures import MaskStore
 from mevis_ext.structures.boxes import box_of
-from tests.support.moving_boxes import FRAMES, Thing, clip_from, texture, tracks_of
+from tests.support.moving_boxes import FPS, FRAMES, Thing, clip_from, texture, tracks_of
 
 SIDE = 160
 
@@ -45,7 +45,7 @@ def draw(renderer, clip, tracks):
     return torch.stack(list(renderer.render(clip, tracks))).numpy()
 
 
-def film(tracks):
+def film(tracks, fps=FPS):
     """Each track as a disc. Returns the clip, and the true masks [T, N, H, W]."""
     pictures = [texture(SIDE, SIDE) for _ in range(FRAMES)]
     masks = np.zeros((FRAMES, len(tracks), SIDE, SIDE), np.uint8)
@@ -53,7 +53,7 @@ def film(tracks):
         x0, y0, x1, y1 = (tracks.boxes[row, frame] * SIDE).int().tolist()
         cv2.circle(masks[frame, row], ((x0 + x1) // 2, (y0 + y1) // 2), (x1 - x0) // 2, 1, -1)
         pictures[frame][masks[frame, row] > 0] = [(255, 0, 0), (0, 0, 255)][row]
-    return clip_from(pictures), masks > 0
+    return clip_from(pictures, fps), masks > 0
 
 
 def test_draws_objects_that_come_and_go(renderer):
@@ -91,12 +91,36 @@ def test_a_subclass_that_has_its_own_render_is_obeyed():
     assert next(in_view.draw(Everything(), film(tracks)[0], tracks, tracks))[0].all()
 
 
-def test_after_a_cut_a_look_alike_in_the_same_place_is_not_followed(renderer):
+@pytest.mark.parametrize(("fps", "end"), [(24, 10), (6, FRAMES)])
+def test_a_cut_stops_a_mask_unless_it_may_be_a_swing_between_sparse_frames(renderer, fps, end):
     disc = tracks_of(Thing("", ((0.5, 0.5),), (0.3,)))
-    clip, _ = film(disc)
+    clip, _ = film(disc, fps)
     disc.presence[0, 10:] = 0
     masks = draw(renderer, clip, disc.with_fields(cuts=torch.arange(FRAMES) == 10))
-    assert masks.any((1, 2, 3)).tolist() == [frame < 10 for frame in range(FRAMES)]
+    assert masks.any((1, 2, 3)).tolist() == [frame < end for frame in range(FRAMES)]
+
+
+@pytest.mark.parametrize(("quality", "most"), [("balanced", 0.7), ("best", 1.0)])
+def test_between_sparse_frames_flow_carries_what_keeps_its_shape(quality, most, calls):
+    disc = tracks_of(Thing("", ((0.3, 0.5), (0.6, 0.5)), (0.3,)))
+    clip, truth = film(disc)
+    masks = draw(build("MODEL.QUALITY", quality, "MODEL.SAM2_RENDERER.INT8", False), clip, disc)
+    assert min(map(region_similarity, masks[:, 0], truth[:, 0])) > 0.85
+    share = sum(name == "attend" for name, _ in calls) / (FRAMES - 1)
+    assert most - 0.3 < share <= most
+
+
+def test_a_mask_does_not_go_on_with_one_that_was_seen_beside_it(renderer):
+    place = ((0.3, 0.5),)
+    seen = tracks_of(
+        Thing("ball", place, (0.3,)), Thing("ball", ((0.75, 0.5),), (0.3,), frames=range(4))
+    )
+    clip, _ = film(seen)
+    # From frame 10 on, the tracker has the second in the first's place.
+    seen.presence[0, 10:], seen.presence[1, 10:], seen.boxes[1, 10:] = 0, 1, seen.boxes[0, 10:]
+    scene = seen.with_fields(class_scores=torch.ones(2, 1), class_names=["ball"])
+    drawn = [bool(each) for each in renderer.draw(clip, scene[0], scene)]
+    assert drawn == [frame < 10 for frame in range(FRAMES)]
 
 
 def test_the_track_brings_back_a_mask_that_is_on_another_object(renderer):
@@ -243,8 +267,8 @@ def test_an_excerpt_reuses_the_steps_of_its_video(tmp_path, calls):
     cached = build("MODEL.TRACKER.CACHE", True, "MODEL.TRACKER.CACHE_DIR", tmp_path)
     whole = draw(cached, clip, tracks)
     calls.clear()
-    excerpt = replace(clip, images=clip.images[:10], times=clip.times[:10])
-    assert np.array_equal(draw(cached, excerpt, tracks), whole[:10])
+    excerpt = replace(clip, images=clip.images[:11], times=clip.times[:11])
+    assert np.array_equal(draw(cached, excerpt, tracks), whole[:11])
     assert not calls
 
 

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mevis_ext.modeling.propagation.footage import Footage
+from mevis_ext.modeling.propagation.footage import SPARSE_SECONDS, Footage
 from mevis_ext.modeling.propagation.trail import Steps, Trail, follow
 from mevis_ext.modeling.renderers.sam2.flow import Anchor, carry
 from mevis_ext.structures import Clip
+from mevis_ext.structures.boxes import centres
 from mevis_ext.structures.patch import Patch
 
 # Where the masks that flow carries from two keyframes differ by more than this share, SAM 2 looks
@@ -17,11 +18,13 @@ _DOUBT = 0.2
 _SHORT_SECONDS = 0.13
 _DOUBT_IF_SHORT = 0.45
 _DOUBT_ELSEWHERE = 0.55
-_SPARSE_SECONDS = 0.12  # Frames this far apart are all keyframes.
+# Between sparse frames, flow is trusted only with an object that keeps its shape.
+_DOUBT_IF_SPARSE = 0.04
+_SAME_SHAPE_IOU = 0.88
 
 
 def keyframes_of(clip: Clip, fps: float) -> list[int]:
-    sparse = 1 + np.flatnonzero(np.diff(clip.times) > _SPARSE_SECONDS)
+    sparse = 1 + np.flatnonzero(np.diff(clip.times) > SPARSE_SECONDS)
     return sorted({*clip.keyframes(fps), *sparse.tolist()})
 
 
@@ -46,16 +49,22 @@ class KeyframedMasks:
 
     def patches(self, keyframes: Iterable[int]) -> Steps[None]:
         """Each frame's mask or None, from the first keyframe to the last. They may fall."""
-        before = None
+        before, is_rigid = None, False
         for position, frame in enumerate(keyframes):
+            if is_rigid and self._can_skip(position, frame):
+                continue
             after = self._keyframe(frame, (yield from self._at(position, frame)))
             if before:
                 yield from self._fill(before, after)
             yield after.patch
-            before = after
+            before, is_rigid = after, before is not None and _keeps_shape(before, after)
 
     def _at(self, position: int, frame: int) -> Steps[Trail | None]:
         raise NotImplementedError
+
+    def _can_skip(self, position: int, frame: int) -> bool:
+        """Whether flow may stand in for a keyframe."""
+        return False
 
     def _step(self, trail: Trail, frame: int) -> Steps[Trail]:
         return follow(self._footage, trail, frame, self._footage.window)
@@ -72,7 +81,9 @@ class KeyframedMasks:
             ends = before.anchor, after.anchor
             patch, doubt = carry(*ends, pixels(middle), self._times[middle])
             is_short = abs(ends[1].time - ends[0].time) < _SHORT_SECONDS
-            if doubt < (_DOUBT_IF_SHORT if is_short and not darts else _DOUBT):
+            is_sparse = abs(ends[1].time - ends[0].time) > SPARSE_SECONDS * (len(frames) + 1)
+            limit = _DOUBT_IF_SHORT if is_short and not darts else _DOUBT
+            if doubt < (_DOUBT_IF_SPARSE if is_sparse else limit):
                 rest = {x: carry(*ends, pixels(x), self._times[x]) for x in frames if x != middle}
                 # An object that darts about may be where it is expected only halfway.
                 if all(doubt < _DOUBT_ELSEWHERE for _, doubt in rest.values()):
@@ -98,3 +109,12 @@ class KeyframedMasks:
             return _Keyframe(frame)
         anchor = Anchor(self._footage.pixels(frame), self._times[frame], trail.patch)
         return _Keyframe(frame, trail, anchor)
+
+
+def _keeps_shape(before: _Keyframe, after: _Keyframe) -> bool:
+    if not (before.patch and after.patch):
+        return False
+    shift = np.tile(centres(after.patch.box - before.patch.box), 2)
+    return (
+        after.patch.iou(Patch(before.patch.logits, before.patch.window + shift)) > _SAME_SHAPE_IOU
+    )

@@ -18,9 +18,10 @@ from mevis_ext.structures.boxes import hull, iou, is_cut_off
 from mevis_ext.structures.patch import Patch
 
 # An object is tried on this many keyframes from its track's first, and followed both ways from
-# the clearest. It may come into view up to _LEAD keyframes before its track does.
+# the clearest. It may come into view some seconds before its track does.
 _TRIAL_FRAMES = 8
-_LEAD = 8
+_LEAD_SECONDS = 3.5
+_PATIENCE_SECONDS = 0.7  # For so long it is looked for, where its track does not have it either.
 # A mask whose box overlaps a sure track's less than this may have strayed. The track then
 # prompts afresh, at most once in so many seconds, and a clearly better mask takes over.
 _SURE = 0.5
@@ -35,9 +36,10 @@ def frames_in_view(tracks: Tracks, row: int, length: int) -> np.ndarray:
     return frames[frames < length]
 
 
-def first_frame(keyframes: Sequence[int], present: int) -> int:
+def first_frame(keyframes: Sequence[int], times: Sequence[float], present: int) -> int:
     """The keyframe with which the masklet of a track begins, if that is first `present` there."""
-    return keyframes[max(bisect_left(keyframes, present) - _LEAD - 1, 0)]
+    earliest = bisect_left(keyframes, times[present] - _LEAD_SECONDS, key=times.__getitem__)
+    return keyframes[max(earliest - 1, 0)]
 
 
 class Masklet(KeyframedMasks):
@@ -51,19 +53,22 @@ class Masklet(KeyframedMasks):
         self,
         footage: Footage,
         keyframes: list[int],
+        optional: Container[int],
         track: Tracks,
         rivals: Mapping[int, np.ndarray],
+        strangers: Mapping[int, np.ndarray],
         crowded: Container[int],
     ) -> None:
         """
         Args:
+            optional: The keyframes that an object can do without while it keeps its shape.
             track: One, which is in view at some time.
-            rivals: As `Rivals.of` gives them.
+            rivals, strangers: As `Rivals` gives them.
             crowded: The frames in which objects share their windows.
         """
         super().__init__(footage)
-        self._track, self._points = track, _points(track, 0)
-        self._rivals, self._crowded = rivals, crowded
+        self._track, self._points, self._optional = track, _points(track, 0), optional
+        self._rivals, self._strangers, self._crowded = rivals, strangers, crowded
         self._masked = set(track.masks.frames(int(track.ids[0])) if track.masks else ())
         self._present = present = frames_in_view(track, 0, len(self._times))
         presence = track.at("presence", 0, present).float()
@@ -74,7 +79,8 @@ class Masklet(KeyframedMasks):
         brief = (
             x for x in runs if bisect_left(keyframes, x[0]) == bisect_left(keyframes, x[-1] + 1)
         )
-        self.keyframes = keyframes[bisect_left(keyframes, first_frame(keyframes, present[0])) :]
+        first = first_frame(keyframes, self._times, present[0])
+        self.keyframes = keyframes[bisect_left(keyframes, first) :]
         for frame in {*(int(run[len(run) // 2]) for run in brief), *self._points}:
             position = bisect_left(self.keyframes, frame)
             if self.keyframes[position : position + 1] != [frame]:
@@ -89,7 +95,7 @@ class Masklet(KeyframedMasks):
     def _at(self, position: int, frame: int) -> Steps[Trail | None]:
         if self._trail and position > self._start and self._is_cut(position - 1, position):
             self._trail, self._due = None, self._next_presence(position)
-        if self._due is not None and self._due - position <= _LEAD:
+        if self._due is not None and self._apart(self.keyframes[self._due], frame) <= _LEAD_SECONDS:
             yield from self._begin(self._due, position)
         if self._trail is None and self._due is None:
             self.last_frame = frame
@@ -100,6 +106,10 @@ class Masklet(KeyframedMasks):
             # Searching on would cost time, and find look-alikes.
             self._trail, self._due = None, self._next_presence(position + 1)
         return self._trail
+
+    def _can_skip(self, position: int, frame: int) -> bool:
+        is_prompted = position <= self._start or frame in self._points or frame in self._masked
+        return frame in self._optional and self._due is None and not is_prompted
 
     def _next_presence(self, earliest: int) -> int | None:
         for position in range(earliest, bisect_left(self.keyframes, self._present[-1] + 1)):
@@ -137,9 +147,10 @@ class Masklet(KeyframedMasks):
             agrees = self._presence[trail.frame] and self._agreement(trail) >= SAME_IOU
             around = box if agrees and not trail.is_lost else hull(np.stack([box, around]))
         segment = yield from look_for(self._footage, trail, frame, around, self._window_of(frame))
-        return advance(
-            self._footage, trail, frame, without_rivals(segment, self._rivals.get(frame, ())), box
-        )
+        if any(iou(segment.patch.box, each) >= SAME_IOU for each in self._strangers.get(frame, ())):
+            return trail.lost()
+        segment = without_rivals(segment, self._rivals.get(frame, ()))
+        return advance(self._footage, trail, frame, segment, box)
 
     def _corrected_step(self, trail: Trail, frame: int) -> Steps[Trail]:
         if frame in self._points or frame in self._masked:
@@ -188,10 +199,14 @@ class Masklet(KeyframedMasks):
         return self._presence[trail.frame] * trail.patch.stability * fit * wholeness
 
     def _is_gone(self, frame: int, trail: Trail) -> bool:
-        return self._presence[frame] == 0 and trail.is_lost
+        is_overdue = trail.is_lost and self._apart(frame, trail.frame) >= _PATIENCE_SECONDS
+        return self._presence[frame] == 0 and is_overdue
+
+    def _apart(self, frame: int, other: int) -> float:
+        return abs(self._times[frame] - self._times[other])
 
     def _is_cut(self, position: int, other: int) -> bool:
-        return self._footage.is_cut(self.keyframes[position], self.keyframes[other])
+        return self._footage.is_surely_cut(self.keyframes[position], self.keyframes[other])
 
 
 def _points(tracks: Tracks, row: int) -> dict[int, torch.Tensor]:

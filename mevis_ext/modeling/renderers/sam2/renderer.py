@@ -81,12 +81,13 @@ class Sam2Renderer(InViewRenderer):
     def draw(self, clip: Clip, tracks: Tracks, scene: Tracks) -> Iterator[Drawn]:
         tracks = tracks.with_fields(masks=tracks.masks if self.prompt == "mask" else None).to("cpu")
         footage, keyframes = Footage.of(self.model, clip, tracks), keyframes_of(clip, self.fps)
+        optional = set(keyframes) - set(clip.keyframes(self.fps))
         video = self._video_key(clip, tracks) if self.cache else ""
         beginning: dict[int, list[int]] = {}
         in_view = np.zeros(len(clip), int)
         for row in range(len(tracks)):
             if len(present := frames_in_view(tracks, row, len(clip))):
-                beginning.setdefault(first_frame(keyframes, present[0]), []).append(row)
+                beginning.setdefault(first_frame(keyframes, clip.times, present[0]), []).append(row)
                 in_view[present] += 1
         all_rivals, is_crowded = Rivals(scene.to("cpu")), in_view > _CROWD
         known: dict[int, _Counts] = {}
@@ -94,13 +95,16 @@ class Sam2Renderer(InViewRenderer):
         for frame in range(len(clip)):
             for row in beginning.pop(frame, ()):
                 track, present = tracks[row], frames_in_view(tracks, row, len(clip))
-                rivals = all_rivals.of(track, present)
+                others = all_rivals.of(track, present), all_rivals.strangers(track, present)
                 crowded = present[is_crowded[present]]
-                key = digest(video, *_prompts(track, present), crowded, [*rivals], *rivals.values())
+                boxes = (digest([*each], *each.values()) for each in others)
+                key = digest(video, *_prompts(track, present), crowded, *boxes)
                 if self.cache and (stored := self.cache.get("masks", key)):
                     known[row] = dict(json.loads(stored))
                 else:
-                    masklet = Masklet(footage, keyframes, track, rivals, set(crowded.tolist()))
+                    masklet = Masklet(
+                        footage, keyframes, optional, track, *others, set(crowded.tolist())
+                    )
                     new[row] = _Drawing(key, masklet, masklet.patches(masklet.keyframes), {})
             known = {row: counts for row, counts in known.items() if counts}
             drawn = {

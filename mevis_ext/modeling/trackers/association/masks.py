@@ -122,6 +122,8 @@ class MaskLinker:
         end = len(self._keyframes) if way > 0 else -1
         for position in range(self._keyframes.index(start) + way, end, way):
             frame, before = self._keyframes[position], self._keyframes[position - way]
+            if footage.is_surely_cut(before, frame):
+                return
             linked = {x: y.links[way] for x, y in latest.items() if way in y.links}
             linked = {x: y for x, y in linked.items() if not y.is_taken}
             for each, sighting in linked.items():
@@ -147,7 +149,7 @@ class MaskLinker:
                     times[trails[each].frame] if is_unknown(each.seed.sighting.tracklet) else None
                 )
                 waited = abs(times[frame] - (confirmed[each] if last is None else last))
-                if footage.is_cut(before, frame) or waited > self._max_gap:
+                if waited > self._max_gap:
                     del trails[each]
                     latest.pop(each, None)
             if not trails:
