@@ -68,7 +68,7 @@ def _compare(
     name: str, work: Callable[..., float], folders: Sequence[Path], *arguments: Any
 ) -> Iterator[Figure]:
     # A short run takes seconds, so one alone says more of the machine's moment than of the code.
-    order = [*folders[:1] * _REPEATS, folders[1], *folders[:1] * _REPEATS]
+    order = [folders[0]] * _REPEATS + [folders[1]] + [folders[0]] * _REPEATS
     each = [_cost_apart(work, folder, *arguments) for folder in order]
     longer = each.pop(_REPEATS)
     costs = np.mean(each, 0), longer
