@@ -34,6 +34,7 @@ class Movers:
         self._footage, self._keyframes, clip = footage, keyframes, footage.clip
         self._linker = BoxLinker(_LONGEST_GAP, clip.size[1] / clip.size[0])
         boxes, shares = _by_frame(known, keyframes), defaultdict(list)
+        stirred: dict[Tracklet, np.ndarray] = defaultdict(lambda: np.zeros(2))  # A sum, a count.
         for frame, after in pairwise(keyframes):
             if footage.is_cut(frame, after):
                 self._linker.cut()
@@ -41,11 +42,13 @@ class Movers:
             moves = moving_pixels(footage.pixels(frame), footage.pixels(after))
             own = boxes.pop(frame, {})
             rest = np.zeros((1, 1), bool) if moves is None else moves
-            # The smallest first, so that a large box does not move by what passes inside it.
-            for each in sorted(own, key=lambda each: sizes(own[each])):
-                inside = rest[crop_window(own[each], rest.shape, 0)]
-                shares[each].append(1.0 if moves is None else inside.mean())
-                inside[:] = False
+            insides = {each: rest[crop_window(box, rest.shape, 0)] for each, box in own.items()}
+            for each, inside in insides.items():
+                stirred[each] += inside.mean(), 1
+            # The liveliest first, so that a still thing does not move by what passes in front.
+            for each in sorted(own, key=lambda each: -np.divide(*stirred[each])):
+                shares[each].append(1.0 if moves is None else insides[each].mean())
+                insides[each][:] = False
             # The background that a thing is about to hide has no true flow either.
             for box in (*own.values(), *boxes[after].values()):
                 rest[crop_window(box, rest.shape, _SPILL)] = False
@@ -56,6 +59,7 @@ class Movers:
             each
             for each, own in shares.items()
             if np.mean(np.array(own) >= _MOVING_PIXELS) >= _MOVING_FRAMES
+            or np.divide(*stirred[each]) >= 2 * _MOVING_PIXELS  # As a rider, with a bicycle.
         }
 
     def others(self, known: Sequence[Tracklet]) -> list[Tracklet]:

@@ -78,7 +78,7 @@ class Tracklet:
 
     @property
     def prominence(self) -> float:
-        return sum(each.presence * float(sizes(each.box)) for each in self.detections)
+        return prominence(self.detections)
 
     @property
     def span(self) -> tuple[int, int]:
@@ -124,6 +124,10 @@ class Tracklet:
         went_before = (box[:2] < EDGE) & (expected[2:] < 0)
         went_past = (box[2:] > 1 - EDGE) & (expected[:2] > 1)
         return bool(went_before.any() or went_past.any())
+
+
+def prominence(detections: Sequence[Detection]) -> float:
+    return sum(each.presence * float(sizes(each.box)) for each in detections)
 
 
 def contemporaries(

@@ -4,7 +4,7 @@ from collections.abc import Container, Sequence
 
 import numpy as np
 
-from mevis_ext.modeling.trackers.association.boxes import Tracklet, contemporaries
+from mevis_ext.modeling.trackers.association.boxes import Tracklet, contemporaries, prominence
 from mevis_ext.structures.boxes import centres, grown, iou, share_inside, sizes
 
 _SAME_KIND = 0.35  # The Bhattacharyya coefficient of two tracklets' classes.
@@ -16,6 +16,7 @@ _BEYOND = 2  # Detections.
 _SMALLEST = 0.05  # Of the frame's size. SAM 2 hardly sees a smaller thing in a whole frame.
 _KNOWN = 0.5  # The share of its leading class.
 _LIVELY = 0.25  # The share of a group that must move. Others are the background's flicker.
+_MINOR = 0.15  # Of the prominence of the leading thing at the time.
 _BACKGROUND = 0.35  # Of the size of the largest of its kind at the time.
 
 
@@ -59,9 +60,16 @@ def groups_in_doubt(
         if groups[first] is not groups[second] and not {first, second} & background:
             groups[first] += groups[second]
             groups |= dict.fromkeys(groups[second], groups[first])
-    lively = (x for each, x in groups.items() if each is x[0] and len(x) > 1)
-    lively = (x for x in lively if _weight([y for y in x if y in moving]) > _LIVELY * _weight(x))
-    return sorted(lively, key=_weight, reverse=True)
+    several = (x for each, x in groups.items() if each is x[0] and len(x) > 1)
+    return sorted((x for x in several if _matters(x, moving, large)), key=_weight, reverse=True)
+
+
+def _matters(group: list[Tracklet], moving: Container[Tracklet], every: list[Tracklet]) -> bool:
+    """Whether enough of it moves to be worth SAM 2's time."""
+    first, last = min(each.span[0] for each in group), max(each.span[1] for each in group)
+    most = max(prominence(each.during(first, last)) for each in every)
+    lively = _weight([each for each in group if each in moving])
+    return lively > max(_LIVELY * _weight(group), _MINOR * most)
 
 
 def _weight(tracklets: Sequence[Tracklet]) -> float:
