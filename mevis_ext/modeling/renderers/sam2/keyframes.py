@@ -21,6 +21,7 @@ _DOUBT_ELSEWHERE = 0.55
 # Between sparse frames, flow is trusted only with an object that keeps its shape.
 _DOUBT_IF_SPARSE = 0.04
 _SAME_SHAPE_IOU = 0.88
+_WIDENING = 0.6  # In logits. SAM 2's outlines run just inside those that people draw.
 
 
 def keyframes_of(clip: Clip, fps: float) -> list[int]:
@@ -107,7 +108,8 @@ class KeyframedMasks:
     def _keyframe(self, frame: int, trail: Trail | None) -> _Keyframe:
         if trail is None or trail.is_lost:
             return _Keyframe(frame)
-        anchor = Anchor(self._footage.pixels(frame), self._times[frame], trail.patch)
+        patch = Patch(trail.patch.logits + _WIDENING, trail.patch.window).without_specks()
+        anchor = Anchor(self._footage.pixels(frame), self._times[frame], patch)
         return _Keyframe(frame, trail, anchor)
 
 
