@@ -4,8 +4,8 @@ from detectron2.config import CfgNode
 
 
 def add_zero_shot_config(cfg: CfgNode) -> None:
-    # "fast" detects half as often, links by boxes alone and draws at a smaller size. "best" draws
-    # every frame, at a larger size and in full precision.
+    # "fast" detects half as often, links by boxes alone and shows every model smaller pictures.
+    # "best" draws every frame, at a larger size and in full precision.
     cfg.MODEL.QUALITY = "balanced"
 
     tracker = cfg.MODEL.DETECTOR_TRACKER = CfgNode()

@@ -15,6 +15,7 @@ from torch.nn import functional as F
 from mevis_ext.common.cache import Cache, digest, result_cache
 from mevis_ext.common.errors import InputError
 from mevis_ext.common.pretrained import load_pretrained
+from mevis_ext.config.quality import quality_of
 from mevis_ext.modeling.encoders.runtime import PublicModel, fast_tokenizer
 
 _WORD_TABLE = "text_model.embeddings.token_embedding.weight"
@@ -26,17 +27,24 @@ _PICTURES_PER_BATCH = 32
 class ImageText(PublicModel):
     """Embeddings are unit vectors on the CPU."""
 
-    def __init__(self, name: str, runtime: str = "pytorch", cache: Cache | None = None) -> None:
+    def __init__(
+        self, name: str, runtime: str = "pytorch", cache: Cache | None = None, scale: float = 1.0
+    ) -> None:
+        """Args: scale: the most that it sees a picture at, as a share of its own size."""
         super().__init__(name, partial(_load, name), runtime)
         if self.config.get("model_type") != "siglip":
             raise InputError(f"{name!r} is not a SigLIP or SigLIP 2 model of one image size.")
-        self.cache = cache
+        self.cache, self._scale = cache, scale
         self._texts: dict[str, Tensor] = {}
 
     @staticmethod
     def arguments(cfg: CfgNode) -> dict[str, Any]:
-        name = cfg.MODEL.IMAGE_TEXT.MODEL
-        return {"name": name, "runtime": cfg.MODEL.RUNTIME, "cache": result_cache(cfg)}
+        return {
+            "name": cfg.MODEL.IMAGE_TEXT.MODEL,
+            "runtime": cfg.MODEL.RUNTIME,
+            "cache": result_cache(cfg),
+            "scale": quality_of(cfg).scale,
+        }
 
     @cached_property
     def sizes(self) -> dict[str, Any]:
@@ -49,7 +57,7 @@ class ImageText(PublicModel):
     def embed_images(self, pictures: Sequence[np.ndarray], scale: float = 1.0) -> list[Tensor]:
         """Square pictures, uint8 RGB [s, s, 3], each to [D]. A lower `scale` is quicker."""
         patch = self.sizes["patch"]
-        side = round(scale * (self.sizes["image"] // patch)) * patch
+        side = round(min(scale, self._scale) * (self.sizes["image"] // patch)) * patch
         keys = [digest(self.digest, side, each) for each in pictures]
         stored = {key: self.cache and self.cache.get_tensors("appearance", key) for key in keys}
         found = {key: each["embedding"] for key, each in stored.items() if each}

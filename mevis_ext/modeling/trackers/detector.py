@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from detectron2.config import CfgNode, configurable
 from torch import Tensor
+from torchvision.transforms.v2.functional import resize
 
 from mevis_ext.common.cache import result_cache
 from mevis_ext.common.errors import InputError
@@ -67,8 +68,9 @@ class DetectorTracker(Tracker):
         max_gap: float = 2.0,
         reidentify: bool = False,
         tiles: bool = False,
+        scale: float = 1.0,
     ) -> None:
-        """The arguments are the keys of MODEL.DETECTOR_TRACKER."""
+        """The arguments are the keys of MODEL.DETECTOR_TRACKER, and a share of a frame's sides."""
         super().__init__()
         for key, value, is_valid, rule in (
             ("FPS", fps, fps > 0, "above 0"),
@@ -80,7 +82,7 @@ class DetectorTracker(Tracker):
         self.detector = detector
         self.vocabulary = {str(name).strip(" .").lower() for name in vocabulary} - {""}
         self.fps, self.threshold, self.max_gap = fps, threshold, max_gap
-        self.reidentify, self.tiles = reidentify, tiles
+        self.reidentify, self.tiles, self.scale = reidentify, tiles, scale
 
     @classmethod
     def from_config(cls, cfg: CfgNode) -> dict[str, Any]:
@@ -90,7 +92,8 @@ class DetectorTracker(Tracker):
                 options.DETECTOR, cfg.MODEL.RUNTIME, result_cache(cfg), options.INT8
             ),
             "vocabulary": options.VOCABULARY,
-            "fps": options.FPS / (2 if quality_of(cfg) == "fast" else 1),
+            "fps": options.FPS * quality_of(cfg).detector_rate,
+            "scale": quality_of(cfg).scale,
             "threshold": options.THRESHOLD,
             "max_gap": options.MAX_GAP,
             "reidentify": options.REIDENTIFY,
@@ -106,6 +109,7 @@ class DetectorTracker(Tracker):
             "max_gap": self.max_gap,
             "reidentify": self.reidentify,
             "tiles": self.tiles,
+            "scale": self.scale,
         }
 
     @torch.no_grad()
@@ -156,6 +160,7 @@ class DetectorTracker(Tracker):
         size = _GPU_BATCH if torch.device(self.detector.device).type == "cuda" else 1
 
         def detect(images: Sequence[Tensor]) -> list[Detections]:
+            images = [resize(x, [round(self.scale * side) for side in x.shape[1:]]) for x in images]
             if size > 1:
                 return self.detector.detect_batch(images, names, self.threshold / 2)
             return [self.detector.detect(each, names, self.threshold / 2) for each in images]

@@ -94,7 +94,7 @@ class OpenWorldTracker(DetectorTracker):
             "image_text": ImageText.shared(**ImageText.arguments(cfg)),
             "search_frames": options.SEARCH_FRAMES,
             "followed": options.FOLLOWED,
-            "link_by_masks": options.LINK_BY_MASKS and quality_of(cfg) != "fast",
+            "link_by_masks": options.LINK_BY_MASKS and quality_of(cfg).links_by_masks,
             "movers": options.MOVERS,
         }
 

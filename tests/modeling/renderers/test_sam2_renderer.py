@@ -279,7 +279,7 @@ def test_its_weights_stay_out_of_checkpoints(renderer):
 @pytest.mark.parametrize(
     ("device", "quality", "expected"),
     [
-        ("cpu", "fast", (352, 2.5, True)),
+        ("cpu", "fast", (320, 2.5, True)),
         ("cpu", "balanced", (448, 2.5, True)),
         ("cpu", "best", (672, 0, False)),
         ("cuda", "balanced", (1024, 2.5, True)),

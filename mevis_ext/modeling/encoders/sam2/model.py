@@ -29,8 +29,6 @@ from mevis_ext.structures.boxes import to_window
 from mevis_ext.structures.patch import Patch
 
 _ABSENT = -1024.0  # SAM 2's logit everywhere, for an object that is not in view.
-# On a CPU and on a GPU. Multiples of 224 fill the encoder's attention windows.
-_IMAGE_SIZES = {"fast": (352, 512), "balanced": (448, 1024), "best": (672, 1024)}
 _MAX_BATCH = 8
 _KEPT_BYTES = {"cpu": 200e6, "cuda": 1500e6}  # Of features.
 _BATCH = (0,)
@@ -71,11 +69,11 @@ class Sam2(PublicModel):
         on_cpu = device == "cpu" or (device == "auto" and not torch.cuda.is_available())
         return {
             "name": options.MODEL,
-            "image_size": options.IMAGE_SIZE or _IMAGE_SIZES[quality_of(cfg)][not on_cpu],
+            "image_size": options.IMAGE_SIZE or quality_of(cfg).image_sizes[not on_cpu],
             "memory_frames": options.MEMORY_FRAMES or (2 if on_cpu else 6),
             "runtime": cfg.MODEL.RUNTIME,
             "cache": result_cache(cfg),
-            "int8": options.INT8 and quality_of(cfg) != "best",
+            "int8": options.INT8 and not quality_of(cfg).is_exact,
         }
 
     @property

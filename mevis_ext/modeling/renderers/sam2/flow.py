@@ -8,7 +8,9 @@ import numpy as np
 from mevis_ext.structures.boxes import centres, sizes
 from mevis_ext.structures.patch import Patch, crop
 
-# Flow is found in a window around the object, which is scaled to about this many pixels a side.
+# Flow is found in a window around the object. That is scaled to so many pixels a side for each of
+# the mask's, and at most to about so many.
+_FINER = 1.43
 _SIDE = 160
 _MARGIN = 0.2
 _MIN_MARGIN = 0.02
@@ -38,7 +40,8 @@ def carry(before: Anchor, after: Anchor, image: np.ndarray, time: float) -> tupl
     start, end = (np.tile(centres(each), 2) + np.r_[-reach, reach] for each in boxes)
     window = start + share * (end - start)
     shape = reach * image.shape[1::-1]
-    size = tuple(np.maximum(shape * _SIDE / np.sqrt(shape.prod()), 32).astype(int).tolist())
+    side = min(_FINER * len(before.patch.logits), _SIDE)
+    size = tuple(np.maximum(shape * side / np.sqrt(shape.prod()), 32).astype(int).tolist())
     target = _picture(image, window, size)
     (first, first_error), (second, second_error) = (
         _warp(anchor, own, target) for anchor, own in ((before, start), (after, end))

@@ -17,10 +17,7 @@ from mevis_ext.structures import Tracks
 from mevis_ext.structures.boxes import hull, iou, is_cut_off
 from mevis_ext.structures.patch import Patch
 
-# An object is tried on this many keyframes from its track's first, and followed both ways from
-# the clearest. It may come into view some seconds before its track does.
-_TRIAL_FRAMES = 8
-_LEAD_SECONDS = 3.5
+_LEAD_SECONDS = 3.5  # An object may come into view so long before its track does.
 _PATIENCE_SECONDS = 0.7  # For so long it is looked for, where its track does not have it either.
 # A mask whose box overlaps a sure track's less than this may have strayed. The track then
 # prompts afresh, at most once in so many seconds, and a clearly better mask takes over.
@@ -54,6 +51,7 @@ class Masklet(KeyframedMasks):
         footage: Footage,
         keyframes: list[int],
         optional: Container[int],
+        trials: int,
         track: Tracks,
         rivals: Mapping[int, np.ndarray],
         strangers: Mapping[int, np.ndarray],
@@ -62,6 +60,7 @@ class Masklet(KeyframedMasks):
         """
         Args:
             optional: The keyframes that an object can do without while it keeps its shape.
+            trials: It is tried on so many keyframes, and followed both ways from the clearest.
             track: One, which is in view at some time.
             rivals, strangers: As `Rivals` gives them.
             crowded: The frames in which objects share their windows.
@@ -69,6 +68,7 @@ class Masklet(KeyframedMasks):
         super().__init__(footage)
         self._track, self._points, self._optional = track, _points(track, 0), optional
         self._rivals, self._strangers, self._crowded = rivals, strangers, crowded
+        self._trials = trials
         self._masked = set(track.masks.frames(int(track.ids[0])) if track.masks else ())
         self._present = present = frames_in_view(track, 0, len(self._times))
         presence = track.at("presence", 0, present).float()
@@ -120,7 +120,7 @@ class Masklet(KeyframedMasks):
     def _begin(self, first: int, earliest: int) -> Steps[None]:
         """Prompts soon after `first`, and draws backwards to where the object came into view."""
         soon = {first: self._presence[self.keyframes[first]]}
-        for position in range(first + 1, min(first + _TRIAL_FRAMES, len(self.keyframes))):
+        for position in range(first + 1, min(first + self._trials, len(self.keyframes))):
             if self._is_cut(position - 1, position) or not self._presence[self.keyframes[position]]:
                 break
             soon[position] = self._presence[self.keyframes[position]]

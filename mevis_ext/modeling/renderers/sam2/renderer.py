@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -55,13 +56,15 @@ class Sam2Renderer(InViewRenderer):
         runtime: str = "pytorch",
         cache: Cache | None = None,
         int8: bool = False,
+        trial_frames: int = 8,
     ) -> None:
-        """The arguments are the keys of MODEL.SAM2_RENDERER, and MODEL.RUNTIME."""
+        """The arguments are the keys of MODEL.SAM2_RENDERER, MODEL.RUNTIME and `Quality`'s."""
         super().__init__()
         if not fps >= 0:
             raise InputError(f"MODEL.SAM2_RENDERER.FPS is {fps}; it must be at least 0.")
         self.prompt = check_choice("MODEL.SAM2_RENDERER.PROMPT", prompt, ("box", "mask"))
         self.fps, self.cache, self._code = fps, cache, digest_code(self)
+        self.trial_frames = trial_frames
         self.model = Sam2.shared(
             name=name,
             image_size=image_size,
@@ -73,9 +76,12 @@ class Sam2Renderer(InViewRenderer):
 
     @classmethod
     def from_config(cls, cfg: CfgNode) -> dict[str, Any]:
-        options = cfg.MODEL.SAM2_RENDERER
-        fps = 0.0 if quality_of(cfg) == "best" else options.FPS
-        return Sam2.arguments(cfg) | {"prompt": options.PROMPT, "fps": fps}
+        options, quality = cfg.MODEL.SAM2_RENDERER, quality_of(cfg)
+        return Sam2.arguments(cfg) | {
+            "prompt": options.PROMPT,
+            "fps": 0.0 if quality.is_exact else options.FPS,
+            "trial_frames": quality.trial_frames,
+        }
 
     @torch.no_grad()
     def draw(self, clip: Clip, tracks: Tracks, scene: Tracks) -> Iterator[Drawn]:
@@ -90,6 +96,7 @@ class Sam2Renderer(InViewRenderer):
                 beginning.setdefault(first_frame(keyframes, clip.times, present[0]), []).append(row)
                 in_view[present] += 1
         all_rivals, is_crowded = Rivals(scene.to("cpu")), in_view > _CROWD
+        masklet_of = partial(Masklet, footage, keyframes, optional, self.trial_frames)
         known: dict[int, _Counts] = {}
         new: dict[int, _Drawing] = {}
         for frame in range(len(clip)):
@@ -102,9 +109,7 @@ class Sam2Renderer(InViewRenderer):
                 if self.cache and (stored := self.cache.get("masks", key)):
                     known[row] = dict(json.loads(stored))
                 else:
-                    masklet = Masklet(
-                        footage, keyframes, optional, track, *others, set(crowded.tolist())
-                    )
+                    masklet = masklet_of(track, *others, set(crowded.tolist()))
                     new[row] = _Drawing(key, masklet, masklet.patches(masklet.keyframes), {})
             known = {row: counts for row, counts in known.items() if counts}
             drawn = {
@@ -130,7 +135,8 @@ class Sam2Renderer(InViewRenderer):
 
     def _video_key(self, clip: Clip, tracks: Tracks) -> str:
         return digest(
-            [self._code, self.model.digest, self.model.memory_frames, clip.keyframes(self.fps)],
+            [self._code, self.model.digest, self.model.memory_frames, self.trial_frames],
+            clip.keyframes(self.fps),
             clip.fingerprint(),
             tracks.camera.float().numpy(),
             [] if tracks.cuts is None else tracks.cuts.nonzero().tolist(),
