@@ -8,9 +8,14 @@ from torch import nn
 
 from mevis_ext.common.progress import no_progress
 from mevis_ext.config import load_config
+from mevis_ext.modeling.propagation.footage import Footage
 from mevis_ext.modeling.proposals.detectors import FEATURE_DIM, Detections
 from mevis_ext.modeling.trackers import OpenWorldTracker
-from mevis_ext.structures.boxes import hull, iou
+from mevis_ext.modeling.trackers.association.boxes import Detection, Tracklet
+from mevis_ext.modeling.trackers.association.doubts import groups_in_doubt
+from mevis_ext.modeling.trackers.association.matching import Motion
+from mevis_ext.modeling.trackers.movers import Movers
+from mevis_ext.structures.boxes import grown, hull, iou
 from tests.support.moving_boxes import clip_from, texture
 
 SIDE, FRAMES, RADIUS = 160, 12, 20
@@ -75,3 +80,27 @@ def test_what_moves_is_a_candidate_without_a_detection():
     tracks = track(clip, [[]] * FRAMES)
     assert tracks.labels == ["object"] and not tracks.class_scores.any()
     assert fits(tracks, truth).max() > 0.4
+
+
+def tracklet(boxes):
+    blank = np.ones(1)
+    found = [Detection(at, at / 5, x, 1.0, blank, blank, blank.copy) for at, x in enumerate(boxes)]
+    return Tracklet(found, blank, Motion(boxes[0]), blank)
+
+
+def test_a_small_still_thing_does_not_move_by_what_passes_in_front():
+    clip, truth = film([(25, 80), (135, 80)])
+    passing = tracklet(grown(truth[:, 0], 0.05))
+    still = tracklet(np.tile(np.array([110, 65, 140, 95]) / SIDE, (FRAMES, 1)))
+    movers = Movers(Footage(None, clip), list(range(FRAMES)), [passing, still])
+    assert movers.moving == {passing}
+
+
+@pytest.mark.parametrize(("side", "count"), [(0.3, 1), (0.9, 0)])
+def test_small_things_keep_their_boxes_beside_a_far_larger_one(side, count):
+    box = np.array([0.02, 0.02, 0.08, 0.08])
+    shifts = np.linspace(0, 0.1, FRAMES)[:, None] * [1, 0, 1, 0]
+    crossing = [tracklet(box + shifts), tracklet(box + shifts[::-1])]
+    large = tracklet(np.tile([1 - side, 1 - side, 1, 1], (FRAMES, 1)))
+    large.votes, crossing[0].votes, crossing[1].votes = np.eye(2)[[0, 1, 1]]
+    assert len(groups_in_doubt([large, *crossing], crossing, 2.0)) == count
