@@ -20,7 +20,7 @@ SLOW = (
         "runtimes",
         "describer",
     ),
-    *("trajectories", "camera", "look_alikes", "identities", "clicks"),
+    *("trajectories", "camera", "look_alikes", "identities", "clicks", "subjects"),
     *("actions", "frozen_tracks", "released_runs", "street", "reading", "matting"),
 )
 
