@@ -7,7 +7,7 @@ from importlib import import_module
 from benchmarks.figures import Skipped
 from mevis_ext.common.errors import exit_on_user_error
 
-SPEED = ("mapper", "scoring", "sentences", "annotations", "long_video", "exports")
+SPEED = ("mapper", "scoring", "sentences", "annotations", "long_video", "exports", "constants")
 # These train or run large models, for minutes each.
 SLOW = (
     *(
@@ -21,6 +21,7 @@ SLOW = (
         "describer",
     ),
     *("trajectories", "camera", "look_alikes", "identities", "clicks", "subjects"),
+    *("refusals", "learning_curve"),
     *("actions", "frozen_tracks", "released_runs", "street", "reading", "matting"),
 )
 

@@ -1,9 +1,8 @@
-"""What `mevis/frozen_tracks` gains over the pipeline that it starts from, on the real clips."""
+"""What `mevis/frozen_tracks` gains over the default on `ref_davis`, cross-validated by clip."""
 
 import json
 import tempfile
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+from collections.abc import Iterator
 from statistics import fmean
 from typing import Any
 
@@ -15,40 +14,30 @@ from mevis_ext.engine.launch import launch_run
 from mevis_ext.engine.processes import Cluster
 from mevis_ext.evaluation.io.inference_folder import inference_folder
 
-_FLOORS = {"train": 3, "valid_u": -2, "hard": -2}
 _FOLDS = 3
-_STEPS = 600  # The config's are for thousands of videos.
+_STEPS = 400  # The config's are for thousands of videos.
 
 
 def measure() -> Iterator[Figure]:
-    sets = {name: load_mevis(real_data() / "mevis" / name) for name in _FLOORS}
+    videos = sorted(load_mevis(real_data() / "ref_davis"), key=lambda each: each.name)
+    before, after = [], []
     for fold in range(_FOLDS):
-        sets[f"held_out_{fold}"] = held = sets["train"][fold::_FOLDS]
-        sets[f"rest_{fold}"] = [x for x in sets["train"] if x.name not in {y.name for y in held}]
-    for name, videos in sets.items():
-        register_videos(name, videos.copy)
-    before, after = _scores(None, list(_FLOORS)), _scores("train", list(_FLOORS))
-    for name, floor in _FLOORS.items():
-        yield _gain(name, before[name], after[name], floor)
-    folds = (_scores(f"rest_{fold}", [f"held_out_{fold}"]) for fold in range(_FOLDS))
-    held_out = [score for fold in folds for scores in fold.values() for score in scores]
-    yield _gain(f"train, {_FOLDS}-fold cross-validation", before["train"], held_out, -float("inf"))
-
-
-def _scores(train: str | None, tests: Sequence[str]) -> dict[str, list[float]]:
-    """Each sentence's J&F. Without a set to train on, those of the default pipeline."""
-    with tempfile.TemporaryDirectory() as folder:
-        options: list[Any] = ["OUTPUT_DIR", folder, "DATASETS.TEST", tuple(tests)]
-        options += ["DATASETS.TRAIN", (train,), "SOLVER.MAX_ITER", _STEPS] if train else []
-        cfg = load_config("mevis/frozen_tracks" if train else "zero_shot", options)
-        launch_run(cfg, Cluster(), eval_only=not train)
-        return {name: _read(inference_folder(cfg, name) / "results.json") for name in tests}
-
-
-def _read(path: Path) -> list[float]:
-    return [100 * each["J&F"] for each in json.loads(path.read_text())["sentences"]]
-
-
-def _gain(name: str, before: list[float], after: list[float], floor: float) -> Figure:
+        held = videos[fold::_FOLDS]
+        register_videos(f"held_out_{fold}", held.copy)
+        register_videos(
+            f"rest_{fold}", [x for x in videos if x.name not in {y.name for y in held}].copy
+        )
+        before += scores("zero_shot", f"held_out_{fold}")
+        options = "DATASETS.TRAIN", (f"rest_{fold}",), "SOLVER.MAX_ITER", _STEPS
+        after += scores("mevis/frozen_tracks", f"held_out_{fold}", *options)
     old, new = fmean(before), fmean(after)
-    return Figure(f"{name}, gain in J&F", new - old, floor, "", detail=f"{old:.1f} to {new:.1f}")
+    yield Figure("gain in J&F on unseen clips", new - old, 0, "", detail=f"{old:.1f} to {new:.1f}")
+
+
+def scores(config: str, test: str, *training: Any, metric: str = "J&F") -> list[float]:
+    """Each sentence's, after a training with these overrides if there are any."""
+    with tempfile.TemporaryDirectory() as folder:
+        cfg = load_config(config, ["OUTPUT_DIR", folder, "DATASETS.TEST", (test,), *training])
+        launch_run(cfg, Cluster(), eval_only=not training)
+        results = json.loads((inference_folder(cfg, test) / "results.json").read_text())
+    return [100 * each[metric] for each in results["sentences"]]

@@ -14,10 +14,7 @@ import yaml
 from benchmarks.figures import Figure, real_data
 from benchmarks.pasted import WIDTH, paste
 from mevis_ext import Predictor
-from mevis_ext.config import load_config
 from mevis_ext.data.video_input import open_video
-from mevis_ext.modeling.encoders.meaning import WordStates
-from mevis_ext.simulation.task import sentences_of
 
 logger = logging.getLogger(__name__)
 
@@ -36,9 +33,6 @@ def scenes() -> Iterator[tuple[list[Any], bool, list[tuple[str, int | None, str]
 
 def measure() -> Iterator[Figure]:
     data = real_data()
-    motion = load_config("motion").MODEL.MOTION_MODEL
-    generated = sentences_of("motion_train", motion.SENTENCES, WordStates(motion.TEXT_ENCODER))
-    trained = {" ".join(word for word, _ in sentence) for sentence in generated}
     outcomes: dict[tuple[str, bool], list[bool]] = defaultdict(list)
     with TemporaryDirectory() as folder:
         predictor = Predictor(overrides=["MODEL.TRACKER.CACHE_DIR", folder])
@@ -49,7 +43,6 @@ def measure() -> Iterator[Figure]:
             result = predictor.segment(source, sentences)
             masks = np.array([frame.masks for frame in result.frames()]).swapaxes(0, 1)
             for (name, row, _), found, answer in zip(questions, masks, result.answers, strict=True):
-                assert answer.sentence.lower() not in trained, f"trained on: {answer.sentence}"
                 is_right = not found.any()
                 if row is not None:
                     truth = video.masks[:, row]

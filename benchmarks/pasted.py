@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from mevis_ext.data.datasets.benchmarks.mevis import load_mevis
-from mevis_ext.modeling.motion.events import smooth
+from mevis_ext.modeling.motion.steps import smooth
 from mevis_ext.structures import rle
 from mevis_ext.structures.boxes import box_of
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from benchmarks.figures import Figure, real_data
 from mevis_ext import Predictor
-from mevis_ext.language.parsing.query import Query
+from mevis_ext.language.query import Query
 
 
 def measure() -> Iterator[Figure]:

@@ -9,30 +9,17 @@ import torch
 
 from benchmarks.figures import Figure, real_data
 from mevis_ext import Predictor
-from mevis_ext.config import load_config
 from mevis_ext.structures import Tracks
 
 _FLOORS = {"cityflow": 70, "ovis": 62}
 
 
 def measure() -> Iterator[Figure]:
-    folder, shipped = (
-        real_data() / "trajectories",
-        load_config("zero_shot").MODEL.MOTION_MODEL.EVENTS,
-    )
-    selectors = {
-        events: Predictor(overrides=["MODEL.MOTION_MODEL.EVENTS", events]).model.selector
-        for events in ("learned", "geometric", "both")
-    }
+    folder, selector = real_data() / "trajectories", Predictor().model.selector
     for name, floor in _FLOORS.items():
-        questions = list(map(json.loads, (folder / f"{name}.jsonl").read_bytes().splitlines()))
-        shares = {
-            events: 100 * np.mean([_outcome(selector, each) for each in questions], axis=0)
-            for events, selector in selectors.items()
-        }
-        detail = ", ".join(f"{events} {first:.1f}%" for events, (first, _) in shares.items())
-        first, empty = shares[shipped]
-        yield Figure(f"{name}, target first", first, floor, unit="%", detail=detail)
+        questions = map(json.loads, (folder / f"{name}.jsonl").read_bytes().splitlines())
+        first, empty = 100 * np.mean([_outcome(selector, each) for each in questions], axis=0)
+        yield Figure(f"{name}, target first", first, floor, unit="%")
         yield Figure(f"{name}, answered with nothing", empty, 10, unit="%", at_most=True)
 
 

@@ -1,4 +1,4 @@
-# Trains the default pipeline's motion model on simulated trajectories and sentences.
+# Trains the default pipeline's motion model on simulated trajectories.
 _BASE_: base.yaml
 MODEL:
   META_ARCHITECTURE: MotionModel
@@ -7,7 +7,7 @@ DATASETS:
   TRAIN: [motion_train]
   TEST: [motion_val]
 SOLVER:
-  IMS_PER_BATCH: 80  # Sentences, and as many trajectories.
+  IMS_PER_BATCH: 80
   BASE_LR: 0.002
   LR_SCHEDULER_NAME: WarmupCosineLR
   STEPS: []

@@ -1,5 +1,5 @@
-# The recommended way to train: each video is tracked once, and a small network learns to correct
-# the default pipeline's choices.
+# The recommended way to train: each video is tracked once, the default's ranker goes on from its
+# shipped weights, and a small network learns to correct its choices.
 _BASE_: ../zero_shot.yaml
 OUTPUT_DIR: output/mevis_frozen_tracks
 MODEL:
@@ -7,6 +7,13 @@ MODEL:
     FROZEN: true
   SELECTOR:
     NAME: CorrectingSelector
+  RANKER:
+    MODE: fine_tune
+    STIFFNESS: 0.002
+    BATCH: 64
+    SEARCHED_SHARE: 0.0
+    SIMULATED_VIDEOS: 100
+    PASTED_VIDEOS: 0
   MOTION_SELECTOR:
     HIDDEN_DIM: 128
     NUM_LAYERS: 1

@@ -29,7 +29,12 @@ _PACKAGE = Path(__file__).resolve().parent.parent
 # Inside the package when installed, beside it in a checkout.
 SHIPPED_CONFIGS = (_PACKAGE if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent) / "configs"
 # Keys of earlier releases, which are passed over.
-_GONE = ("MODEL.DETECTOR_TRACKER.MAX_TRACKS",)
+_GONE = ("MODEL.DETECTOR_TRACKER.MAX_TRACKS", "MODEL.MOTION_MODEL.EVENTS")
+# And those that have another name now.
+_RENAMED = {
+    "MODEL.MOTION_MODEL.TEXT_ENCODER": "MODEL.READER.TEXT_ENCODER",
+    "MODEL.MOTION_MODEL.SENTENCES": "MODEL.MOTION_MODEL.TRAJECTORIES",
+}
 # Keys that Detectron2 gained after 0.6, which a dump may hold, with their defaults.
 _LATER_KEYS = {
     "DATALOADER.REPEAT_SQRT": True,
@@ -77,7 +82,7 @@ def apply_overrides(cfg: CfgNode, overrides: Sequence[Any]) -> None:
         )
     recorded(cfg).update(origins_of(cfg))
     for key, value in zip(overrides[::2], overrides[1::2], strict=True):
-        for part in reversed(key.split(".")):
+        for part in reversed(_RENAMED.get(key, key).split(".")):
             value = {part: value}
         _merge(cfg, value, "the command line")
         _record(cfg, value, Origin(None, Source.OVERRIDE, LAST_LAYER))
@@ -216,6 +221,10 @@ def _parse(text: str, source: str) -> dict[str, Any]:
         raise InputError(f"{source} is not valid YAML: {' '.join(str(error).split())}") from None
     if not isinstance(values, dict):
         raise InputError(f"{source} must hold config keys, such as 'MODEL:'.")
+    for old in _RENAMED.keys() & flatten(values).keys():
+        (*groups, name), (*parents, new) = old.split("."), _RENAMED[old].split(".")
+        value = reduce(dict.__getitem__, groups, values).pop(name)
+        reduce(lambda node, key: node.setdefault(key, {}), parents, values).setdefault(new, value)
     return values
 
 

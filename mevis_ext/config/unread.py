@@ -61,7 +61,8 @@ _ADVICE = {
 }
 
 # The stages and meta-architectures that read each group. `mevis describe` runs a tracker.
-_UNTRAINED = "EvidenceSelector CorrectingSelector VlmSelector"
+_LOOKING = "EvidenceSelector CorrectingSelector VlmSelector"
+_FITTED = f"RuleSelector {_LOOKING}"
 READERS = {
     f"{_TRACKER}.*": "QueryTracker Describer",
     "MODEL.DETECTOR_TRACKER.*": "DetectorTracker OpenWorldTracker Describer",
@@ -70,9 +71,11 @@ READERS = {
     "MODEL.MOTION_SELECTOR.*": "MotionSelector CorrectingSelector",
     "MODEL.MOTION_SELECTOR.CORRECTION_COST": "CorrectingSelector",
     "MODEL.MOTION_SELECTOR.*_WEIGHT": "MotionSelector",
-    "MODEL.RULE_SELECTOR.*": f"RuleSelector Sam3Tracker Describer {_UNTRAINED}",
-    "MODEL.IMAGE_TEXT.*": f"OpenWorldTracker Describer {_UNTRAINED}",
-    "MODEL.MOTION_MODEL.*": f"MotionModel {_UNTRAINED}",
+    "MODEL.RULE_SELECTOR.*": f"Sam3Tracker Describer {_FITTED}",
+    "MODEL.IMAGE_TEXT.*": f"OpenWorldTracker Describer {_LOOKING}",
+    "MODEL.MOTION_MODEL.*": f"MotionModel {_FITTED}",
+    "MODEL.RANKER.*": _FITTED,
+    "MODEL.READER.*": f"Tagger DetectorTracker OpenWorldTracker Sam3Tracker Describer {_FITTED}",
     "MODEL.VLM_SELECTOR.*": "VlmSelector",
     "MODEL.DESCRIBER.*": "Describer",
 }
@@ -137,7 +140,7 @@ _RULES = (
     _Rule(
         f"{_CLIPS} INPUT.SENTENCES_PER_CLIP MODEL.SELECTOR.* MODEL.TRACKER.FROZEN",
         "MODEL.META_ARCHITECTURE",
-        lambda name: name in ("Describer", "MotionModel"),
+        lambda name: name in ("Describer", "MotionModel", "Tagger"),
         is_refused=False,
     ),
 )

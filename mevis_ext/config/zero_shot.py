@@ -39,15 +39,39 @@ def add_zero_shot_config(cfg: CfgNode) -> None:
     # The SigLIP or SigLIP 2 model that looks at tracks, by hub id or folder.
     cfg.MODEL.IMAGE_TEXT = CfgNode({"MODEL": "google/siglip2-base-patch16-224"})
 
+    reader = cfg.MODEL.READER = CfgNode()
+    # The file that configs/reader.yaml writes. Empty: the one that comes with this package.
+    reader.WEIGHTS = ""
+    # The sentence encoder that those weights were trained on, by hub id or folder.
+    reader.TEXT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+    # How many sentences are generated to train on.
+    reader.SENTENCES = 90000
+    # A JSON file of real ones to train on too: by video, a list of each object's sentences.
+    reader.REAL_SENTENCES = ""
+
+    ranker = cfg.MODEL.RANKER = CfgNode()
+    # The file that configs/ranker.yaml writes. Empty: the one that comes with this package.
+    ranker.WEIGHTS = ""
+    # "frozen"; or with a frozen tracker, "fine_tune" those weights or fit it "from_scratch".
+    ranker.MODE = "frozen"
+    # In fitting: the cost of each weight's squared change, and the tables in each step.
+    ranker.STIFFNESS = 0.000015
+    ranker.BATCH = 256
+    # The weight of a sentence without a target. They are rarer in use than among the examples.
+    ranker.NONE_WEIGHT = 0.4
+    # The share of the training videos in which a target is hidden from the detector, and sought.
+    ranker.SEARCHED_SHARE = 0.15
+    # How many videos are simulated, and on how many of those the data set's objects are pasted.
+    ranker.SIMULATED_VIDEOS = 1500
+    ranker.PASTED_VIDEOS = 50
+    # The share of their sentences that say something else than the boxes show.
+    ranker.UNRELIABLE = 0.2
+
     motion = cfg.MODEL.MOTION_MODEL = CfgNode()
-    # What finds events in a trajectory: "learned", "geometric", or "both" for their mean.
-    motion.EVENTS = "both"
     # The file that configs/motion.yaml writes. Empty: the one that comes with this package.
     motion.WEIGHTS = ""
-    # The sentence encoder that those weights were trained on, by hub id or folder.
-    motion.TEXT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
-    # How many sentences are generated to train on, and as many trajectories.
-    motion.SENTENCES = 80000
+    # How many trajectories are simulated to train on.
+    motion.TRAJECTORIES = 80000
 
     sam3 = cfg.MODEL.SAM3_TRACKER = CfgNode()
     # A SAM 3 video model, by hub id or folder.

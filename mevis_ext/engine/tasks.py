@@ -1,16 +1,18 @@
-"""What differs between training a segmenter, a describer, the motion model or a plug-in's model."""
+"""What differs between training a segmenter, a describer and the smaller models."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
 from detectron2.config import CfgNode
+from detectron2.utils import comm
 from detectron2.utils.registry import Registry
 
 from mevis_ext.common.cache import digest
 from mevis_ext.common.errors import InputError
+from mevis_ext.common.options import check_choice
 from mevis_ext.data.datasets.catalog import load_records, load_videos
-from mevis_ext.data.loaders import mixed_batches
+from mevis_ext.data.loaders import batch_size_per_pass, mixed_batches
 from mevis_ext.engine import referring
 from mevis_ext.engine.clip_camera import build_clip_loader
 from mevis_ext.engine.parsed_sets import parse_ahead
@@ -20,6 +22,7 @@ from mevis_ext.simulation import task as simulation
 
 # The meta-architecture X is trained by the class XTask, or else by `ReferringSegmenterTask`.
 TASK_REGISTRY = Registry("TASK")
+_VALIDATION_SHARE = 0.03
 
 
 class Task:
@@ -129,24 +132,44 @@ class DescriberTask(Task):
         return batch.names
 
 
-@TASK_REGISTRY.register()
-class MotionModelTask(Task):
+class _GeneratedTask(Task):
+    """For a `StoredModel`. Its sets are NAME_train and NAME_val."""
+
     lower_is_better = True
+    name: ClassVar[str]
+    generate: Callable[[CfgNode, int, float], list[simulation.Example]]
+    score: Callable[[Any, Any], dict[str, Any]]
 
     def build_train_loader(self, cfg: CfgNode) -> Iterable[Any]:
-        return simulation.build_train_loader(cfg)
+        for name in cfg.DATASETS.TRAIN:
+            self.check_test_set(cfg, name)
+        return simulation.batches(self.generate(cfg, 1, 1), batch_size_per_pass(cfg))
 
     def check_test_set(self, cfg: CfgNode, name: str) -> None:
-        simulation.check_set(cfg, name)
+        check_choice("This model's data set", name, [f"{self.name}_train", f"{self.name}_val"])
 
     def evaluate(self, cfg: CfgNode, model: Any, name: str) -> dict[str, Any]:
-        return simulation.evaluate(cfg, model, name)
+        if not comm.is_main_process():
+            return {}
+        examples = self.generate(cfg, 1 + name.endswith("val"), _VALIDATION_SHARE)
+        batch = simulation.collate(examples)
+        scores = {"loss": sum(model(batch).values())} | self.score(model, batch)
+        return {self.name: {metric: float(each) for metric, each in scores.items()}}
 
     def best_metrics(self, name: str) -> Sequence[str]:
-        return ["motion/loss"]
+        return [f"{self.name}/loss"]
 
-    def sample_names(self, batch: Any) -> Sequence[str]:
-        return ["simulated scenes"]
+
+@TASK_REGISTRY.register()
+class MotionModelTask(_GeneratedTask):
+    name = "motion"
+    generate, score = staticmethod(simulation.trajectories), staticmethod(simulation.score_events)
+
+
+@TASK_REGISTRY.register()
+class TaggerTask(_GeneratedTask):
+    name = "reader"
+    generate, score = staticmethod(simulation.sentences), staticmethod(simulation.score_tags)
 
 
 def task_for(cfg: CfgNode) -> Task:

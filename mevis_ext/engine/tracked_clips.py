@@ -1,10 +1,10 @@
 """Training data for a selector alone: whole-video tracks from the cache, matched to the truth."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import partial, reduce
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +23,6 @@ from mevis_ext.data.frames import clip_of, frame_size, read_frame
 from mevis_ext.data.loaders import (
     Record,
     SkippedFrames,
-    TrainLoader,
     VideoLoader,
     build_mapper,
     mixed_batches,
@@ -31,12 +30,14 @@ from mevis_ext.data.loaders import (
 )
 from mevis_ext.data.scene import choose_sentences
 from mevis_ext.data.transforms.clip_reader import ClipReader
+from mevis_ext.engine.ranker import Examples
 from mevis_ext.engine.track_augmentation import cropped, mirrored, roughened
 from mevis_ext.language.mirror import mirror_sentence
 from mevis_ext.modeling import ReferringSegmenter
 from mevis_ext.modeling.fingerprint import fingerprint
 from mevis_ext.modeling.meta_arch import joined
 from mevis_ext.modeling.selectors.correcting import CorrectingSelector, prior_of
+from mevis_ext.modeling.selectors.ranking.table import Tables
 from mevis_ext.modeling.stages import Draft, Supervision
 from mevis_ext.structures import Clip, Tracks
 from mevis_ext.structures.boxes import iou
@@ -51,23 +52,30 @@ class _Tracked:
     Attributes:
         owners: For each track, the id of the object that it follows, if any.
         sentences: The video's, with the mapper's tokens. They are the columns of a field `priors`.
+        tables: Its examples for a ranker that learns.
     """
 
     path: Path
     owners: list[int | None]
     clip: Clip
     sentences: list[str]
+    tables: list[Tables]
 
 
-def build_tracked_loader(cfg: CfgNode, model: ReferringSegmenter) -> TrainLoader:
+def build_tracked_loader(cfg: CfgNode, model: ReferringSegmenter) -> Iterable[Any]:
     """Tracks each training video once, which is slow only the first time."""
     skipped = SkippedFrames(cfg.DATALOADER.MAX_SKIPPED_CLIPS)
-    evidence = _evidence_fingerprint(cfg, model)
+    evidence, tables = _evidence_fingerprint(cfg, model), list[Tables]()
+    examples = Examples.for_learning(cfg, model)
 
     def load(name: str) -> MapDataset:
         records, mapper = training_records(name), build_mapper(cfg, is_train=False)
         videos = {_key(video): video for video in map(video_of, records)}
-        tracked = _in_turns(videos, lambda x: _track_sound(model, evidence, mapper, x, skipped))
+        track = partial(_track, model, evidence, examples, mapper)
+        tracked = _in_turns(videos, partial(_track_sound, track, skipped))
+        for key, each in tracked.items():
+            tables.extend(each.tables if each else ())
+            tracked[key] = each and replace(each, tables=[])
         # The masks are not kept: they are most of a data set's memory, and have served.
         bare = {key: replace(video, objects=()) for key, video in videos.items()}
         samples = [
@@ -86,7 +94,13 @@ def build_tracked_loader(cfg: CfgNode, model: ReferringSegmenter) -> TrainLoader
         options = cfg.INPUT.SENTENCES_PER_CLIP, cfg.INPUT.AUGMENT_TRACKS
         return MapDataset(samples, _TrackMapper(*options))
 
-    return mixed_batches(cfg, load)
+    loader = mixed_batches(cfg, load)
+    return _with_tables(loader, examples.batches(tables)) if examples else loader
+
+
+def _with_tables(loader: Iterable[Any], batches: Iterator[Tables]) -> Iterator[list[Record]]:
+    for (first, *others), tables in zip(loader, batches, strict=True):
+        yield [first | {"tables": tables}, *others]
 
 
 def _evidence_fingerprint(cfg: CfgNode, model: ReferringSegmenter) -> str:
@@ -116,18 +130,14 @@ def _in_turns(videos: dict[Any, Video], work: Callable[[Video], Any]) -> dict[An
 
 
 def _track_sound(
-    model: ReferringSegmenter,
-    evidence: str,
-    mapper: Callable[[Record], Record],
-    video: Video,
-    skipped: SkippedFrames,
+    track: Callable[[Video, Sequence[int]], _Tracked], skipped: SkippedFrames, video: Video
 ) -> _Tracked | None:
     """Tracks the video without the frames that the mapper would refuse, if any are left."""
     # Finding all bad frames takes a pass of its own, so try first.
     with suppress(OSError):  # A FrameError, or a missing file as the cache hashes the frames.
-        return _track(model, evidence, mapper, video, range(len(video.file_names)))
+        return track(video, range(len(video.file_names)))
     frames = _sound_frames(video, skipped)
-    return _track(model, evidence, mapper, video, frames) if frames else None
+    return track(video, frames) if frames else None
 
 
 def _sound_frames(video: Video, skipped: SkippedFrames) -> list[int]:
@@ -157,6 +167,7 @@ def _sound_frames(video: Video, skipped: SkippedFrames) -> list[int]:
 def _track(
     model: ReferringSegmenter,
     evidence: str,
+    examples: Examples | None,
     mapper: Callable[[Record], Record],
     video: Video,
     frames: Sequence[int],
@@ -170,6 +181,15 @@ def _track(
     tracks, path = model.track(clip, sentences), model.cache.path(model.tracker, clip, sentences)
     if not path.exists():
         raise TrainingError(f"cannot write tracks to {path.parent}; set MODEL.TRACKER.CACHE_DIR.")
+    is_annotated = np.isin(frames, video.annotated_frames or frames)
+
+    def owners_of(tracks: Tracks) -> list[int | None]:
+        rows = match_tracks(tracks.to("cpu"), truth, is_annotated)
+        return [None if row is None else video.objects[row].id for row in rows]
+
+    tables = (
+        examples.of(video, clip, tracks, owners_of, digest(path.stem, truth)) if examples else []
+    )
     if evidence:
         path = path.with_stem(digest(evidence, path.stem, sentences))
         try:
@@ -178,10 +198,7 @@ def _track(
         except InputError:
             tracks = _with_priors(model.draft(clip, tracks, sentences))
             tracks.save(path)
-    is_annotated = np.isin(frames, video.annotated_frames or frames)
-    rows = match_tracks(tracks.to("cpu"), truth, is_annotated)
-    owners = [None if row is None else video.objects[row].id for row in rows]
-    return _Tracked(path, owners, clip, sentences)
+    return _Tracked(path, owners_of(tracks), clip, sentences, tables)
 
 
 def _with_priors(drafts: Sequence[Draft]) -> Tracks:

@@ -39,6 +39,7 @@ from mevis_ext.engine.tracked_clips import build_tracked_loader
 from mevis_ext.modeling import ReferringSegmenter
 from mevis_ext.modeling.build import build_model, resolve_device
 from mevis_ext.modeling.checkpoint import Checkpoint, CheckpointFolder
+from mevis_ext.modeling.stored import StoredModel
 
 logger = logging.getLogger(__name__)
 
@@ -252,6 +253,9 @@ class Trainer(DefaultTrainer):
             )
             path = self.checkpoints.save(checkpoint, name, self.cfg.SOLVER.MAX_CHECKPOINTS)
             logger.debug("saved %s", path)
+            for each in self.bare_model.modules():
+                if isinstance(each, StoredModel):  # In the form that its WEIGHTS key takes.
+                    each.save(self.checkpoints.folder / each.shipped.name)
 
     def _evaluate(self, videos: int) -> dict[str, Any]:
         if not videos:

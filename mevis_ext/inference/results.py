@@ -78,7 +78,7 @@ def _answer(index: int, sentence: str, prediction: VideoPrediction) -> Answer:
         ChosenObject(
             int(tracks.ids[row]),
             float(selection.scores[row]),
-            tracks.labels[row] if tracks.labels else None,
+            selection.labels.get(row, tracks.labels[row] if tracks.labels else None),
         )
         for row in selection.chosen
     )

@@ -91,6 +91,11 @@ class ReferringSegmenter(nn.Module):
     def device(self) -> torch.device:
         return self._anchor.device
 
+    @property
+    def first_selector(self) -> Any:
+        """The one that makes the drafts."""
+        return self.selector.first if isinstance(self.selector, Reviewer) else self.selector
+
     def train(self, mode: bool = True) -> "ReferringSegmenter":
         super().train(mode)
         self.tracker.train(mode and not self.freeze_tracker)
@@ -102,7 +107,7 @@ class ReferringSegmenter(nn.Module):
         """
         Args:
             batched_inputs: The mapper's outputs. With a frozen tracker, training reads only
-                the key `supervision`.
+                the key `supervision`, and for a ranker that learns the first one's `tables`.
 
         Returns:
             The losses in training, else one prediction for each input.
@@ -110,7 +115,10 @@ class ReferringSegmenter(nn.Module):
         if not self.training:
             return [self._predict(record) for record in batched_inputs]
         if self.freeze_tracker:
-            return self.selector.losses([record["supervision"] for record in batched_inputs])
+            losses = self.selector.losses([record["supervision"] for record in batched_inputs])
+            if tables := batched_inputs[0].get("tables"):
+                losses |= self.first_selector.ranker_losses(tables)
+            return losses
         scenes = [record["scene"] for record in batched_inputs]
         images = [torch.stack(record["image"]) for record in batched_inputs]
         losses, all_tracks = self.tracker.losses(images, scenes)
@@ -178,8 +186,7 @@ class ReferringSegmenter(nn.Module):
         stages: StageProgress = no_progress,
     ) -> list[Draft]:
         """The answers before any review, with whatever had to be searched for."""
-        first = self.selector.first if isinstance(self.selector, Reviewer) else self.selector
-        drafts = []
+        first, drafts = self.first_selector, []
         for sentence, selection in zip(
             sentences, ask(first, tracks, sentences, clip, stages), strict=True
         ):
@@ -226,7 +233,8 @@ def _on(tracks: Tracks, own: Tracks, selection: Selection) -> Selection:
     scores = torch.zeros(len(tracks))
     scores[places[places >= 0]] = selection.scores.float().cpu()[places >= 0]
     chosen = sorted(places[list(selection.chosen)].tolist())
-    return replace(selection, scores=scores, chosen=tuple(chosen), log_odds=None)
+    labels = {int(places[row]): own.labels[row] for row in selection.chosen if own.labels}
+    return replace(selection, scores=scores, chosen=tuple(chosen), log_odds=None, labels=labels)
 
 
 def _with_best_track(selection: Selection) -> Selection:

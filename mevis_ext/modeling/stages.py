@@ -24,12 +24,12 @@ class Wanted:
     """What a selector asks a tracker to search for.
 
     Attributes:
-        nouns: The noun in the singular, and as it was typed.
+        noun: In the singular. It becomes the label of what is found.
         phrase: The noun, with the words that say how it looks.
         is_one: The first good one will do.
     """
 
-    nouns: tuple[str, ...]
+    noun: str
     phrase: str
     is_one: bool = True
 
@@ -46,6 +46,7 @@ class Selection:
         wanted: What no track fits well. If the tracker finds more, the selector is asked again.
         log_odds: [N], the evidence behind the scores, for a selector that adds to it.
         usage: What the answer cost, by name, such as "calls". A run reports the sums.
+        labels: By row, what this sentence calls a track that a search found for it.
     """
 
     scores: Tensor
@@ -55,6 +56,7 @@ class Selection:
     wanted: tuple[Wanted, ...] = ()
     log_odds: Tensor | None = None
     usage: Mapping[str, int] = field(default_factory=dict)
+    labels: Mapping[int, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

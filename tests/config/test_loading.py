@@ -86,3 +86,11 @@ def test_a_tilde_means_the_home_folder(tmp_path, monkeypatch):
         f"{tmp_path}/net",
     ) == (cfg.OUTPUT_DIR, cfg.MODEL.QUERY_TRACKER.BACKBONE)
     assert cfg.MODEL.WEIGHTS == ""
+
+
+def test_a_renamed_key_is_read_under_its_new_name_and_a_gone_one_is_passed_over(tmp_path):
+    (path := tmp_path / "old.yaml").write_text(
+        "MODEL:\n  MOTION_MODEL:\n    TEXT_ENCODER: own\n    EVENTS: both\n"
+    )
+    cfg = load_config(path, ["MODEL.MOTION_MODEL.SENTENCES", "7"])
+    assert (cfg.MODEL.READER.TEXT_ENCODER, cfg.MODEL.MOTION_MODEL.TRAJECTORIES) == ("own", 7)

@@ -18,7 +18,7 @@ from mevis_ext.engine.track_augmentation import cropped, mirrored, roughened
 from mevis_ext.engine.tracked_clips import build_tracked_loader, match_tracks
 from mevis_ext.modeling.build import build_model
 from mevis_ext.modeling.motion.compensation import steady_path
-from mevis_ext.modeling.motion.network import SHIPPED_WEIGHTS
+from mevis_ext.modeling.motion.network import MotionModel
 from mevis_ext.modeling.stages import Draft
 from mevis_ext.structures import Tracks
 from tests.support.benchmark_trees import edit_json
@@ -131,7 +131,7 @@ def test_priors_follow_the_evidences_weights_and_code_and_stay_fresh_while_used(
     changes = {"MODEL.SELECTOR.NAME": "CorrectingSelector", "MODEL.MOTION_MODEL.WEIGHTS": weights}
     changes |= {"MODEL.TRACKER.FROZEN": True, "MODEL.TRACKER.CACHE_DIR": cache}
     cfg = load_config("quickstart", tiny_overrides(tiny_scenes, tmp_path, changes))
-    save_file(state := load_file(SHIPPED_WEIGHTS), weights)
+    save_file(state := load_file(MotionModel.shipped), weights)
     model = build_model(cfg).eval()
     model.draft = lambda clip, tracks, sentences: [  # Without the frames, which take minutes.
         Draft(tracks, each, *model.selector.first.select(tracks, [each])) for each in sentences
@@ -142,7 +142,7 @@ def test_priors_follow_the_evidences_weights_and_code_and_stay_fresh_while_used(
     loader = build_tracked_loader(cfg, model)
     priors = set(cache.glob("*.safetensors")) - before
     assert len(priors) == 3
-    with edited("selectors/evidence/weighing.py"):
+    with edited("selectors/ranking/features.py"):
         build_tracked_loader(cfg, model)
     assert len(set(cache.glob("*.safetensors")) - before - priors) == 3
     for path in priors:

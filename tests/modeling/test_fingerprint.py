@@ -9,7 +9,7 @@ from mevis_ext.config import load_config
 from mevis_ext.modeling.build import build_model
 from mevis_ext.modeling.encoders import runtime
 from mevis_ext.modeling.fingerprint import fingerprint
-from mevis_ext.modeling.motion.network import SHIPPED_WEIGHTS
+from mevis_ext.modeling.motion.network import MotionModel
 from mevis_ext.modeling.renderers import Sam2Renderer
 from mevis_ext.modeling.track_cache import TrackCache
 from mevis_ext.modeling.trackers.sam3 import Sam3Tracker
@@ -53,8 +53,8 @@ def changed(before, after):
 def test_an_edit_renames_what_that_code_makes_and_nothing_else(keys):
     before = keys()
     for file, kinds in {
-        "selectors/evidence/weighing.py": "answers",
-        "language/parsing/clauses.py": "answers",
+        "selectors/ranking/features.py": "answers",
+        "selectors/ranking/choice.py": "answers",
         "selectors/vlm/dialogue.py": "",
         "common/errors.py": "",
         "association/stitching.py": "tracks answers",
@@ -105,7 +105,7 @@ def test_sam3s_tracks_outlast_an_edit_of_the_selectors_keys():
 def test_a_file_that_the_config_names_counts_by_its_content(keys, tmp_path):
     def with_weights(folder, factor):
         (path := tmp_path / folder / "motion.safetensors").parent.mkdir(exist_ok=True)
-        save_file({name: factor * x for name, x in load_file(SHIPPED_WEIGHTS).items()}, path)
+        save_file({name: factor * x for name, x in load_file(MotionModel.shipped).items()}, path)
         return keys("MODEL.MOTION_MODEL.WEIGHTS", str(path))
 
     before = with_weights("a", 1)
@@ -120,7 +120,7 @@ def test_a_plugins_tracks_follow_its_code_and_its_frames_but_no_selector():
     before = path()
     with edited("support/color_stages.py"):
         assert path() != before
-    with edited("selectors/evidence/weighing.py"):
+    with edited("selectors/ranking/features.py"):
         read_package()
         assert path() == before
     darker = replace(CLIP, images=[CLIP.images[0] // 2])

@@ -39,7 +39,7 @@ def adopt_settings(cfg: CfgNode, checkpoint: Checkpoint, source: str | Path) -> 
     keys = [key for key in flatten(cfg) if key in stored and key.startswith(("MODEL.", "INPUT."))]
     keys = [key for key in keys if not fits(key, _LOCAL)]
     kinds = checkpoint.config.MODEL.META_ARCHITECTURE, cfg.MODEL.META_ARCHITECTURE
-    if len(set(kinds) & {"ReferringSegmenter", "Describer", "MotionModel"}) > 1:
+    if len(set(kinds) & {"ReferringSegmenter", "Describer", "MotionModel", "Tagger"}) > 1:
         raise InputError(f"{source} holds a {kinds[0]}, but the config is a {kinds[1]}'s.")
     _adopt(cfg, checkpoint, keys, source)
     values, idle = flatten(cfg), idle_keys(cfg) | idle_keys(checkpoint.config)

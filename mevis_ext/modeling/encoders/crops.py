@@ -26,6 +26,8 @@ def clearest_frames(tracks: Tracks, count: int) -> dict[int, list[int]]:
     for row in range(len(tracks)):
         frames = tracks.frames_of(row).cpu().numpy()
         boxes, presence = (_at(tracks, name, row, frames) for name in ("boxes", "presence"))
+        if tracks.has("observed"):  # Between those, a box is only interpolated.
+            presence = presence * (1 + _at(tracks, "observed", row, frames))
         clarity, parts = presence * sizes(boxes), np.array_split(np.arange(len(frames)), count)
         clearest[row] = [int(frames[part[clarity[part].argmax()]]) for part in parts if len(part)]
     return clearest
@@ -77,15 +79,6 @@ def cut_out(pixels: np.ndarray, mask: np.ndarray, grey: int = 128) -> np.ndarray
             ].mean(0)
         own[inside] = pixels[box][inside]
     return square
-
-
-def close_up(pixels: np.ndarray, box: np.ndarray, margin: float, grey: int = 128) -> np.ndarray:
-    """A square around a box, with its surroundings."""
-    size = np.array(pixels.shape[1::-1])
-    side = max(round((1 + 2 * margin) * ((box[2:] - box[:2]) * size).max()), 32)
-    left, top = np.round((box[:2] + box[2:]) / 2 * size - side / 2)
-    shift = np.array([[1, 0, -left], [0, 1, -top]])
-    return cv2.warpAffine(pixels, shift, (side, side), borderValue=(grey,) * 3)
 
 
 def marked_frames(clip: Clip, tracks: Tracks, frames: Sequence[int]) -> Iterator[np.ndarray]:

@@ -1,19 +1,20 @@
-"""Whether a cut-out shows what a noun names, judged against rival names."""
+"""Whether a picture shows what a noun names, judged against rival names."""
 
 from collections.abc import Sequence
 from functools import cached_property
 
+import torch
 from torch import Tensor
-from torch.nn.functional import normalize
 
 from mevis_ext.language import vocabulary
 from mevis_ext.modeling.encoders.image_text import ImageText
 
+SCALE = 0.72  # Of the sides at which SigLIP sees a crop, for half the cost.
 _RIVALS = 20
 
 
 class Namer:
-    """SigLIP's own logits vary too much from picture to picture for a threshold."""
+    """SigLIP's own logits vary too much from picture to picture to be compared."""
 
     def __init__(self, model: ImageText) -> None:
         self.model, self.names = model, vocabulary.names()
@@ -24,33 +25,25 @@ class Namer:
 
     def logits(self, images: Tensor, phrases: Sequence[str]) -> Tensor:
         """Embeddings [N, D] to [N, len(phrases)]."""
-        return self.model.logits(images, self._embed(phrases))
+        rows = [
+            self._table[self.names.index(each)]
+            if each in self.names
+            else self.model.embed_texts([_caption(each)])[0]
+            for each in phrases
+        ]
+        return self.model.logits(images, torch.stack(rows))
 
-    def best_name(self, embeddings: Tensor) -> tuple[str, float]:
-        """The name that fits some embeddings [V, D] best, and its mean logit."""
-        logit, row = self.model.logits(embeddings, self._table).mean(0).max(0)
-        return self.names[row], float(logit)
+    def rivals(self, images: Tensor, count: int = _RIVALS) -> Tensor:
+        """[N], the mean logit of the best names. The very best is often a synonym."""
+        return self.model.logits(images, self._table).topk(count).values.mean(1)
+
+    def margins(self, images: Tensor, *phrases: str) -> Tensor:
+        """[N], by how much each fits these phrases, on average, better than the rival names."""
+        return self.logits(images, phrases).mean(1) - self.rivals(images)
 
     def translate(self, text: str) -> str:
         """The name that is nearest to a text in any language."""
-        return self.best_name(self._embed([text]))[0]
-
-    def margins(self, images: Tensor, nouns: Sequence[str], phrase: str) -> Tensor:
-        """[N], by how much each fits a noun and its phrase better than rival names do.
-
-        The best rivals are often other words for the same thing, so a lower one counts for more.
-
-        Args:
-            nouns: Its singular and its plural, of which "jeans" has only one.
-        """
-        rivals = self.model.logits(images, self._table).topk(_RIVALS).values
-        own = self.logits(images, [phrase, *nouns])
-        return (own[:, 0] + own[:, 1:].amax(1)) / 2 - 0.2 * rivals[:, 0] - 0.8 * rivals[:, -1]
-
-    def _embed(self, phrases: Sequence[str]) -> Tensor:
-        """In two wordings, since either may happen to mean something else."""
-        texts = [text for each in phrases for text in (f"{each}.", _caption(each))]
-        return normalize(self.model.embed_texts(texts).unflatten(0, (-1, 2)).sum(1))
+        return self.names[(self._table @ self.model.embed_texts([_caption(text)])[0]).argmax()]
 
 
 def _caption(phrase: str) -> str:

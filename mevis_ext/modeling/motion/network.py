@@ -1,11 +1,6 @@
-"""A small model of trajectory and sentence, learnt from simulated scenes.
-
-One half tags each word with the action that it speaks of, and the other finds those actions in a
-trajectory. So a choice can be explained, and what a track does serves every sentence.
-"""
+"""A small model that finds events in a trajectory, learnt from simulated scenes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -13,95 +8,49 @@ import numpy as np
 import torch
 from detectron2.config import CfgNode, configurable
 from detectron2.modeling import META_ARCH_REGISTRY
-from safetensors import SafetensorError
-from safetensors.torch import load_file, save
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from mevis_ext.common.errors import InputError
-from mevis_ext.common.files import atomic_path
-from mevis_ext.language.actions import EVENTS, MAX_STEPS, PHASES, ROLES, Action, Tag
-from mevis_ext.modeling.encoders.meaning import WordStates
-from mevis_ext.modeling.motion.events import Steps, smooth
+from mevis_ext.language.query import EVENTS, Trait
+from mevis_ext.modeling.motion.steps import Steps, smooth
+from mevis_ext.modeling.stored import StoredModel
 from mevis_ext.structures.boxes import EDGE
 
-SHIPPED_WEIGHTS = Path(__file__).with_name("motion.safetensors")
-MAX_WORDS = 48
 _FEATURES = 28
-_TAG_WIDTHS = (len(ROLES), 2, MAX_STEPS + 1, 2, len(PHASES))
-_PAIRS = {Action.LEFT: Action.RIGHT, Action.TURNS_LEFT: Action.TURNS_RIGHT}
+_PAIRS = {Trait.LEFT: Trait.RIGHT, Trait.TURNS_LEFT: Trait.TURNS_RIGHT}
 _PAIRS |= {right: left for left, right in _PAIRS.items()}
 _MIRRORED = [EVENTS.index(_PAIRS.get(each, each)) for each in EVENTS]
 
 
-@dataclass(frozen=True, eq=False)
-class Examples:
-    """B trajectories and C sentences.
-
-    Attributes:
-        features: [B, S, F], as `step_features` gives them.
-        events: [B, S, len(EVENTS)], as `events_of` gives them for the true paths.
-        words: [C, W, D], as `WordStates` gives them.
-        tags: int64 [C, W, 5], as `tag_classes` gives them. -1 for padding.
-    """
-
-    features: Tensor
-    events: Tensor
-    words: Tensor
-    tags: Tensor
-
-
 @META_ARCH_REGISTRY.register()
-class MotionModel(nn.Module):
+class MotionModel(StoredModel):
+    shipped = Path(__file__).with_name("motion.safetensors")
+
     @configurable
-    def __init__(self, *, words: WordStates, trajectory_dim: int = 64, word_dim: int = 128) -> None:
+    def __init__(self, *, width: int = 64) -> None:
         super().__init__()
-        self.words = words
-        self.embed_steps = nn.Linear(_FEATURES, trajectory_dim)
-        self.step_layers = nn.Sequential(*(_Dilated(trajectory_dim, 2**i) for i in range(5)))
-        self.to_events = _head(trajectory_dim, 2 * len(EVENTS))
-        self.embed_words = nn.Sequential(nn.Dropout(0.2), nn.Linear(words.width, word_dim))
-        self.position = nn.Parameter(0.1 * torch.randn(MAX_WORDS, word_dim))
-        self.neighbours = _Dilated(word_dim, 1)
-        self.word_layers = nn.ModuleList(
-            nn.TransformerEncoderLayer(
-                word_dim, 4, 2 * word_dim, 0, batch_first=True, norm_first=True
-            )
-            for _ in range(2)
-        )
-        self.to_tags = _head(word_dim, sum(_TAG_WIDTHS))
+        self.embed_steps = nn.Linear(_FEATURES, width)
+        self.step_layers = nn.Sequential(*(_Dilated(width, 2**i) for i in range(5)))
+        self.to_events = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 2 * len(EVENTS)))
 
     @classmethod
     def from_config(cls, cfg: CfgNode) -> dict[str, Any]:
-        return {"words": WordStates(cfg.MODEL.MOTION_MODEL.TEXT_ENCODER, cfg.MODEL.RUNTIME)}
+        return {}
 
-    def forward(self, batch: Examples) -> dict[str, Tensor]:
-        """Returns: the losses."""
-        events, tags = batch.events.to(self.position), batch.tags.to(self.position.device)
-        steps, whole = self.event_logits(batch.features)
-        heads = zip(self.tag_logits(batch.words, tags[..., 0] < 0), tags.unbind(2), strict=True)
+    def forward(self, batch: Sequence[Tensor]) -> dict[str, Tensor]:
+        """Args: batch: Step features [B, S, F], and the true events [B, S, len(EVENTS)]."""
+        steps, whole = self.event_logits(batch[0])
+        events = batch[1].to(steps)
         return {
-            "loss_steps": 3 * F.binary_cross_entropy_with_logits(steps, events),
-            "loss_events": 3 * F.binary_cross_entropy_with_logits(whole, events.amax(1)),
-            "loss_tags": torch.stack(
-                [F.cross_entropy(x.flatten(0, 1), y.flatten(), ignore_index=-1) for x, y in heads]
-            ).sum(),
+            "loss_steps": F.binary_cross_entropy_with_logits(steps, events),
+            "loss_events": F.binary_cross_entropy_with_logits(whole, events.amax(1)),
         }
 
     def event_logits(self, features: Tensor) -> tuple[Tensor, Tensor]:
         """Returns: that each event is under way [B, S, E], and that it ever happens [B, E]."""
-        states = self.step_layers(self.embed_steps(features.to(self.position)))
+        states = self.step_layers(self.embed_steps(features.to(self.embed_steps.weight)))
         steps, whole = self.to_events(states).chunk(2, dim=2)
         return steps, whole.amax(1)
-
-    def tag_logits(self, words: Tensor, is_padding: Tensor) -> tuple[Tensor, ...]:
-        """Returns: for each field of a `Tag`, [C, W, classes]."""
-        states = self.embed_words(words.to(self.position)) + self.position[: words.shape[1]]
-        # One empty place follows every sentence, as in a padded batch.
-        states = self.neighbours(F.pad(states * ~is_padding[..., None], (0, 0, 0, 1)))[:, :-1]
-        for layer in self.word_layers:
-            states = layer(states, src_key_padding_mask=is_padding)
-        return self.to_tags(states).split(_TAG_WIDTHS, dim=2)
 
     @torch.no_grad()
     def events(self, steps: Steps) -> tuple[np.ndarray, np.ndarray]:
@@ -113,35 +62,9 @@ class MotionModel(nn.Module):
         )
         return now, ever
 
-    @torch.no_grad()
-    def tag(self, words: Sequence[str]) -> list[Tag]:
-        states = self.words.embed([words[:MAX_WORDS]])
-        roles, negations, steps, owners, phases = (
-            each[0].softmax(1).max(1)
-            for each in self.tag_logits(states, torch.zeros(states.shape[:2], dtype=torch.bool))
-        )
-        # Denial and order are read in one way or the other, but a claim is dropped only if sure.
-        others = owners.indices.bool() & (owners.values > 0.8)
-        columns = roles.indices, negations.indices.bool(), steps.indices, others, roles.values
-        rows = zip(*(each.tolist() for each in (*columns, phases.indices)), strict=True)
-        tags = [Tag(ROLES[r], no, step, other, p, PHASES[at]) for r, no, step, other, p, at in rows]
-        return tags + [Tag()] * len(words[MAX_WORDS:])
-
-    def save(self, path: Path) -> None:
-        with atomic_path(path) as partial:
-            partial.write_bytes(save({n: x.cpu().half() for n, x in self.state_dict().items()}))
-
-    def load(self, path: str | Path) -> "MotionModel":
-        try:
-            self.load_state_dict(load_file(path))
-        except (OSError, RuntimeError, SafetensorError) as error:
-            raise InputError(f"cannot read a motion model from {path}: {error}") from error
-        return self.eval().requires_grad_(False)
-
-
-def tag_classes(tag: Tag) -> list[int]:
-    role, phase = ROLES.index(tag.role), PHASES.index(tag.phase)
-    return [role, tag.is_negated, tag.step, tag.is_of_another, phase]
+    def _migrated(self, weights: dict[str, Tensor]) -> dict[str, Tensor]:
+        """Format 1 also holds a tagger of words."""
+        return {name: each for name, each in weights.items() if name in self.state_dict()}
 
 
 def step_features(steps: Steps) -> np.ndarray:
@@ -185,7 +108,3 @@ class _Dilated(nn.Module):
         padded = torch.cat([ends[0], own, ends[1]], dim=1)
         around = [padded[:, : -2 * reach], own, padded[:, 2 * reach :]]
         return states + self.mix(torch.cat(around, dim=2))
-
-
-def _head(width: int, outputs: int) -> nn.Module:
-    return nn.Sequential(nn.LayerNorm(width), nn.Linear(width, outputs))

@@ -1,12 +1,10 @@
 """Where one track is and how it moves, in the terms that sentences use."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from mevis_ext.language.parsing.query import Phase
 from mevis_ext.modeling.motion.compensation import accumulate, warp, zoom
 from mevis_ext.structures import Tracks
 from mevis_ext.structures.boxes import EDGE, centres
@@ -14,12 +12,6 @@ from mevis_ext.structures.boxes import EDGE, centres
 # Motion is counted in the object's own size, so that near and far objects compare. The limits,
 # in frame heights, keep a speck's jitter small and a close-up's steps large.
 SIZE_LIMITS = (0.06, 0.35)
-_PARTS: dict[Phase, list[tuple[float, float]]] = {
-    Phase.THROUGHOUT: [(0, 1)],
-    Phase.EARLY: [(0, 1 / 3), (0, 1 / 2), (0, 2 / 3)],
-    Phase.LATE: [(1 / 3, 1), (1 / 2, 1), (2 / 3, 1), (0.8, 1)],
-    Phase.SOMETIME: [(0, 1), (0, 1 / 3), (1 / 3, 2 / 3), (2 / 3, 1)],
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,22 +36,6 @@ class Trajectory:
     growth: np.ndarray
     soundness: float = 0.0
 
-    def parts(self, phase: Phase) -> Iterator["Trajectory"]:
-        """The stretches of which one must hold for something to be said of that phase."""
-        last = len(self.frames) - 1
-        for start, end in _PARTS[phase]:
-            part = slice(int(start * last), int(np.ceil(end * last)) + 1)
-            yield Trajectory(
-                self.frames[part],
-                self.times[part],
-                self.presence[part],
-                self.boxes[part],
-                self.aspect,
-                self.path[part],
-                self.growth[part],
-                self.soundness,
-            )
-
     def mirrored(self) -> "Trajectory":
         boxes = self.boxes[:, [2, 1, 0, 3]] * [-1, 1, -1, 1] + [1, 0, 1, 0]
         return replace(self, boxes=boxes, path=self.path * [-1, 1])
@@ -78,17 +54,6 @@ class Trajectory:
         """The root of its usual area, in frame heights."""
         return float(np.median(_sizes(self.boxes, self.aspect)))
 
-    @cached_property
-    def shift(self) -> np.ndarray:
-        """[2], from where it starts to where it ends."""
-        return _change(self.path)
-
-    @cached_property
-    def zoom(self) -> float:
-        """The log of its growth. A turn alters the width alone, so height settles a conflict."""
-        width, height = _change(self.growth)
-        return float((width + height) / 2 if width * height >= 0 else height / 2)
-
     def speed(self, lag: float = 1.0) -> float:
         """In sizes a second, over steps of `lag` seconds, within which jitter does not add up."""
         lag = min(lag, self.duration)
@@ -101,24 +66,6 @@ class Trajectory:
             for v in values.T
         ]
         return float(np.linalg.norm(steps, axis=0).mean() / lag)
-
-    @cached_property
-    def bend(self) -> float:
-        """How far its heading turns from its first half to its second, in radians.
-
-        Positive to its own left, for one on the ground that is seen from above the ground.
-        """
-        middle = self.path[len(self.path) // 2]
-        before, after = middle - self.path[0], self.path[-1] - middle
-        angle = np.arctan2(before[1] * after[0] - before[0] * after[1], before @ after)
-        # A heading means little until it has gone some way.
-        return float(angle * min(1, np.linalg.norm(before) / 0.3, np.linalg.norm(after) / 0.3))
-
-    @cached_property
-    def bounce(self) -> float:
-        """How far it goes up and down besides its overall climb, in sizes."""
-        heights = self.path[:, 1]
-        return float(np.ptp(heights - np.linspace(heights[0], heights[-1], len(heights))))
 
 
 def trajectories_of(tracks: Tracks) -> list[Trajectory | None]:
@@ -185,9 +132,3 @@ def _own_steps(
 
 def _sizes(boxes: np.ndarray, aspect: float) -> np.ndarray:
     return np.sqrt((boxes[:, 2:] - boxes[:, :2]).clip(min=1e-4).prod(1) * aspect)
-
-
-def _change(values: np.ndarray) -> np.ndarray:
-    """The end less the start, each steadied over a few frames."""
-    few = max(1, len(values) // 8)
-    return np.median(values[-few:], axis=0) - np.median(values[:few], axis=0)

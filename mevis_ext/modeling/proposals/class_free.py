@@ -13,19 +13,19 @@ from mevis_ext.modeling.proposals import prompts
 from mevis_ext.structures import Clip
 from mevis_ext.structures.boxes import box_of, iou
 
-_GRID_POINTS = 110
-_SPOTS = 40
+_GRID_POINTS = 48
+_SPOTS = 24
 # A known object is enlarged, so that its parts and what it holds are more than a few cells.
 _CLOSE_UP_MARGIN = 0.25
-_POINTS_ON = 32
-_POINTS_AROUND = 24
-_CLOSE_UP_SPOTS = 16
+_POINTS_ON = 24
+_POINTS_AROUND = 9
+_CLOSE_UP_SPOTS = 14
 _POINTS_PER_BATCH = 8
 _MIN_QUALITY = 0.6
 _MIN_STABILITY = 0.7
 _MIN_PIXELS = 60
 _SAME_IOU = 0.7
-_MAX_PROPOSALS = 70
+_MAX_PROPOSALS = 45
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,4 +1,4 @@
-"""A selector that starts from the untrained evidence, and learns where to overrule it."""
+"""A selector that starts from the default's choice, and learns where to overrule it."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,8 +10,8 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from mevis_ext.common.progress import StageProgress, no_progress
-from mevis_ext.modeling.selectors.evidence import EvidenceSelector
 from mevis_ext.modeling.selectors.motion import MotionSelector
+from mevis_ext.modeling.selectors.ranking import EvidenceSelector
 from mevis_ext.modeling.stages import (
     SELECTOR_REGISTRY,
     Draft,

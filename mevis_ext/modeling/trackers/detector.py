@@ -16,11 +16,11 @@ from mevis_ext.common.cache import result_cache
 from mevis_ext.common.errors import InputError
 from mevis_ext.common.spool import Spool
 from mevis_ext.config.quality import quality_of
-from mevis_ext.language.noun_phrases import nouns_of
 from mevis_ext.modeling.encoders.colors import color_layout, color_shares
 from mevis_ext.modeling.motion.camera import CameraEstimator
 from mevis_ext.modeling.proposals.detectors import FEATURE_DIM, Detections, Detector, load_detector
 from mevis_ext.modeling.proposals.tiles import with_tiles
+from mevis_ext.modeling.reader import Reader
 from mevis_ext.modeling.stages import TRACKER_REGISTRY, Progress, Tracker
 from mevis_ext.modeling.trackers.association.boxes import BoxLinker, Detection, Tracklet
 from mevis_ext.modeling.trackers.association.identities import Identities
@@ -62,6 +62,7 @@ class DetectorTracker(Tracker):
         self,
         *,
         detector: Detector,
+        reader: Reader | None = None,
         vocabulary: Sequence[str] = (),
         fps: float = 5.0,
         threshold: float = 0.7,
@@ -70,7 +71,12 @@ class DetectorTracker(Tracker):
         tiles: bool = False,
         scale: float = 1.0,
     ) -> None:
-        """The arguments are the keys of MODEL.DETECTOR_TRACKER, and a share of a frame's sides."""
+        """The other arguments are the keys of MODEL.DETECTOR_TRACKER.
+
+        Args:
+            reader: Finds the nouns that an open-vocabulary detector looks for.
+            scale: A share of a frame's sides.
+        """
         super().__init__()
         for key, value, is_valid, rule in (
             ("FPS", fps, fps > 0, "above 0"),
@@ -79,7 +85,7 @@ class DetectorTracker(Tracker):
         ):
             if not is_valid:
                 raise InputError(f"MODEL.DETECTOR_TRACKER.{key} is {value}; it must be {rule}.")
-        self.detector = detector
+        self.detector, self.reader = detector, reader
         self.vocabulary = {str(name).strip(" .").lower() for name in vocabulary} - {""}
         self.fps, self.threshold, self.max_gap = fps, threshold, max_gap
         self.reidentify, self.tiles, self.scale = reidentify, tiles, scale
@@ -87,10 +93,12 @@ class DetectorTracker(Tracker):
     @classmethod
     def from_config(cls, cfg: CfgNode) -> dict[str, Any]:
         options = cfg.MODEL.DETECTOR_TRACKER
+        detector = load_detector(
+            options.DETECTOR, cfg.MODEL.RUNTIME, result_cache(cfg), options.INT8
+        )
         return {
-            "detector": load_detector(
-                options.DETECTOR, cfg.MODEL.RUNTIME, result_cache(cfg), options.INT8
-            ),
+            "detector": detector,
+            "reader": Reader(cfg) if detector.is_open else None,
             "vocabulary": options.VOCABULARY,
             "fps": options.FPS * quality_of(cfg).detector_rate,
             "scale": quality_of(cfg).scale,
@@ -182,7 +190,7 @@ class DetectorTracker(Tracker):
     def _class_names(self, sentences: Sequence[str]) -> list[str]:
         if not self.detector.is_open:
             return self.detector.class_names
-        nouns = {noun for sentence in sentences for noun in nouns_of(sentence)}
+        nouns = {x for each in sentences if self.reader for x in self.reader.read(each).nouns}
         return sorted(self.vocabulary | nouns or COMMON_CLASSES)
 
     def _detections(

@@ -19,7 +19,7 @@ from mevis_ext.common.progress import StageProgress, begin_stage
 from mevis_ext.config.quality import quality_of
 from mevis_ext.modeling.encoders.crops import cut_out
 from mevis_ext.modeling.encoders.image_text import ImageText
-from mevis_ext.modeling.encoders.naming import Namer
+from mevis_ext.modeling.encoders.naming import SCALE, Namer
 from mevis_ext.modeling.encoders.sam2 import Sam2
 from mevis_ext.modeling.propagation.footage import Footage
 from mevis_ext.modeling.proposals.class_free import mask_iou, propose
@@ -39,17 +39,15 @@ logger = logging.getLogger(__name__)
 _IDS_PER_FRAME = 1000
 _CARRIED_AT_ONCE = 6  # Further objects in doubt keep their boxes.
 _FOLLOW_FPS = 2.5
-_MIN_SEARCH_GAP = 0.6  # Seconds.
-_KNOWN = 12  # The selector has looked at about so many of the most prominent tracks.
+_MIN_SEARCH_GAP = 1.5  # Seconds.
 _CLOSE_UPS = 2
 _MAX_CLOSE_UP = 0.6  # A larger object is clear enough in the whole frame.
-_SCREENING_SCALE = 0.72  # At half the cost. The selector takes a closer look at the best.
-_SAME_BOX_IOU = 0.8
+_SAME_IOU = 0.8  # Of a mask's box with a known track's, and of a mask with an earlier frame's.
 _SAME_MASK_IOU = 0.5
 # Margins over rival names: one that ends the search, one not worth following, and how far behind
 # the best another may be.
-_SURE = 4.0
-_HOPELESS = -1.5
+_SURE = 3.0
+_HOPELESS = -2.0
 _BEHIND = 3.0
 
 
@@ -58,7 +56,6 @@ class _Candidate:
     id: int
     frame: int
     mask: dict[str, Any]
-    quality: float
     embedding: Tensor
 
 
@@ -137,14 +134,14 @@ class OpenWorldTracker(DetectorTracker):
         for candidates in self._survey(clip, tracks, frames):
             if candidates:
                 embeddings = torch.stack([each.embedding for each in candidates])
-                margins = self._namer.margins(embeddings, wanted.nouns, wanted.phrase)
+                margins = self._namer.margins(embeddings, wanted.noun, wanted.phrase)
                 scores.update(zip(candidates, margins.tolist(), strict=True))
             advance(1)
             if wanted.is_one and max(scores.values(), default=0) >= _SURE:
                 break
         floor = max(max(scores.values(), default=0) - _BEHIND, _HOPELESS)
         waiting = sorted((c for c in scores if scores[c] >= floor), key=lambda c: -scores[c])
-        limit = min(4, self.followed) if wanted.is_one else self.followed
+        limit = min(2, self.followed) if wanted.is_one else self.followed
         found: dict[_Candidate, Followed] = {}
         while waiting := [c for c in waiting if not _is_among(c, list(found.values()))][
             : 2 * limit
@@ -168,7 +165,7 @@ class OpenWorldTracker(DetectorTracker):
                 limit,
             )
         parts = [
-            each.to_track(tracks, keyframes).with_fields(labels=wanted.nouns[:1])
+            each.to_track(tracks, keyframes).with_fields(labels=[wanted.noun])
             for each in found.values()
         ]
         return Tracks.cat(parts) if parts else None
@@ -197,8 +194,7 @@ class OpenWorldTracker(DetectorTracker):
 
     def _survey(self, clip: Clip, tracks: Tracks, frames: list[int]) -> Iterator[list[_Candidate]]:
         """Each frame's candidates, which depend on no sentence."""
-        prominent = tracks[:_KNOWN].boxes.numpy()
-        video = digest(clip.digest(), list(clip.times), _first_id(tracks), prominent)
+        video = digest(clip.digest(), list(clip.times), tracks.ids.tolist())
         if self._surveys[0] != video:
             self._surveys = video, {}
         known = self._surveys[1]
@@ -211,8 +207,8 @@ class OpenWorldTracker(DetectorTracker):
     def _candidates(
         self, clip: Clip, tracks: Tracks, frame: int, order: int, earlier: list[_Candidate]
     ) -> list[_Candidate]:
-        known = torch.arange(min(len(tracks), _KNOWN))
-        boxes = tracks.at("boxes", known[tracks.at("presence", known, frame) >= 0.3], frame).numpy()
+        rows = torch.arange(len(tracks))
+        boxes = tracks.at("boxes", rows[tracks.at("presence", rows, frame) > 0], frame).numpy()
         close_ups = boxes[sizes(boxes) < _MAX_CLOSE_UP][:_CLOSE_UPS]  # The most prominent.
         pixels, cache = clip.pixels(frame), self.sam.cache
         key = digest(self._proposing, self.sam.digest, pixels, clip.original(frame), close_ups)
@@ -220,20 +216,20 @@ class OpenWorldTracker(DetectorTracker):
             proposals = json.loads(stored)
         else:
             found = propose(self.sam, clip, frame, close_ups)
-            proposals = [(rle.encode(each.mask), each.quality) for each in found]
+            proposals = [rle.encode(each.mask) for each in found]
             if cache:
                 cache.put("masks", key, json.dumps(proposals).encode())
         new, pictures = [], []
-        for number, (encoded, quality) in enumerate(proposals):
+        for number, encoded in enumerate(proposals):
             mask = rle.decode(encoded)
-            is_known = (iou(box_of(mask), boxes) >= _SAME_BOX_IOU).any()
+            is_known = (iou(box_of(mask), boxes) >= _SAME_IOU).any()
             if not (is_known or _is_unmoved(encoded, earlier)):
-                new.append((_first_id(tracks) + order * _IDS_PER_FRAME + number, encoded, quality))
+                new.append((_first_id(tracks) + order * _IDS_PER_FRAME + number, encoded))
                 pictures.append(cut_out(pixels, mask))
-        embeddings = self.image_text.embed_images(pictures, _SCREENING_SCALE)
+        embeddings = self.image_text.embed_images(pictures, SCALE)
         return [
-            _Candidate(track_id, frame, encoded, quality, embedding)
-            for (track_id, encoded, quality), embedding in zip(new, embeddings, strict=True)
+            _Candidate(track_id, frame, encoded, embedding)
+            for (track_id, encoded), embedding in zip(new, embeddings, strict=True)
         ]
 
 
@@ -248,8 +244,7 @@ def _spread(keyframes: Sequence[int], times: Sequence[float], count: int) -> lis
     chosen = [len(at) // 2]
     while len(chosen) < count:
         gaps = np.abs(at[:, None] - at[chosen]).min(1)
-        # The ends come first, as things appear late. Between them, wider gaps will do.
-        if gaps.max() < _MIN_SEARCH_GAP * (1 if len(chosen) < 3 else 2.5):
+        if gaps.max() < _MIN_SEARCH_GAP:
             break
         chosen.append(int(gaps.argmax()))
     return [keyframes[each] for each in chosen]
@@ -258,7 +253,7 @@ def _spread(keyframes: Sequence[int], times: Sequence[float], count: int) -> lis
 def _is_unmoved(mask: dict[str, Any], earlier: list[_Candidate]) -> bool:
     """Whether an earlier frame had the same outline in the same place."""
     others = [each.mask for each in earlier]
-    return bool(others) and coco_mask.iou([mask], others, [0] * len(others)).max() > 0.85
+    return bool(others) and coco_mask.iou([mask], others, [0] * len(others)).max() > _SAME_IOU
 
 
 def _is_among(candidate: _Candidate, followed: list[Followed]) -> bool:

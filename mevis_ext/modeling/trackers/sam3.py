@@ -10,12 +10,11 @@ from detectron2.config import CfgNode, configurable
 
 from mevis_ext.common.progress import no_progress
 from mevis_ext.language import vocabulary
-from mevis_ext.language.noun_phrases import find_subjects
-from mevis_ext.language.requests import read_request
 from mevis_ext.modeling.encoders.meaning import Meanings
 from mevis_ext.modeling.encoders.sam3 import Sam3
 from mevis_ext.modeling.motion.camera import CameraEstimator
 from mevis_ext.modeling.proposals.class_free import mask_iou
+from mevis_ext.modeling.reader import Reader
 from mevis_ext.modeling.stages import TRACKER_REGISTRY, Progress, Tracker
 from mevis_ext.modeling.track_cache import TrackCache
 from mevis_ext.structures import Clip, MaskStore, Timeline, Tracks
@@ -78,9 +77,12 @@ class Sam3Tracker(Tracker):
     embedding_dim = 1
 
     @configurable
-    def __init__(self, *, model: Sam3, meanings: Meanings, cache: TrackCache | None = None) -> None:
+    def __init__(
+        self, *, model: Sam3, reader: Reader, meanings: Meanings, cache: TrackCache | None = None
+    ) -> None:
         super().__init__()
         self.phrases, self.meanings, self.cache = _PhraseTracker(model), meanings, cache
+        self.reader = reader
 
     @classmethod
     def from_config(cls, cfg: CfgNode) -> dict[str, Any]:
@@ -88,16 +90,17 @@ class Sam3Tracker(Tracker):
         caches = model.TRACKER.CACHE or model.TRACKER.FROZEN
         return {
             "model": Sam3(model.SAM3_TRACKER.MODEL, model.RUNTIME),
+            "reader": Reader(cfg),
             "meanings": Meanings(model.RULE_SELECTOR.TEXT_ENCODER, model.RUNTIME),
             "cache": TrackCache(model.TRACKER.CACHE_DIR) if caches else None,
         }
 
     def settings(self, sentences: Sequence[str]) -> dict[str, Any]:
-        return self.phrases.settings(_nouns(sentences)) | {"meanings": self.meanings.digest}
+        return self.phrases.settings(self._nouns(sentences)) | {"meanings": self.meanings.digest}
 
     @torch.no_grad()
     def track(self, clip: Clip, sentences: Sequence[str], progress: Progress) -> Tracks:
-        nouns, found = _nouns(sentences), dict[str, Tracks]()
+        nouns, found = self._nouns(sentences), dict[str, Tracks]()
         steps = 0
 
         def advance(frames: int) -> None:
@@ -128,6 +131,15 @@ class Sam3Tracker(Tracker):
         tracks = tracks.with_fields(camera=torch.stack(camera), **estimator.marks())
         return tracks.to(self.phrases.model.device)
 
+    def _nouns(self, sentences: Sequence[str]) -> list[str]:
+        """Without their adjectives, so that every look-alike is found, and sentences share them."""
+        nouns = {
+            (each.noun if query.is_english else each.text) or _ANYTHING
+            for query in map(self.reader.read, sentences)
+            for each in query.subjects
+        }
+        return sorted(nouns or [_ANYTHING])
+
     def _track(self, clip: Clip, phrase: str, progress: Progress) -> Tracks:
         if self.cache is None:
             return self.phrases.track(clip, [phrase], progress)
@@ -142,17 +154,6 @@ class Sam3Tracker(Tracker):
         head = noun.rpartition(" ")[2]
         nearest = (self.meanings.embed(list(groups)) @ self.meanings.embed([noun])[0]).argmax()
         return [head, list(groups.values())[nearest]]
-
-
-def _nouns(sentences: Sequence[str]) -> list[str]:
-    """Without their adjectives, so that every look-alike is found, and sentences share them."""
-    nouns = set()
-    for request in map(read_request, sentences):
-        if request.is_english:
-            nouns |= {phrase.noun or _ANYTHING for phrase, _ in find_subjects(request.text)}
-        else:
-            nouns.add(request.text)
-    return sorted(nouns or [_ANYTHING])
 
 
 def _merged(tracks: Tracks) -> Tracks:

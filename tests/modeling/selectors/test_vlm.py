@@ -17,6 +17,7 @@ from mevis_ext.common.cache import Cache
 from mevis_ext.common.errors import InputError
 from mevis_ext.config import load_config
 from mevis_ext.modeling.checkpoint import Checkpoint
+from mevis_ext.modeling.encoders.sam2 import Sam2
 from mevis_ext.modeling.selectors import EvidenceSelector, VlmSelector
 from mevis_ext.modeling.selectors.vlm.chat import Chat
 from mevis_ext.modeling.selectors.vlm.dialogue import read_verdict
@@ -49,6 +50,11 @@ def video():
 
 
 @pytest.fixture(scope="module")
+def sam():
+    return Sam2.shared(**Sam2.arguments(load_config("zero_shot")))
+
+
+@pytest.fixture(scope="module")
 def evidence():
     return EvidenceSelector(load_config("zero_shot"))
 
@@ -60,11 +66,13 @@ def server():
 
 
 @pytest.fixture
-def select(video, evidence, server, tmp_path):
+def select(video, evidence, sam, server, tmp_path):
     def run(*script, sentences=(SENTENCE,), timeout=30, **options):
         server.script = list(script) or server.script
         model = ServedVlm(server.address, MODEL, "{}", timeout, retries=2)
-        selector = VlmSelector(first=evidence, model=model, cache=Cache(tmp_path), **options)
+        selector = VlmSelector(
+            first=evidence, model=model, sam=sam, cache=Cache(tmp_path), **options
+        )
         selections = selector.select(video[0], sentences, video[1])
         return selections[0] if len(sentences) == 1 else selections
 

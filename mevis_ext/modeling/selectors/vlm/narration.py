@@ -2,34 +2,34 @@
 
 import numpy as np
 
-from mevis_ext.language.actions import EVENTS, Action
-from mevis_ext.modeling.motion.events import Steps
+from mevis_ext.language.query import EVENTS, Trait
+from mevis_ext.modeling.motion.network import MotionModel
+from mevis_ext.modeling.motion.steps import Steps
 from mevis_ext.modeling.motion.trajectory import Trajectory
-from mevis_ext.modeling.selectors.evidence.motion import EventReader
 
 _WORDS = {
-    Action.WAITS: "stays in place",
-    Action.LEFT: "moves left",
-    Action.RIGHT: "moves right",
-    Action.UP: "moves up the picture",
-    Action.DOWN: "moves down the picture",
-    Action.NEARER: "comes nearer",
-    Action.AWAY: "goes further away",
-    Action.TURNS_LEFT: "turns to its own left",
-    Action.TURNS_RIGHT: "turns to its own right",
-    Action.TURNS_BACK: "turns back",
-    Action.JUMPS: "jumps",
+    Trait.WAITS: "stays in place",
+    Trait.LEFT: "moves left",
+    Trait.RIGHT: "moves right",
+    Trait.UP: "moves up the picture",
+    Trait.DOWN: "moves down the picture",
+    Trait.NEARER: "comes nearer",
+    Trait.AWAY: "goes further away",
+    Trait.TURNS_LEFT: "turns to its own left",
+    Trait.TURNS_RIGHT: "turns to its own right",
+    Trait.TURNS_BACK: "turns back",
+    Trait.JUMPS: "jumps",
 }
 _SURE = 0.7
 _MAX_EVENTS = 10
 
 
-def narrate(trajectory: Trajectory, reader: EventReader) -> str:
+def narrate(trajectory: Trajectory, model: MotionModel) -> str:
     start, end = (_place(trajectory.centres[at]) for at in (0, -1))
     if trajectory.duration == 0:
         return f"At the {start}."
     steps = Steps(trajectory)
-    now, ever = reader(steps)
+    now, ever = model.events(steps)
     events = []
     for action, words in _WORDS.items():
         column = EVENTS.index(action)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mevis_ext.modeling.selectors.evidence.geometry import Geometry
+from mevis_ext.modeling.selectors.ranking.geometry import Geometry
 from mevis_ext.modeling.selectors.vlm import dialogue
 from mevis_ext.modeling.selectors.vlm.chat import Part
 from mevis_ext.modeling.selectors.vlm.pictures import Pictures, covering_frames, in_view

@@ -8,13 +8,13 @@ import cv2
 import numpy as np
 import simplejpeg
 
-from mevis_ext.modeling.encoders.crops import clearest_frames
-from mevis_ext.modeling.encoders.sam2 import Frame, Sam2
-from mevis_ext.modeling.selectors.evidence.appearance import mask_of
+from mevis_ext.modeling.encoders.crops import clearest_frames, crop_window
+from mevis_ext.modeling.encoders.sam2 import Frame, Prompt, Sam2
 from mevis_ext.structures import Clip, Tracks, rle
-from mevis_ext.structures.boxes import box_of
+from mevis_ext.structures.boxes import box_of, iou
 
 _FRAME_SIDE = 768
+_MIN_FIT = 0.3  # The IoU that a mask's box must have with its track's.
 _SEEN = 0.3  # The presence from which a track is in view.
 
 
@@ -87,8 +87,22 @@ class Pictures:
                 Frame.of(self._sam, self._clip.original(index)),
                 self._clip.images[index].shape[1:],
             )
-            self._masks[key] = rle.encode(mask_of(tracks, row, index, frame, size))
+            self._masks[key] = rle.encode(_mask_of(tracks, row, index, frame, size))
         return rle.decode(self._masks[key])
+
+
+def _mask_of(
+    tracks: Tracks, row: int, index: int, frame: Frame, size: tuple[int, ...]
+) -> np.ndarray:
+    """Returns: bool [h, w]. The track's own mask, or SAM 2's for its box, or else that box."""
+    box = tracks.at("boxes", row, index).numpy()
+    own = tracks.masks.get(index, [int(tracks.ids[row])])[0].numpy() if tracks.masks else None
+    if own is None or own.max() <= 0:
+        own = frame.model.prompt(frame, Prompt.of_box(box)).patch.logits
+    inside = np.zeros(size, bool)
+    inside[crop_window(box, size, 0.05)] = True
+    mask = inside & (cv2.resize(own, (size[1], size[0])) > 0)
+    return mask if iou(box_of(mask), box) >= _MIN_FIT else inside
 
 
 def in_view(tracks: Tracks) -> np.ndarray:

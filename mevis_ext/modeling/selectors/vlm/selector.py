@@ -1,4 +1,4 @@
-"""The default's evidence makes a shortlist, and a vision-language model chooses from it."""
+"""The default selector makes a shortlist, and a vision-language model chooses from it."""
 
 import logging
 import re
@@ -16,8 +16,9 @@ from mevis_ext.common.cache import Cache, digest, result_cache
 from mevis_ext.common.errors import InputError
 from mevis_ext.common.options import check_choice
 from mevis_ext.common.progress import StageProgress, begin_stage
+from mevis_ext.modeling.encoders.sam2 import Sam2
 from mevis_ext.modeling.motion.trajectory import trajectories_of
-from mevis_ext.modeling.selectors.evidence import EvidenceSelector
+from mevis_ext.modeling.selectors.ranking import EvidenceSelector
 from mevis_ext.modeling.selectors.vlm import dialogue
 from mevis_ext.modeling.selectors.vlm.chat import Chat, Refused, Vlm, quoted
 from mevis_ext.modeling.selectors.vlm.local import LocalVlm
@@ -54,6 +55,7 @@ class VlmSelector(Reviewer):
         *,
         first: EvidenceSelector,
         model: Vlm,
+        sam: Sam2,
         mode: str = "dialogue",
         candidates: int = 6,
         frames: int = 8,
@@ -69,7 +71,7 @@ class VlmSelector(Reviewer):
         for key, value in (counts | {"ROUNDS": rounds}).items():
             if value < (least := int(key in counts)):
                 raise InputError(f"MODEL.VLM_SELECTOR.{key} is {value}; the least is {least}.")
-        self.first, self.model, self.cache = first, model, cache
+        self.first, self.model, self.sam, self.cache = first, model, sam, cache
         self.mode = check_choice("MODEL.VLM_SELECTOR.MODE", mode, ("dialogue", "yes_no"))
         self.candidates, self.frames, self.rounds = candidates, frames, rounds
         self.concurrency, self.dialogue_dir, self.weight = concurrency, dialogue_dir, weight
@@ -90,6 +92,7 @@ class VlmSelector(Reviewer):
         return {
             "first": EvidenceSelector(cfg, embedding_dim=embedding_dim),
             "model": model,
+            "sam": Sam2.shared(**Sam2.arguments(cfg)),
             "mode": mode,
             "candidates": options.CANDIDATES,
             "frames": options.FRAMES,
@@ -105,9 +108,7 @@ class VlmSelector(Reviewer):
         if clip is None or not drafts:
             return [each.selection for each in drafts]
         advance = begin_stage(progress, len(drafts), "Asking")
-        video = Overview(
-            Pictures(self.first.sam, clip), clip, drafts[0].tracks.to("cpu"), self.frames
-        )
+        video = Overview(Pictures(self.sam, clip), clip, drafts[0].tracks.to("cpu"), self.frames)
         pool = ThreadPoolExecutor(self.concurrency)
         try:
             distinct = {each.sentence: each for each in drafts}
@@ -173,7 +174,7 @@ class VlmSelector(Reviewer):
         for row, trajectory in zip(rows, trajectories_of(tracks[rows]), strict=True):
             assert trajectory is not None
             parts.append(
-                f"Candidate {int(tracks.ids[row])}. {narrate(trajectory, self.first.events)}"
+                f"Candidate {int(tracks.ids[row])}. {narrate(trajectory, self.first.motion)}"
             )
             parts.append(video.pictures.sheet(tracks, row, LOOK, video.shown))
         verdict = dialogue.discuss(

@@ -1,0 +1,238 @@
+"""The ranker's examples from one real video: its sentences, and what can be made of them."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from random import Random
+from typing import Any
+
+import numpy as np
+import torch
+
+from mevis_ext.common.progress import no_progress
+from mevis_ext.data.datasets.video import Video
+from mevis_ext.language.query import Kind, Subject, Trait
+from mevis_ext.modeling import Tracker
+from mevis_ext.modeling.meta_arch import joined
+from mevis_ext.modeling.selectors.ranking import RuleSelector
+from mevis_ext.modeling.selectors.ranking.appearance import colors_of
+from mevis_ext.modeling.selectors.ranking.features import Features
+from mevis_ext.modeling.selectors.ranking.selector import wanted_for
+from mevis_ext.modeling.selectors.ranking.table import Tables
+from mevis_ext.simulation.wording import Speaker
+from mevis_ext.structures import Clip, Tracks
+from mevis_ext.structures.labels import COLORS
+
+Match = Callable[[Tracks], list[int | None]]  # The id of the object that each track follows.
+_LOOKED = 7
+_NEAREST = 6  # Of so many classes like the target's, one takes its place in a near miss.
+_HELD = 0.5  # So much of a belonging's box lies in its owner's.
+_MISNAMED = 0.15
+_NOTICED = 0.25  # A plural without "all" leaves out what has less of its kin's prominence.
+_VISIBLE = (Trait.COLOR, Trait.LOOKS, Trait.WITH)
+_OPPOSITES = {Kind.MAN: "woman", Kind.WOMAN: "man", Kind.BOY: "woman", Kind.GIRL: "man"}
+
+
+class VideoExamples:
+    """The tables of one real video. Plurals and belongings go by the detector's classes."""
+
+    def __init__(
+        self,
+        selector: RuleSelector,
+        tracker: Tracker,
+        video: Video,
+        clip: Clip,
+        match: Match,
+    ) -> None:
+        self._selector, self._tracker, self._video = selector, tracker, video
+        self._clip, self._match = clip, match
+        self._appearance, self._random = selector.appearance(clip, no_progress), Random(video.name)
+        self._speaker = Speaker(self._random.randrange(2**31))
+        self._seen: list[int] = []
+
+    def tables(self, tracks: Tracks, borrowed: Sequence[str], searched: float) -> Iterator[Tables]:
+        """
+        Args:
+            borrowed: Sentences of other videos.
+            searched: The share of videos in which the target is hidden and searched for.
+        """
+        if not len((whole := self._features(tracks)).rows):
+            return
+        tracks, labels = whole.tracks, np.array(whole.tracks.labels or [""] * len(whole.rows))
+        owners = self._match(tracks)
+        is_kin = np.isin(labels, labels[[each is not None for each in owners]])
+        order = np.lexsort((-whole.geometry.prominence, ~is_kin))
+        self._seen = tracks.ids[order[:_LOOKED]].tolist()
+        others = [x for x in map(self._subject, borrowed) if x and x.count == 1]
+        absent = [x for x in others if whole.classes.knows(x) and not whole.classes.has(x)]
+        searches = self._random.random() < searched
+        kinds = (self._subject(f"the {each}") or Subject() for each in labels)
+        is_owner = np.array([each.kind.moves for each in kinds])
+        for sentence in self._video.sentences:
+            subject, ids = self._subject(sentence.text), sentence.object_ids or ()
+            rows = [row for row, owner in enumerate(owners) if owner in ids]
+            # People say "helmet" for its wearer, and "bananas" for one bunch. Users do not.
+            if not subject or (subject.kind is Kind.PART and is_owner[rows].any()):
+                continue
+            if subject.count != 1 and len(ids) == 1:
+                continue
+            yield from self._of(whole, subject, ids, is_missing=bool(ids) and not rows)
+            # What it holds or wears shows in its crop, but is another thing.
+            for other in (x.other for x in subject.conditions if x.trait is Trait.WITH):
+                if other and other.kind in (Kind.THING, Kind.PART) and not whole.classes.has(other):
+                    yield from self._of(whole, replace(other, count=1), (), True)
+            if rows and subject.count == 1:
+                is_kin = labels == labels[rows[0]]
+                yield from self._changed(whole, subject, ids, is_kin, others)
+                if subject.noun and whole.classes.has(subject):
+                    yield from self._hidden(tracks, subject, ids, is_kin, searches, absent)
+                    searches = False
+                    yield from self._near_miss(whole, subject)
+        same = [x for x in absent if whole.classes.kin(x).any()]  # Of the same kind, at least.
+        for subject in (*absent[:1], *same[:1]):
+            number = self._random.choice([1, 1, 1, None])
+            yield from self._absent(whole, replace(subject, count=number))
+        part = self._subject(self._speaker.text("the {||$color} {$garment|$accessory|$part}"))
+        if part and part.kind is Kind.PART and not whole.classes.has(part):
+            yield from self._of(whole, part, (), True)
+        if "person" in labels:
+            pattern = "the {man|woman|person} {%2 {wearing|with} a $accessory|holding a $gadget}"
+            yield from self._of(whole, self._subject(self._speaker.text(pattern)), (), False)
+        yield from self._plurals(whole, labels)
+        yield from self._belongings(whole, labels, is_owner)
+
+    def _belongings(
+        self, whole: Features, labels: np.ndarray, is_owner: np.ndarray
+    ) -> Iterator[Tables]:
+        """A thing in its owner's box, as a search would find it: small, and without a class."""
+        owners, inside = np.flatnonzero(is_owner).tolist(), whole.geometry.inside
+        things = (x for x in np.flatnonzero(~is_owner).tolist() if (labels == labels[x]).sum() == 1)
+        for row in [x for x in things if any(inside(x, each) > _HELD for each in owners)][:2]:
+            subject = self._subject(f"the {labels[row]}")
+            if not (subject and subject.noun and whole.tracks.has("class_scores")):
+                continue
+            subject = replace(subject, kind=self._random.choice([subject.kind, Kind.PART]))
+            tracks, is_own = _without_class(whole.tracks, labels[row]), labels == labels[row]
+            tracks.class_scores[row] = 0
+            yield self._table(self._features(tracks), subject, is_own, False)
+            rest = tracks[np.flatnonzero(~is_own).tolist()]
+            yield self._table(self._features(rest), subject, False, True)
+
+    def _near_miss(self, whole: Features, subject: Subject) -> Iterator[Tables]:
+        """With a like class that is absent in place of its noun."""
+        nouns = whole.classes.absent_like(subject)[:_NEAREST]
+        if nouns and subject.kind.family is not Kind.PERSON and self._random.random() < 0.8:
+            near = self._subject(subject.text.replace(subject.word, self._random.choice(nouns)))
+            if near and near.noun and not whole.classes.has(near):
+                yield from self._absent(whole, near)
+
+    def _absent(self, whole: Features, subject: Subject) -> Iterator[Tables]:
+        if self._random.random() < 0.35:
+            whole = self._features(_without_class(whole.tracks, subject.noun))
+        return self._of(whole, subject, (), True)
+
+    def _changed(
+        self, whole: Features, subject: Subject, ids: Any, is_kin: np.ndarray, others: list[Subject]
+    ) -> Iterator[Tables]:
+        """With one attribute changed. Without its rivals, nothing else can then be meant."""
+        if not (subject.kind in _OPPOSITES or any(x.trait in _VISIBLE for x in subject.conditions)):
+            return
+        texts, colors = [], [x.color for x, _ in colors_of(subject) if x.color in subject.text]
+        if colors:
+            color = self._random.choice([x for x in COLORS if x not in colors])
+            texts.append(re.sub(rf"\b{colors[0]}\b", color, subject.text))
+            yield from self._of(whole, self._subject(texts[0]), (), False)
+        if subject.kind in _OPPOSITES:
+            texts.append(re.sub(rf"\b{subject.word}\b", _OPPOSITES[subject.kind], subject.text))
+        described = (x for x in others if any(each.trait in _VISIBLE for each in x.conditions))
+        texts += [x.text for x in described if x.noun == subject.noun][:1]
+        is_target = np.isin(np.array(self._match(whole.tracks)), ids)
+        alone = self._features(whole.tracks[(is_target | ~is_kin).nonzero()[0].tolist()])
+        for text, own in [(subject.text, ids), *((x, ()) for x in texts[-2:])][: 3 * bool(texts)]:
+            if each := self._subject(text):
+                each = replace(
+                    each, conditions=tuple(x for x in each.conditions if x.trait in _VISIBLE)
+                )
+                yield from self._of(alone, each, own, False)
+                yield from self._of(alone, replace(each, count=None), own, False)
+
+    def _hidden(
+        self, tracks: Tracks, subject: Subject, ids: Any, is_kin: Any, searches: bool, absent: Any
+    ) -> Iterator[Tables]:
+        """As if the detector had missed the target's class, or did not know it."""
+        name = (tracks.labels or [])[is_kin.argmax()]
+        renamed = tracks if name == "person" else _without_class(tracks, name)
+        if renamed is not tracks:
+            yield from self._of(self._features(renamed), subject, ids, False)
+            # It may have been trained on these frames, and will misname more elsewhere.
+            if self._random.random() < _MISNAMED:
+                misnamed = Tracks.cat([tracks[:0], renamed])
+                yield from self._of(self._features(misnamed), subject, ids, False)
+        if not (searches or self._random.random() < 0.25):
+            return
+        rest = (renamed if self._random.random() < 0.7 else tracks)[(~is_kin).nonzero()[0].tolist()]
+        yield from self._of(self._features(rest), subject, ids, True)
+        sought = [(subject, ids), *((x, ()) for x in absent[: self._random.randrange(2)])]
+        for each, own in sought if searches else ():
+            if found := self._tracker.search(self._clip, rest, wanted_for(each), no_progress):
+                is_wrong = [owner not in ids for owner in self._match(found)]
+                is_missing = all(is_wrong) or not own
+                yield from self._of(self._features(joined(rest, found)), each, own, is_missing)
+                # Beside the target's own track, a search finds only what is not the target.
+                wrong = found[np.flatnonzero(is_wrong).tolist()]
+                yield from self._of(self._features(joined(renamed, wrong)), each, own, not own)
+
+    def _plurals(self, whole: Features, labels: np.ndarray) -> Iterator[Tables]:
+        if not (name := self._random.choice(labels[:_LOOKED].tolist())) or name == "object":
+            return
+        prominence, is_kin = whole.geometry.prominence, labels == name
+        is_noticed = is_kin & (prominence > _NOTICED * prominence[is_kin].max())
+        numbers = {"all": is_kin, "many": is_noticed, min(int(is_noticed.sum()), 10): is_noticed}
+        renamed = whole.tracks if name == "person" else _without_class(whole.tracks, name)
+        for number, targets in numbers.items():
+            subject = self._subject(self._speaker.text(f"@{number} $determiner {name}*n"))
+            if subject and number != 1:
+                yield self._table(whole, subject, targets, False)
+                if renamed is not whole.tracks:
+                    yield self._table(self._features(renamed), subject, targets, True)
+
+    def _of(
+        self, features: Features, subject: Subject | None, ids: Sequence[int], is_missing: bool
+    ) -> Iterator[Tables]:
+        if subject and len(features.rows):
+            targets = np.array([each in ids for each in self._match(features.tracks)])
+            yield self._table(features, subject, targets, is_missing)
+            if self._random.random() < 0.35:
+                yield self._table(features, subject, targets, is_missing, looks=False)
+
+    def _table(
+        self,
+        features: Features,
+        subject: Subject,
+        targets: Any,
+        is_missing: bool,
+        looks: bool = True,
+    ) -> Tables:
+        is_seen = np.isin(features.tracks.ids, self._seen) | ~features.classes.is_named
+        return Tables.of(
+            features.columns(subject, is_seen & looks), subject.count, targets, is_missing
+        )
+
+    def _features(self, tracks: Tracks) -> Features:
+        return self._selector.features(tracks, self._appearance)
+
+    def _subject(self, sentence: str) -> Subject | None:
+        query = self._selector.reader.read(sentence)
+        is_simple = query.is_english and len(query.subjects) == 1 and not query.excluded
+        return query.subjects[0] if is_simple else None
+
+
+def _without_class(tracks: Tracks, name: str) -> Tracks:
+    """As a detector that was not taught that class would name them."""
+    if not tracks.has("class_scores"):
+        return tracks
+    kept = [column for column, each in enumerate(tracks.class_names) if each != name]
+    scores = torch.nn.functional.normalize(tracks.class_scores[:, kept], p=1, eps=1e-30)
+    return tracks.with_fields(
+        class_scores=scores, class_names=[tracks.class_names[x] for x in kept]
+    )

@@ -1,1 +1,0 @@
-"""Reading a sentence as a query about tracks."""

@@ -1,0 +1,203 @@
+"""The steps from a sentence to a choice: read it, measure the tracks, rank them, and choose."""
+
+from collections.abc import Sequence
+from copy import deepcopy
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+from detectron2.config import CfgNode, configurable
+from torch import Tensor
+
+from mevis_ext.common.options import check_choice
+from mevis_ext.common.progress import StageProgress, no_progress
+from mevis_ext.language.query import COMPARISONS, MOTIONS, Query, Subject
+from mevis_ext.modeling.encoders.image_text import ImageText
+from mevis_ext.modeling.encoders.meaning import Meanings
+from mevis_ext.modeling.encoders.naming import Namer
+from mevis_ext.modeling.motion.network import MotionModel
+from mevis_ext.modeling.reader import Reader
+from mevis_ext.modeling.selectors.ranking.appearance import Appearance
+from mevis_ext.modeling.selectors.ranking.choice import Choice, choose
+from mevis_ext.modeling.selectors.ranking.features import Features
+from mevis_ext.modeling.selectors.ranking.ranker import Ranker
+from mevis_ext.modeling.selectors.ranking.reasons import explain, unused_words
+from mevis_ext.modeling.selectors.ranking.table import Tables
+from mevis_ext.modeling.stages import SELECTOR_REGISTRY, Selection, Selector, Wanted
+from mevis_ext.structures import Clip, Tracks
+
+_LOOKED = 6  # So many of the likeliest tracks get their crops looked at, besides those asked for.
+_LOOKED_FOR_PLURAL = 32
+_WORTH_A_LOOK = 5.0  # How many log-odds behind the best they may be.
+_ALSO_MEANT = 1.5  # And how many another object of the sentence may be, to count as that.
+_SEARCH = 0.5  # It searches if the tracks are less likely than this to be enough.
+_NEVER = -1e4
+
+
+@SELECTOR_REGISTRY.register()
+class RuleSelector(Selector):
+    """Chooses by classes and boxes alone."""
+
+    needs = frozenset({"labels"})
+    motion: MotionModel
+    _start: Ranker
+
+    @configurable
+    def __init__(
+        self,
+        *,
+        reader: Reader,
+        meanings: Meanings,
+        motion: MotionModel,
+        ranker: Ranker,
+        threshold: float = 0.5,
+        stiffness: float = 0.0,
+        none_weight: float = 1.0,
+    ) -> None:
+        """
+        Args:
+            threshold: How likely it must be that a sentence means a track.
+            stiffness, none_weight: For a ranker that learns, as in MODEL.RANKER.
+        """
+        super().__init__()
+        self.reader, self.meanings = reader, meanings
+        self.threshold, self.stiffness, self.none_weight = threshold, stiffness, none_weight
+        # What does not learn is no submodule, so it stays on the CPU and out of checkpoints.
+        vars(self).update(motion=motion, _start=deepcopy(ranker).requires_grad_(False))
+        if ranker.rises.requires_grad:
+            self.ranker = ranker
+        else:
+            vars(self)["ranker"] = ranker
+
+    @classmethod
+    def from_config(cls, cfg: CfgNode, embedding_dim: int = 0) -> dict[str, Any]:
+        options = cfg.MODEL.RANKER
+        mode = check_choice(
+            "MODEL.RANKER.MODE", options.MODE, ("frozen", "fine_tune", "from_scratch")
+        )
+        ranker = Ranker() if mode == "from_scratch" else Ranker().load(options.WEIGHTS)
+        return {
+            "reader": Reader(cfg),
+            "meanings": Meanings(cfg.MODEL.RULE_SELECTOR.TEXT_ENCODER, cfg.MODEL.RUNTIME),
+            "motion": MotionModel().load(cfg.MODEL.MOTION_MODEL.WEIGHTS),
+            "ranker": ranker.requires_grad_(mode != "frozen"),
+            "threshold": cfg.MODEL.SELECTOR.THRESHOLD,
+            "stiffness": options.STIFFNESS,
+            "none_weight": options.NONE_WEIGHT,
+        }
+
+    def read(self, sentence: str) -> Query:
+        return self.reader.read(sentence)
+
+    def features(self, tracks: Tracks, appearance: Appearance | None = None) -> Features:
+        return Features(tracks.to("cpu"), appearance, self.reader, self.meanings, self.motion)
+
+    def appearance(self, clip: Clip | None, progress: StageProgress) -> Appearance | None:
+        return None
+
+    @torch.no_grad()
+    def select(
+        self,
+        tracks: Tracks,
+        sentences: Sequence[str],
+        clip: Clip | None = None,
+        progress: StageProgress = no_progress,
+    ) -> list[Selection]:
+        features = self.features(tracks, self.appearance(clip, progress))
+        return [self._select(tracks, features, self.read(each)) for each in sentences]
+
+    def ranker_losses(self, tables: Tables) -> dict[str, Tensor]:
+        moved = self.stiffness * self.ranker.distance(self._start)
+        return self.ranker.losses(tables, self.none_weight) | {"loss_stiffness": moved}
+
+    def _select(self, tracks: Tracks, features: Features, query: Query) -> Selection:
+        scores, log_odds = np.zeros(len(tracks)), np.full(len(tracks), _NEVER)
+        rows, chosen = features.rows, set[int]()
+        reasons, unused, wanted = list[str](), list[str](), list[Wanted]()
+        if not query.is_english:
+            reasons.append("It is not English, so its grammar was not read.")
+        is_allowed = np.ones(len(rows), bool)
+        for subject in query.excluded if len(rows) else ():
+            is_allowed[self._choose(features, subject, is_allowed).rows] = False
+        for subject in query.subjects:
+            if not (subject.word or subject.conditions or subject.count != 1):
+                reasons.append("The sentence names nothing, and says nothing that can be seen.")
+                continue
+            choice = self._choose(features, subject, is_allowed) if is_allowed.any() else None
+            if subject.noun and (choice is None or choice.is_enough < _SEARCH):
+                wanted.append(wanted_for(subject))
+            if choice is None:
+                reasons.append("No object was found that it could mean.")
+                continue
+            scores[rows] = np.maximum(scores[rows], choice.scores)
+            log_odds[rows] = np.maximum(log_odds[rows], choice.log_odds)
+            chosen.update(rows[choice.rows].tolist())
+            reasons += explain(choice, subject, features)
+            unused += unused_words(choice, subject)
+        return Selection(
+            torch.tensor(scores, dtype=torch.float32, device=tracks.ids.device),
+            tuple(sorted(chosen)),
+            tuple(reasons),
+            tuple(dict.fromkeys(unused)),
+            tuple(wanted),
+            torch.tensor(log_odds, dtype=torch.float32),
+        )
+
+    def _choose(self, features: Features, subject: Subject, is_allowed: np.ndarray) -> Choice:
+        """First by the boxes, and then again with the crops of those that could still be meant."""
+
+        def ranked(is_seen: np.ndarray) -> Choice:
+            columns = features.columns(subject, is_seen, partial(self._narrowed, features))
+            return choose(self.ranker, columns, subject.count, is_allowed, self.threshold)
+
+        blind = ranked(np.zeros_like(is_allowed))
+        if not features.has_crops:
+            return blind
+        odds = blind.log_odds
+        most = _LOOKED + subject.count - 1 if subject.count else _LOOKED_FOR_PLURAL
+        least = np.sort(odds)[-(subject.count or 1) :][0] if subject.count else min(odds.max(), 0)
+        is_likely = ((-odds).argsort().argsort() < most) & (odds > least - _WORTH_A_LOOK)
+        return ranked((is_likely | ~features.classes.is_named) & is_allowed)
+
+    def _narrowed(self, features: Features, other: Subject, is_kin: np.ndarray) -> np.ndarray:
+        is_described = other.conditions or not other.text.endswith(other.word)
+        if not (is_described or other.kind.family is not other.kind):
+            return is_kin
+        odds = self._choose(features, other, is_kin).log_odds
+        return is_kin & (odds > odds.max() - _ALSO_MEANT)
+
+
+def wanted_for(subject: Subject) -> Wanted:
+    has_rivals = any(each.trait in (*COMPARISONS, *MOTIONS) for each in subject.conditions)
+    return Wanted(
+        subject.noun, subject.phrase or subject.noun, subject.count == 1 and not has_rivals
+    )
+
+
+@SELECTOR_REGISTRY.register()
+class EvidenceSelector(RuleSelector):
+    """Also looks at the crops of the likeliest tracks, if it is given their clip."""
+
+    needs = frozenset()
+
+    @configurable
+    def __init__(self, *, image_text: ImageText, **ranking: Any) -> None:
+        super().__init__(**ranking)
+        self.image_text, self._namer = image_text, Namer(image_text)
+
+    @classmethod
+    def from_config(cls, cfg: CfgNode, embedding_dim: int = 0) -> dict[str, Any]:
+        image_text = ImageText.shared(**ImageText.arguments(cfg))
+        return super().from_config(cfg) | {"image_text": image_text}
+
+    def read(self, sentence: str) -> Query:
+        """Of another language, SigLIP reads the whole, and finds the nearest English noun."""
+        if (query := super().read(sentence)).is_english:
+            return query
+        subject, *_ = super().read(f"the {self._namer.translate(sentence)}").subjects
+        return replace(query, subjects=(replace(subject, text=sentence, count=1),))
+
+    def appearance(self, clip: Clip | None, progress: StageProgress) -> Appearance | None:
+        return None if clip is None else Appearance(self._namer, clip, progress)
