@@ -10,6 +10,7 @@ from mevis_ext.common.errors import InputError
 from mevis_ext.common.progress import StageProgress, no_progress
 from mevis_ext.config.loading import apply_overrides, load_config
 from mevis_ext.data.video_input import VideoSource, open_video
+from mevis_ext.inference.nouns import nouns_in
 from mevis_ext.inference.picking import Picker, checked_picks, no_tracks
 from mevis_ext.inference.results import Segmentation, SegmentedFrame
 from mevis_ext.modeling import ReferringSegmenter, VideoPrediction
@@ -18,6 +19,7 @@ from mevis_ext.modeling.encoders.sam2 import Sam2
 from mevis_ext.modeling.renderers import Sam2Renderer
 from mevis_ext.modeling.renderers.sam2.guided import GuidedRenderer
 from mevis_ext.structures import Clip, Tracks
+from mevis_ext.structures.named_answer import with_nouns
 from mevis_ext.structures.picks import Mark, Pick
 
 VideoLike = str | Path | VideoSource
@@ -98,7 +100,10 @@ class Predictor:
             prediction = self._with_picks(
                 source, prediction, [*sentences, *corrected], checked, progress
             )
-        return Segmentation(source, [*sentences, *map(str, checked)], prediction)
+        found = Segmentation(source, [*sentences, *map(str, checked)], prediction)
+        asked = zip(found.answers, [*sentences, *(each.of for each in checked)], strict=True)
+        found.answers = [with_nouns(x, nouns_in(of, self.model.first_selector)) for x, of in asked]
+        return found
 
     def candidates(
         self, video: VideoLike, sentences: Sentences = (), progress: StageProgress = no_progress

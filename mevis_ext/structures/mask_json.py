@@ -13,6 +13,7 @@ from mevis_ext.common.errors import InputError
 from mevis_ext.common.json_stream import stream_json
 from mevis_ext.common.text import read_text
 from mevis_ext.structures import rle
+from mevis_ext.structures.named_answer import nouns_of, with_nouns
 from mevis_ext.structures.object_masks import ObjectMasks
 from mevis_ext.structures.results import Answer, ChosenObject, Origin, VideoMasks
 
@@ -26,6 +27,7 @@ def write_masks(path: str | Path, video: VideoMasks) -> None:
         {
             "id": sentence.id,
             "text": sentence.text,
+            "nouns": list(nouns_of(sentence)),
             "reasons": list(sentence.reasons),
             "unused_words": list(sentence.unused_words),
             "objects": map(_object_to_json, sentence.objects),
@@ -117,13 +119,14 @@ def _sentence_from_json(
     sentence_id = _field(entry, "id", str)
     with naming(f"sentence {sentence_id}"):
         objects = _field(entry, "objects", list)
-        return Answer(
+        answer = Answer(
             _field(entry, "text", str),
             [_object_from_json(each, size, frames, version) for each in objects],
             _list(entry, "reasons", str) if "reasons" in entry else (),
             _list(entry, "unused_words", str) if "unused_words" in entry else (),
             sentence_id,
         )
+        return with_nouns(answer, _list(entry, "nouns", str) if "nouns" in entry else ())
 
 
 def _object_from_json(
