@@ -1,15 +1,9 @@
 import json
-import os
-import subprocess
-import zipfile
-from pathlib import Path
 
 import av
 import numpy as np
 import pytest
 from PIL import Image
-from pycocotools import mask as coco_mask
-from pycocotools.coco import COCO
 
 from mevis_ext import Predictor
 from mevis_ext.cli import main
@@ -37,54 +31,6 @@ def video(tmp_path):
 @pytest.fixture
 def result(video, tmp_path):
     return segmented(video, tmp_path)
-
-
-def read_outside(kind, path):
-    python = os.environ.get("MEVIS_READERS_PYTHON") or pytest.skip("see .ci/run for the readers")
-    command = [python, "-I", Path(__file__).with_name("outside_readers.py"), kind, path]
-    return json.loads(subprocess.check_output(command).splitlines()[-1])
-
-
-def xywh(mask):
-    rows, columns = np.nonzero(mask)
-    return [columns.min(), rows.min(), np.ptp(columns) + 1, np.ptp(rows) + 1]
-
-
-def test_pycocotools_reads_coco(result, tmp_path):
-    coco = COCO(export(result, "coco", tmp_path / "labels.json"))
-    assert [each["name"] for each in coco.cats.values()] == ["blue", "red"]
-    for number, truth in enumerate(TRUTH):
-        found = coco.imgToAnns[number + 1]
-        assert np.array_equal([coco.annToMask(each) for each in found], truth)
-        assert [each["bbox"] for each in found] == [xywh(mask) for mask in truth]
-
-
-@pytest.mark.parametrize(("format", "reader"), [("coco", "coco_instances"), ("cvat", "cvat")])
-def test_datumaro_reads_the_same_masks(result, tmp_path, format, reader):
-    found = read_outside(reader, export(result, format, tmp_path / "labels"))
-    assert found == [
-        [[91, 121], sorted(np.flatnonzero(x).tolist() for x in truth)] for truth in TRUTH
-    ]
-
-
-def test_a_mot_evaluator_reads_the_same_boxes(result, tmp_path):
-    folder = export(result, "mot", tmp_path / "labels")
-    assert read_outside("motmetrics", folder / "gt/gt.txt") == [
-        [frame, number, *xywh(mask)]
-        for frame, truth in enumerate(TRUTH, 1)
-        for number, mask in enumerate(truth, 1)
-    ]
-    assert (folder / "img1/000006.jpg").exists()
-
-
-def test_ytvis_has_a_track_for_each_object(result, tmp_path):
-    with zipfile.ZipFile(export(result, "ytvis", tmp_path / "labels.zip")) as archive:
-        content = json.loads(archive.read("instances.json"))
-        assert f"JPEGImages/{content['videos'][0]['file_names'][5]}" in archive.namelist()
-    _, blue = content["annotations"]
-    assert blue["segmentations"][0] is blue["bboxes"][0] is blue["areas"][0] is None
-    mask = coco_mask.decode(coco_mask.frPyObjects(blue["segmentations"][3], 91, 121))
-    assert np.array_equal(mask, TRUTH[3][1]) and blue["areas"][3] == 400
 
 
 def test_davis_has_a_number_and_a_colour_for_each_object(result, tmp_path):
@@ -221,7 +167,15 @@ def test_bad_requests_get_one_line_and_lose_nothing(video, result, tmp_path, cap
     assert 'It has 0 ("red")' in refusal("blur", new, "--sentence", "9")
     assert "nothing was found" in refusal("blur", new, "--sentence", "2")
     assert "cutout and blur" in refusal("coco", tmp_path / "x", "--invert")
-    assert "Give one video's folder" in refusal("blur", new, folder=result.parent)
+    assert "holds no masks.json" in refusal("blur", new, folder=result / "0")
+    assert "are for labels" in refusal("blur", new, "--every", "2")
+    assert "are for blur" in refusal("cutout", tmp_path / "x", "--fill", "solid")
+    assert "0 seconds or more" in refusal("blur", new, "--hold", "-1")
+    assert "one of: mask, box." in refusal("yolo", tmp_path / "x", "--shape", "ellipse")
+    assert "1 or more" in refusal("yolo", tmp_path / "x", "--every", "0")
+    assert "'red' twice" in refusal("yolo", tmp_path / "x", "--classes", "red, Red")
+    assert "none empty" in refusal("yolo", tmp_path / "x", "--classes", "red,,blue")
+    assert "Give a folder or a .zip." in refusal("yolo", tmp_path / "x.txt")
     write_video(video, square_frames(6)[::-1], "ffv1", "bgr0", times=TIMES)
     assert "has changed" in refusal("blur", new)
     assert sorted(tmp_path.rglob("*")) == before

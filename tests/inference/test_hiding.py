@@ -33,12 +33,18 @@ def filmed(objects, squares):
     return frames, masks
 
 
-def blurred(folder, frames, masks, matte=None):
-    source = open_video(write_folder(folder / "frames", frames))
+def number(path):
+    return int(path.stem)
+
+
+def blurred(folder, frames, masks, matte=None, shape=None, fps=None):
+    source = open_video(write_folder(folder / "frames", frames), folder_fps=fps)
     objects = [ChosenObject(n, 1, None, list(map(rle.encode, x))) for n, x in enumerate(masks)]
     record = "frames", SIZE, source.frame_names, source.times, [Answer("boards", objects)]
     write_masks(folder / "masks.json", VideoMasks(*record, source.origin, source.digest))
-    files = sorted(export(folder, "blur", folder / "blur", matte).iterdir())
+    files = sorted(
+        export(folder, "blur", folder / "blur", matte, shape=shape).iterdir(), key=number
+    )
     return np.array([Image.open(each) for each in files])
 
 
@@ -47,11 +53,12 @@ def contrast_left(frame, place, squares):
     return abs(np.mean(frame[y : y + side, x : x + side, 0] / 100 * board(side, squares)))
 
 
+@pytest.mark.parametrize("fill", ["blur", "pixelate", "solid"])
 @pytest.mark.parametrize("squares", [2, 4, 6, 24])
-def test_a_blur_hides_large_small_and_growing_objects_in_one_frame(tmp_path, squares):
+def test_a_blur_hides_large_small_and_growing_objects_in_one_frame(tmp_path, squares, fill):
     objects = [[(3, 0, 48), (9, 5, 120), (0, 0, 240)], [(250, 9, 24)] * 3, [(300, 130, 96)] * 3]
     frames, masks = filmed(objects, squares)
-    found = blurred(tmp_path, frames, masks)
+    found = blurred(tmp_path, frames, masks, Matte(fill=fill))
     for places in objects:
         for frame, place in zip(found, places, strict=True):
             assert contrast_left(frame, place, squares) < (0.15 if squares == 2 else 0.02)
@@ -76,6 +83,84 @@ def test_an_inverted_or_grown_blur_hides_a_close_up_beyond_the_mask(tmp_path, ma
     frames, _ = filmed([[(0, 0, 240)]], 4)
     _, masks = filmed([[(corner, 110, 20)]], 4)
     assert contrast_left(blurred(tmp_path, frames, masks, matte)[0], (0, 0, 240), 4) < 0.02
+
+
+def hidden(folder, masks, shape=None, fps=20, **matte):
+    """The pixels that a solid fill blackens."""
+    frames = np.full((masks.shape[1], *SIZE, 3), 200, np.uint8)
+    return ~blurred(folder, frames, masks, Matte(fill="solid", **matte), shape, fps).any(3)
+
+
+def walk(count, step=6, side=30):
+    return filmed([[(20 + step * n, 100, side) for n in range(count)]], 2)[1]
+
+
+@pytest.mark.parametrize("shape", ["mask", "box", "ellipse"])
+def test_a_blur_follows_an_object_through_a_gap_and_past_both_ends(tmp_path, shape):
+    truth = walk(56)
+    masks = truth.copy()
+    masks[:, :10] = masks[:, 18:38] = masks[:, 46:] = False  # The gap lasts a second.
+    found = hidden(tmp_path, masks, shape)
+    assert found[5:51][truth[0, 5:51]].all()
+    assert not found[:5].any() and not found[51:].any()
+    assert not found[28, :, :140].any() and not found[28, :, 270:].any()
+
+
+def test_a_blur_covers_an_object_that_stops_or_swerves_as_it_is_lost(tmp_path):
+    stops = [(20 + 6 * min(n, 9), 20, 30) for n in range(30)]
+    swerves = [(20 + 6 * n, 150 - round(8 * np.sin(n / 29 * np.pi) ** 8), 30) for n in range(30)]
+    _, truth = filmed([stops, swerves], 2)
+    masks = truth.copy()
+    masks[0, 10:] = masks[1, 7:23] = False
+    found = hidden(tmp_path, masks)
+    assert found[:15][truth[0, :15]].all() and found[truth[1]].all()
+
+
+def test_a_gap_is_covered_at_full_size_after_the_mask_has_dwindled(tmp_path):
+    truth = walk(30, step=2)
+    masks = truth.copy()
+    masks[:, 8:22, 104:] = masks[:, 10:20] = False
+    assert hidden(tmp_path, masks)[10:20][truth[0, 10:20]].all()
+
+
+def test_a_long_absence_is_not_bridged(tmp_path):
+    masks = walk(40)
+    masks[:, 5:35] = False
+    assert hidden(tmp_path, masks).any((1, 2)).tolist() == [True] * 10 + [False] * 20 + [True] * 10
+
+
+def test_one_frame_is_held_however_far_apart_the_frames_are(tmp_path):
+    truth = walk(6, step=60)
+    masks = truth.copy()
+    masks[:, :2] = masks[:, 4:] = False
+    found = hidden(tmp_path, masks, fps=0.1)
+    assert found[1:5][truth[0, 1:5]].all() and not found[[0, 5]].any()
+
+
+@pytest.mark.parametrize("matte", [{"hold": 0}, {"invert": True}])
+def test_nothing_is_guessed_without_a_hold_or_where_that_would_reveal_more(tmp_path, matte):
+    masks = walk(5)
+    masks[:, 2] = False
+    assert np.array_equal(hidden(tmp_path, masks, **matte), masks[0] != ("invert" in matte))
+
+
+def test_a_box_and_an_ellipse_cover_the_whole_mask_and_little_more(tmp_path):
+    rows, columns = np.indices(SIZE)
+    masks = np.zeros((1, 4, *SIZE), bool)
+    masks[0, 0] = np.hypot(rows - 100, (columns - 200) / 2) < 40
+    masks[0, 1, :50, :80] = masks[0, 2, 239, 419] = True
+    masks[0, 3] = np.abs(rows - columns + 100) < 3
+    boxes, ellipses = (hidden(tmp_path / x, masks, x) for x in ("box", "ellipse"))
+    assert np.array_equal(boxes, masks[0].any(1, keepdims=True) & masks[0].any(2, keepdims=True))
+    assert ellipses[masks[0]].all() and ellipses[0].sum() < 1.1 * masks[0, 0].sum()
+
+
+def test_pixelation_gives_blocks_that_show_no_more_of_a_moving_pattern_than_the_blur(tmp_path):
+    frames, masks = filmed([[(100 + n, 60, 96) for n in range(12)]], 6)
+    frames[..., 2] = np.arange(SIZE[1]) // 2
+    inside = blurred(tmp_path, frames, masks, Matte(fill="pixelate"))[:, 60:156, 112:196]
+    assert 3 <= len(np.unique(inside[0, 0, :, 2])) <= 5
+    assert np.ptp(inside[..., 0], axis=0).max() <= 3  # The squares differ by 200.
 
 
 def write_transparent(path, frames):

@@ -34,14 +34,14 @@ def videos_in(folder: Path, output: Path) -> dict[str, Path]:
     if frames and ((folder / FILE_NAME).exists() or len(frames) >= len(files or inner)):
         return {}
     names = {each: name_of(each) for each in (*files, *inner)}
-    uses = Counter(map(_folded, names.values()))
-    return {name if uses[_folded(name)] == 1 else path.name: path for path, name in names.items()}
+    uses = Counter(map(folded, names.values()))
+    return {name if uses[folded(name)] == 1 else path.name: path for path, name in names.items()}
 
 
 def find_video(name: str, videos: dict[str, Path]) -> str | None:
     """The video that a table means, with or without its folder and extension."""
     last = name.replace("\\", "/").rstrip("/").rpartition("/")[2]
-    for spelt in (str, _folded):
+    for spelt in (str, folded):
         for key, path in videos.items():
             if spelt(last) in (spelt(key), spelt(path.name)):
                 return key
@@ -54,6 +54,6 @@ def _is_output(folder: Path, output: Path) -> bool:
     )
 
 
-def _folded(name: str) -> str:
+def folded(name: str) -> str:
     """As the most forgiving file system compares names."""
     return unicodedata.normalize("NFKC", name).casefold()

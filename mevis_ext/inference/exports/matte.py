@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from mevis_ext.common.errors import InputError
+from mevis_ext.common.options import check_choice
 
 _GROWTH_STEP = 8  # In pixels. A dilation's cost goes with its radius squared.
 
@@ -19,18 +20,26 @@ class Matte:
         grow: Pixels to add around the objects. Below 0, to take off them.
         invert: Take all but the objects, once they have grown.
         hard: Give a cut-out the masks' own edges, in place of real alpha. A blur always has them.
+        fill: What a blur puts in an object's place: "blur", "pixelate" or "solid".
+        hold: The seconds that a blur covers before and after a track. Gaps of up to four times
+            that are covered whole.
     """
 
     feather: float = 0.0
     grow: float = 0.0
     invert: bool = False
     hard: bool = False
+    fill: str = "blur"
+    hold: float = 0.25
 
     def __post_init__(self) -> None:
         if not 0 <= self.feather < math.inf:
             raise InputError(f"feather must be 0 pixels or more, but is {self.feather:g}.")
         if not math.isfinite(self.grow):
             raise InputError(f"grow must be a number of pixels, but is {self.grow:g}.")
+        check_choice("the fill", self.fill, ("blur", "pixelate", "solid"))
+        if not 0 <= self.hold < math.inf:
+            raise InputError(f"hold must be 0 seconds or more, but is {self.hold:g}.")
 
     def alpha(self, mask: np.ndarray, covers: bool = False) -> np.ndarray:
         """

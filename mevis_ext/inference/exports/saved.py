@@ -24,7 +24,7 @@ class Instance:
     """An object that is seen in some frame, numbered from 1, with the sentences that chose it."""
 
     number: int
-    category: str
+    label: str
     score: float
     masks: ObjectMasks
     sentences: Sequence[Answer]
@@ -66,8 +66,8 @@ class SavedResult:
                 masks = ObjectMasks(len(masks), (x for x in masks.seen() if rle.area(x[1])))
             if masks.frames:
                 score = max(each.score for each in chosen)
-                category = chosen[0].label or "object"
-                found.append(Instance(len(found) + 1, category, score, masks, sentences))
+                label = chosen[0].label or "object"
+                found.append(Instance(len(found) + 1, label, score, masks, sentences))
         return found
 
     def seen_in(self, frame: int) -> list[tuple[Instance, rle.Rle]]:
@@ -79,15 +79,23 @@ class SavedResult:
     def _spans(self) -> Spans:
         return Spans([each.masks.frames for each in self.instances])
 
+    def move_video(self, path: Path) -> None:
+        """Takes the frames from there. Unlike a `video`, it must be the same to the last byte."""
+        self.source, self._video = self._opened(path), path
+
     @cached_property
     def source(self) -> VideoSource:
         """The frames that have masks, and no others."""
-        masks, origin = self.masks, self.masks.origin
-        if self._video is None and origin is None:
+        if self._video is not None:
+            return self._opened(self._video)
+        if (origin := self.masks.origin) is None:
             raise InputError(f"{self.record} does not name its video. Give that as --video.")
-        path = self._video or (origin.path if origin else "")
-        if self._video is None and not Path(path).exists():
-            raise InputError(f"the video is no longer at {path}. Give it as --video.")
+        if not Path(origin.path).exists():
+            raise InputError(f"the video is no longer at {origin.path}. Give it as --video.")
+        return self._opened(origin.path)
+
+    def _opened(self, path: str | Path) -> VideoSource:
+        masks, origin = self.masks, self.masks.origin
         source = open_recorded(path, masks)
         if self._video is None and source.digest != masks.digest:
             raise InputError(
@@ -102,14 +110,15 @@ class SavedResult:
         return self._frames_of(source, path)
 
     def frames(
-        self, progress: StageProgress
+        self, progress: StageProgress, every: int = 1
     ) -> Iterator[tuple[int, np.ndarray, np.ndarray | None]]:
         """Each frame's index, its uint8 RGB [H, W, 3], and its RGBA if it has an alpha channel."""
-        images, count = SourceFrames(self.source), len(self.source)
-        for index in range(count):
-            progress("Exporting", index, count)
-            yield index, images.original(index), images.rgba(index)
-        progress("Exporting", count, count)
+        chosen = range(0, len(self.source), every)
+        images = SourceFrames(self.source.subset(chosen))
+        for place, index in enumerate(chosen):
+            progress("Exporting", place, len(chosen))
+            yield index, images.original(place), images.rgba(place)
+        progress("Exporting", len(chosen), len(chosen))
 
     def union(self, frame: int) -> np.ndarray:
         return np.any([self.masks.mask(each, frame) for each in self.sentences], axis=0)

@@ -1,0 +1,1 @@
+"""Hiding objects in a video: where, and with what."""
