@@ -79,9 +79,13 @@ def results(tmp_path):
     return out
 
 
+def stem(video, frame):
+    return video if video == frame else f"{video}_{frame}"
+
+
 # For each image with labels, the mask of each class.
 TRUTH = {
-    f"{name}_{frame}": {x: mask for x in labels if (mask := mask_of(x, number, size)).any()}
+    stem(name, frame): {x: mask for x in labels if (mask := mask_of(x, number, size)).any()}
     for name, size, labels, numbers in (
         ("a_été 1", (64, 96), [NO, HAT], (0, 1, 2)),
         ("b_c_été 1", (72, 128), [HAT, CAFE], (4, 6, 8)),
@@ -147,9 +151,7 @@ def test_pycocotools_reads_coco(results, tmp_path):
 def test_label_studio_imports_coco_with_a_polygon_for_each_piece(results, tmp_path):
     found = read_outside("label_studio", export(results, "coco", tmp_path / "labels.json"))
     assert found.keys() == TRUTH.keys()
-    assert sorted(found["photo_photo"]) == [
-        [CAFE, None, x] for x in ([0, 28, 16, 12], [20, 30, 4, 4])
-    ]
+    assert sorted(found["photo"]) == [[CAFE, None, x] for x in ([0, 28, 16, 12], [20, 30, 4, 4])]
 
 
 @pytest.mark.parametrize(
@@ -188,7 +190,7 @@ def test_supervision_reads_one_yolo_outline_for_an_object_in_pieces(results, tmp
 
 def test_a_mot_evaluator_reads_the_same_boxes_on_the_same_frames(results, tmp_path):
     folder, truth = export(results, "mot", tmp_path / "labels"), expected(xywh)
-    truth["photo_00000"] = truth.pop("photo_photo")
+    truth["photo_00000"] = truth.pop("photo")
     shutil.rmtree(folder / "void")
     assert read_outside("motmetrics", folder) == truth
     assert "frameRate=20\nseqLength=9\n" in (folder / "b_c_été 1/seqinfo.ini").read_text()
@@ -205,7 +207,7 @@ def test_pycocotools_reads_the_tracks_of_ytvis(results, tmp_path):
             if runs:
                 mask = coco_mask.decode(coco_mask.frPyObjects(runs, *runs["size"]))
                 label = [classes[track["category_id"]]["name"], track["score"], pixels(mask)]
-                found.setdefault(name[:-4].replace("/", "_"), []).append(label)
+                found.setdefault(stem(*name[:-4].split("/")), []).append(label)
     assert found == expected(pixels)
 
 
@@ -215,7 +217,7 @@ def test_pillow_reads_the_objects_of_davis(results, tmp_path):
         file = folder / row["file"]
         mask = np.array(Image.open(file)) == int(row["object"])
         label = [row["class"], float(row["score"]), pixels(mask)]
-        found.setdefault(f"{file.parent.name}_{file.stem}", []).append(label)
+        found.setdefault(stem(file.parent.name, file.stem), []).append(label)
     assert found == expected(pixels)
     listed = (folder / "ImageSets/2017/val.txt").read_text().splitlines()
     assert listed == ["a_été 1", "b_c_été 1", "photo", "void"]
@@ -229,7 +231,7 @@ def test_pycocotools_reads_the_masks_of_mevis_and_it_passes_the_check(results, t
             for id, score in zip(each["anno_id"], each["scores"], strict=True):
                 for frame, mask in zip(video["frames"], masks[str(id)], strict=True):
                     label = mask and [each["exp"][4:], score, pixels(coco_mask.decode(mask))]
-                    found.setdefault(f"{name}_{frame}", []).extend([label] if mask else [])
+                    found.setdefault(stem(name, frame), []).extend([label] if mask else [])
     assert found == expected(pixels)
     assert main(["check", "--dataset", str(folder), "--workers", "1"]) == 0
 
@@ -381,6 +383,6 @@ def test_many_results_give_a_folder_of_blurs_without_those_that_hide_nothing(
     assert sorted(os.listdir(tmp_path / "x")) == ["a_été 1.mp4", "b_c_été 1.mp4", "photo.png"]
     assert "void: this video is left out" in said
     assert len(read_video(tmp_path / "x/b_c_été 1.mp4")[0]) == 3
-    assert not np.array(Image.open(tmp_path / "x/photo.png"))[TRUTH["photo_photo"][CAFE]].any()
+    assert not np.array(Image.open(tmp_path / "x/photo.png"))[TRUTH["photo"][CAFE]].any()
     with pytest.raises(InputError, match="Give a folder"):
         export(results, "blur", tmp_path / "x.mp4")

@@ -25,8 +25,8 @@ def write_cvat(dataset: Dataset, out: Layout) -> None:
 
 def _file_name(video: Video, frame: Frame) -> str:
     """CVAT finds a frame by this name, and failing that by its id. It names a video's like this."""
-    is_alone = video.is_numbered and not video.prefix
-    return f"frame_{frame.number:06d}.jpg" if is_alone else f"{frame.stem}.jpg"
+    is_video = video.is_alone and video.is_numbered
+    return f"frame_{frame.number:06d}.jpg" if is_video else f"{frame.stem}.jpg"
 
 
 def _elements(dataset: Dataset) -> Iterator[Element]:
@@ -44,7 +44,7 @@ def _elements(dataset: Dataset) -> Iterator[Element]:
             _with_texts(attribute, input_type=kind, default_value=default, values=values)
     yield from head
     for place, (video, frame) in enumerate(dataset.frames()):
-        number = frame.number if len(dataset.videos) == 1 else place
+        number = frame.number if video.is_alone else place
         name = _file_name(video, frame)
         image = _element("image", id=number, name=name, width=video.width, height=video.height)
         image.extend(_shape(dataset, track, mask) for track, mask in video.seen_in(frame))

@@ -64,10 +64,10 @@ class Video:
     """
 
     def __init__(
-        self, saved: SavedResult, name: str, prefix: str, every: int, classes: Classes, ids: int
+        self, saved: SavedResult, name: str, is_alone: bool, every: int, classes: Classes, ids: int
     ) -> None:
-        """Args: prefix: Of its frames' stems. ids: How many the earlier videos' tracks took."""
-        self.saved, self.name, self.prefix, self.every = saved, name, prefix, every
+        """Args: is_alone: In its data set. ids: How many the earlier videos' tracks took."""
+        self.saved, self.name, self.is_alone, self.every = saved, name, is_alone, every
         self.height, self.width = saved.masks.size
         self._tracks: dict[int, Track] = {}  # By the instance's number.
         incomplete = set[str]()
@@ -85,7 +85,7 @@ class Video:
         names = self.saved.masks.frame_names
         with naming(self.saved.record):
             return [
-                Frame(index, self._number(index), name, safe_name(self.prefix + name, "the frame"))
+                Frame(index, self._number(index), name, safe_name(self._stem(name), "the frame"))
                 for index in range(0, len(names), self.every)
                 for name in [safe_name(names[index], "the frame")]
             ]
@@ -122,6 +122,12 @@ class Video:
         first, last = (self.saved.masks.times[self.frames[each].index] for each in (0, -1))
         return round(steps / (last - first), 3) if last > first else None
 
+    def _stem(self, name: str) -> str:
+        if self.is_alone:
+            return name
+        is_photo = len(self.saved.masks.times) == 1 and name == self.saved.masks.name
+        return self.name if is_photo else f"{self.name}_{name}"
+
     def _number(self, index: int) -> int:
         masks = self.saved.masks
         if self.is_numbered:
@@ -142,8 +148,7 @@ class Dataset:
             raise InputError(f"every must be 1 or more, but is {every}.")
         self.classes, self.as_boxes, self.videos, ids = classes.names, as_boxes, list[Video](), 0
         for saved, name in zip(results, distinct_names(results), strict=True):
-            prefix = f"{name}_" if len(results) > 1 else ""
-            self.videos.append(video := Video(saved, name, prefix, every, classes, ids))
+            self.videos.append(video := Video(saved, name, len(results) == 1, every, classes, ids))
             ids += len(video.tracks)
 
     @property

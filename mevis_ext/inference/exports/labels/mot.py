@@ -8,7 +8,7 @@ from mevis_ext.inference.exports.labels.layout import Layout
 
 def write_mot(dataset: Dataset, out: Layout) -> None:
     def folder(video: Video) -> str:
-        return f"{video.name}/" if len(dataset.videos) > 1 else ""
+        return "" if video.is_alone else f"{video.name}/"
 
     out.save_frames(lambda video, frame: f"{folder(video)}img1/{frame.number + 1:06d}.jpg")
     for video in dataset.videos:
