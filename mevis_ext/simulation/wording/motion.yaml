@@ -15,7 +15,7 @@ moving_adjective: >-
   @SLOWER {slowest|slower|slow|slow moving} | @NEARER {oncoming|approaching} | @AWAY {receding|retreating|fleeing} |
   @JUMPS {jumping|hopping|bouncing|leaping} | @UP {rising|ascending} | @DOWN {falling|descending|sinking} |
   @LEFT leftward {moving|going|running|flying} | @RIGHT rightward {moving|going|running|flying} | @TURNS turning |
-  @MOST most {active|mobile} | @LEAST least {active|mobile} | @LEAVES departing | @ARRIVES arriving |
+  @MOST most {active|mobile} | @MOVES {active|lively|restless} | @LEAST least {active|mobile} | @LEAVES departing | @ARRIVES arriving |
   @FASTER {speediest|most rapid|nimblest|briskest} | @SLOWER {most sluggish|sluggish|plodding|dawdling} | @MOVES {mobile|travelling|galloping|sailing|driving} |
   @STILL {non moving|inactive|fixed|halted|stock still} | @LEFT left {bound|moving} | @RIGHT right {bound|moving} | @CIRCLES {circling|spinning} | @ENTERS incoming |
   @EARLIER {initial|earliest}
@@ -52,7 +52,7 @@ then: >-
   and after that | and next | , and eventually | and subsequently | but later |
   and only then | , after which it | and after a while | , and from there | and , a moment later , | but soon | , next
 going: >-
-  move | move | move | go | go | walk | walk | run | run | drive | travel | head | swim | fly | roll | ride |
+  %14 move | %6 go | %14 walk | %9 run | %6 drive | travel | %2 head | %7 swim | %6 fly | %4 roll | %2 ride |
   crawl | slide | step | race | sail | drift | dash | stroll | trot | march | advance | proceed | rush |
   wander | shift | cruise | creep | float | gallop | jog | skate | cycle | hurry | sprint | paddle |
   lumber | waddle | scurry | amble | stride | charge | bolt | dart | flutter | coast | slither | prowl | ski |
@@ -61,16 +61,16 @@ going: >-
   progress | journey | roam | ramble | plod | lope | canter | zoom | whizz | fly | skim | slip | sidle | steer | motor | chug | crawl | drive |
   hike | parade | strut | toddle | scramble | flit | swoop | hasten | track | traverse | pass | continue | proceed | travel | move
 go: >-
-  $going* | $going* | $going* | $going* | $going* | $going* | $going* |
+  %10 $going* |
   $going* {@FASTER quickly|@FASTER fast|@SLOWER slowly|@FASTER swiftly|@FASTER rapidly} @ |
   $going* @- from the {middle|center|middle position|front|back} @ | {keep*|continue*} $going*ing | make* its way | $going* {back|off|over|out|along|forward|a bit} |
   $going* @- {across|along|down|on} the $scene @ | take* {a step|a few steps} |
   {work*|wind*|find*|push*|pick*|thread*} its way | $going* {off|on|along|over|away} | be* {on its way|seen $going*ing} |
-  {@WITH {push*|pull*|drive*|lead*|carry*|drag*|wheel*|walk*}|@ON ride*} {@other {a|the} $creature} | {make*|show*} a {|slight|quick|small} {move|shift|dash|run|movement} |
+  %2 {@WITH {push*|pull*|drive*|lead*|carry*|drag*|wheel*|walk*}|@ON ride*} {@other {a|the|his|her} $creature} | {make*|show*} a {|slight|quick|small} {move|shift|dash|run|movement} |
   {carry*|press*} on | {keep*|go*|carry*} on $going*ing | {follow*|take*} a {path|route|course} | be* {headed|carried|swept|blown}
 
 MOVES: >-
-  $go | $go | $going* {around|about|forward|forward|ahead|along|along|on|by|across|back and forth} | be* {in motion|on the move|under way} |
+  %2 $go | %3 $going* | $going* {around|about|forward|forward|ahead|along|along|on|by|across|back and forth} | be* {in motion|on the move|under way} |
   %2 {change*|shift*|alter*} {|its|his|her|their} {position|position|positions|place|location} | %2 $going* around | $going* to {a different|another|a new} {position|place|spot} | cross* @- the $scene | $going* @- {down|up|along|through} the $scene | budge* |
   {shift*|stir*|move*} {|from its spot|from its place|at all|an inch} | {keep*|stay*|remain*} {moving|going|in motion|on the move} | {have*|show*|make*} {some|a|} {movement|displacement|motion} | $going* {here and there|to and fro|from place to place} |
   $going* {|forward|a few steps} @- from the $side {|side} | {leave*|change*} its {spot|place} | go* {somewhere|anywhere}
@@ -99,21 +99,21 @@ STARTS: >-
   {start*|begin*} {up|off|out} {moving|$going*ing} | {come*|spring*|jolt*} {to life|into motion} | {head*|dash*|shoot*|zoom*|roll*} off | {make*|get*} a {late|delayed} start |
   {begin*|start*} to {stir|budge|go} | {continue*|carry* on|go* on} {again|afterwards} | get* {on its way|rolling|started|a move on}
 LEFT: >-
-  $go {left|to the left|to the left|towards the left|toward the left|leftward|leftwards|to the left side|to the left of the $frame|towards the left edge} |
+  %2 $word* {left|to the left|towards the left} | %4 $go {left|to the left|to the left|towards the left|toward the left|leftward|leftwards|to the left side|to the left of the $frame|towards the left edge} |
   $go from {right to left|the right to the left|the right side to the left side|the right} | cross* {the $frame|} from right to left | $go right to left |
   {hop*|jump*|bounce*|be* pulled|be* pushed} {to the left|leftward} |
-  {go*|head*|$going*} left | {be*|} headed {left|to the left|leftward} | {come*|go*|$going*} back {left|to the left} | return* to the left |
+  %2 {go*|head*|%3 $going*} left | {be*|} headed {left|to the left|leftward} | {come*|go*|$going*} back {left|to the left} | return* to the left |
   be* {bound|headed|destined|making} for the left {|side|edge} | {head*|make*|aim*} for the left {|side} | $go in {a leftward|the left|the leftward} direction |
   $go {to left|towards left|to the left hand side|to the far left|screen left|over to the left|across to the left|further left|all the way left} | $going* in the {left|leftward} direction |
-  $go from the {rightmost spot|far right|right edge} to the {middle|centre|left} | {cross*|traverse*} {|over|the $frame} {to the left|leftward|leftwards} | {end*|wind*} up further left
+  $go from the {rightmost spot|far right|right edge|middle} to the {left|left|leftmost side|far left} | {cross*|traverse*} {|over|the $frame} {to the left|leftward|leftwards} | {end*|wind*} up further left
 RIGHT: >-
-  $go {right|to the right|to the right|towards the right|toward the right|rightward|rightwards|to the right side|to the right of the $frame|towards the right edge} |
+  %2 $word* {right|to the right|towards the right} | %4 $go {right|to the right|to the right|towards the right|toward the right|rightward|rightwards|to the right side|to the right of the $frame|towards the right edge} |
   $go from {left to right|the left to the right|the left side to the right side|the left} | cross* {the $frame|} from left to right | $go left to right |
   {hop*|jump*|bounce*|be* pulled|be* pushed} {to the right|rightward} |
-  {go*|head*|$going*} right | {be*|} headed {right|to the right|rightward} | {come*|go*|$going*} back {right|to the right} | return* to the right |
+  %2 {go*|head*|%3 $going*} right | {be*|} headed {right|to the right|rightward} | {come*|go*|$going*} back {right|to the right} | return* to the right |
   be* {bound|headed|destined|making} for the right {|side|edge} | {head*|make*|aim*} for the right {|side} | $go in {a rightward|the right|the rightward} direction |
   $go {to right|towards right|to the right hand side|to the far right|screen right|over to the right|across to the right|further right|all the way right} | $going* in the {right|rightward} direction |
-  $go from the {leftmost spot|far left|left edge} to the {middle|centre|right} | {cross*|traverse*} {|over|the $frame} {to the right|rightward|rightwards} | {end*|wind*} up further right
+  $go from the {leftmost spot|far left|left edge|middle} to the {right|right|rightmost side|far right} | {cross*|traverse*} {|over|the $frame} {to the right|rightward|rightwards} | {end*|wind*} up further right
 UP: >-
   $go {up|upward|upwards|to the top|towards the top|higher|up the $frame|to the top of the $frame|from bottom to top|from the bottom to the top|towards the upper edge} |
   {rise*|ascend*|climb*|soar*} {||up|upwards|higher} | lift* off | gain* height |
@@ -148,14 +148,14 @@ SIDEWAYS: >-
   {$going*|cross*} {along a horizontal line|in a horizontal direction|on the level} | {keep*|follow*} a {horizontal|level} {path|course}
 VERTICALLY: $going* {vertically|along a vertical line|in a vertical direction} | {keep*|follow*} a vertical {path|course}
 TURNS_LEFT: >-
-  turn* left | turn* left | turn* {to the left|to its left|towards the left|leftward} | {make*|take*|do*|execute*} a {||sharp|wide|slight} left {turn|turn|hand turn|} |
-  {veer*|swerve*|curve*|bend*|bear*|steer*|swing*|pivot*} {left|to the left|to its left} | {make*|take*} a turn to {the|its} left | turn* {counterclockwise|anticlockwise} |
-  {hang*|pull*|perform*|complete*|hook*} a {|quick} left {|turn} | {corner*|peel* off|branch* off|bank*|hook*|cut*|fork*} {left|to the left} |
+  %5 turn* left | %2 turn* {to the left|to its left|towards the left|leftward} | {make*|take*|do*|execute*} a {||sharp|wide|slight} left {turn|turn|hand turn|} |
+  {veer*|swerve*|curve*|steer*|pivot*} {left|to the left|to its left} | {make*|take*} a turn to {the|its} left | turn* {counterclockwise|anticlockwise} |
+  {hang*|pull*|perform*|complete*|hook*} a {|quick} left {|turn} | %.3 {corner*|peel* off|branch* off|bank*} {left|to the left} |
   {turn*|veer*|curve*|swing*} {to its own left|off to its left|sharply left|hard left|90 degrees to the left|to left} | {take*|round*} a {corner|bend} to {the|its} left | change* {direction|course} to {the|its} left
 TURNS_RIGHT: >-
-  turn* right | turn* right | turn* {to the right|to its right|towards the right|rightward} | {make*|take*|do*|execute*} a {||sharp|wide|slight} right {turn|turn|hand turn|} |
-  {veer*|swerve*|curve*|bend*|bear*|steer*|swing*|pivot*} {right|to the right|to its right} | {make*|take*} a turn to {the|its} right | turn* clockwise |
-  {hang*|pull*|perform*|complete*|hook*} a {|quick} right {|turn} | {corner*|peel* off|branch* off|bank*|hook*|cut*|fork*} {right|to the right} |
+  %5 turn* right | %2 turn* {to the right|to its right|towards the right|rightward} | {make*|take*|do*|execute*} a {||sharp|wide|slight} right {turn|turn|hand turn|} |
+  {veer*|swerve*|curve*|steer*|pivot*} {right|to the right|to its right} | {make*|take*} a turn to {the|its} right | turn* clockwise |
+  {hang*|pull*|perform*|complete*|hook*} a {|quick} right {|turn} | %.3 {corner*|peel* off|branch* off|bank*} {right|to the right} |
   {turn*|veer*|curve*|swing*} {to its own right|off to its right|sharply right|hard right|90 degrees to the right|to right} | {take*|round*} a {corner|bend} to {the|its} right | change* {direction|course} to {the|its} right
 TURNS_BACK: >-
   turn* {back|around|around|round|about} | {make*|do*|take*} {a u turn|an about turn} | {reverse*|switch*} {its direction|direction|course} | {double*|come*|go*|head*} back |

@@ -38,7 +38,7 @@ setting: "{%3 the|a|} {%5 |{busy|wet|narrow|green|blue|white|large|small|wooden|
 attribute: >-
   %14 $place | %7 $wearing | %8 $relation | %3 {on|in|at|by|near|inside|against|in front of|behind|next to|under} $setting | %1.5 $any_rank | %1.5 @LOOKS {facing|looking|pointing} {$side|to the $side|the camera|away|forward|us|down|up|at the camera} |
   %.7 in the $side {lane|hand lane} | %1 @LOOKS with $own_part {up|down|raised|open|straight|turned away|pointing $side|to the camera|towards us|in the air} | %1.5 @LOOKS {in|at|on|with|of|for|by|during} {the|a|its|} $word |
-  %.4 @LOOKS {on its {back|side}|upside down|in {close proximity|a row|pairs|profile|full view|the way|focus}|with {the|} number {7|12|33}|cut off|partly hidden} | %.5 {that be*s|who be*s|} @not not {$color|$place|$wearing}
+  %.4 @LOOKS {on its {back|side}|upside down|side by side|face to face|in {close proximity|a row|pairs|profile|full view|the way|focus}|{with {the|} number|marked|numbered} {7|12|33|4|18|50}|cut off|partly hidden} | %.5 {that be*s|who be*s|} @not not {$color|$place|$wearing}
 side: left | right
 frame: frame | picture | screen | image | video | scene | shot | view | photo | group
 viewer: "%3 the camera | us | the viewer | me | the lens | the screen | the foreground | the front"
@@ -57,7 +57,7 @@ sideways: >-
 wearing: >-
   %7 {@WITH {%3 in|%3 wearing|%2 with|dressed in}} $clothes {%4 |{and|and|,} $clothes|%.3 on} | %3 {%3 in|wearing|dressed in|all in} $color {%4 |and $color} | %1.2 {@WITH with} $body | %.8 {@not @WITH {without|with no|not wearing}} {$clothes|%.5 $thing}
 relation: >-
-  %3 {@WITH {%3 with|holding|carrying|in|attached to|touching|inside}} {%2 $thing|$object} | %2.5 {@ON {%4 on|on top of|above|over|atop|riding}} {$thing|$object} | %1 {@UNDER {%2 under|below|beneath|underneath}} {$thing|$object} |
+  %3 {@WITH {%3 with|holding|carrying|in|attached to|touching|inside}} {%2 $thing|$object} | %2.5 {@ON {%4 on|on top of|on the back of|above|over|atop|riding}} {$thing|$object} | %1 {@UNDER {%2 under|below|beneath|underneath}} {$thing|$object} |
   %3 {@BESIDE {%3 next to|beside|%2 near|by|close to|closest to|nearest to|nearest|alongside|adjacent to|among|across from}} {$thing|$object} | %.5 {@BESIDE between} $object {@BESIDE and} $object |
   %1.2 {@LEFT_OF {to the|on the|} left {||side} of} $object | %1.2 {@RIGHT_OF {to the|on the|} right {||side} of} $object | %1.5 {@AHEAD_OF {%3 in front of|ahead of|before}} $object | %2 {@BEHIND {%5 behind|in back of|at the back of}} $object |
   %.3 {@not @BESIDE {far from|farthest from|apart from|not next to}} $object | %.4 {@UNDER with} {@other a $human {||$wearing}} {@UNDER {on it|riding it|on top|on its back}}
@@ -71,6 +71,7 @@ passive: >-
   %1 @LOOKS {held|fed|petted|ridden|pushed|pulled|used|carried|touched|washed|driven|worn|played with|filmed} {||$tail} | %.5 {@RESTS {seated|perched}} $attribute | {positioned|located|placed|tied|hidden|covered|surrounded} $attribute
 predicate: >-
   %15 $act | %4 $act {%3 and|but|, and|,} $act | %1 $act {while|,|} {@ing $clause} | %.5 $act {@not @ing {%3 without|without ever|instead of|rather than} $event} |
+  %.25 @not {make*|take*|show*|do*} no {@TURNS {turn|turns|change of direction}|@STOPS {stop|stops}|@JUMPS {jump|jumps}|@TURNS_LEFT left turn|@TURNS_RIGHT right turn} |
   %.7 {$STILL|$activity} {|,} @not @MOVES {without|with no} {moving|moving|{|any} {movement|motion|change|displacement|change {in|of} position}|{changing|shifting} {|its|his|their} {position|positions|place}} | %.25 @not neither $clause nor $clause | %.6 {$RESTS|$activity|$MOVES} {@ing $activity} | %.3 $act {as|while} it {@s $clause} |
   %3 {%4 |first|initially|at first} {@step1 $act} {%5 |first|at first|for a while} $then {@step2 $act} | %1 {||first|initially} {@step1 $act} {,|,|and|$then} {@step2 $act} {and|, and|$then|$then} {@step3 $act} |
   %.8 {@step1 $clause} {before|prior to} {@step2 @ing $clause} | %.3 {@step1 $clause} {before|until} it {@step2 @s $clause} | %.6 {@step2 $clause} after {@step1 @ing $clause} | %.3 {@step2 $clause} {after having|once it has|after it has} {@step1 @done $clause} |
@@ -90,8 +91,9 @@ way_taken: "%2 $LEFT | %2 $RIGHT | $UP | $DOWN | $NEARER | $AWAY | %.5 $SIDEWAYS
 way: "%2 @LEFT $way_LEFT | %2 @RIGHT $way_RIGHT | @UP $way_UP | @DOWN $way_DOWN | @NEARER $way_NEARER | @AWAY $way_AWAY | %.5 @SIDEWAYS $way_SIDEWAYS | %.3 @VERTICALLY vertically"
 RESTS: "%3 sit* | %3 stand* | %2 lie* | lay* | sleep* | rest* | perch* | crouch* | lean* | recline* | {sit*|lie*} down | stand* by"
 activity: >-
-  %5 @LOOKS $deed* | %4 $RESTS {|%2 $attribute} | %2.5 {@RESTS {sit*|stand*|lie*|perch*}} {@ON on} {$thing|%.4 $object} | %3.5 {@ON {%5 ride*|ride* on|ride* in|mount*|surf* on|balance* on|climb* on}} {$thing|%.4 $object} {||$place} |
-  %7 {@WITH {||||||tightly|gently} {%3 hold*|%2 eat*|carry*|push*|pull*|touch*|lick*|bite*|sniff*|kick*|throw*|catch*|hit*|feed*|drive*|attack*|groom*|hug*|open*|drop*|lift*|use*|chew*|tow*|grab*|grip*|scratch*|wash*|steer*|pet*|walk*|swing*|cut*|have*|{play*|fight*|interact*} with|{pick*|put*|hold*|take*} {up|down|out}|hang* {on|from}}} {%2 $thing|$object} |
+  %5 @LOOKS $deed* | %3 @LOOKS $word* {%3 |{on|at|with|in|from|off} {the|a|its} {$word|$scene}} | %2.5 @BESIDE {%3 $word* {||from|at|with|on|off}|{get*|step*|climb*} {off|out of|into|down from}} {$thing|$object} |
+  %4 $RESTS {|%2 $attribute} | %2.5 {@RESTS {sit*|stand*|lie*|perch*}} {@ON on} {$thing|%.4 $object} | %3.5 {@ON {%5 ride*|ride* on|ride* in|mount*|surf* on|balance* on|climb* on}} {$thing|%.4 $object} {||$place} |
+  %7 {@WITH {||||||tightly|gently} {%3 hold*|%2 eat*|carry*|push*|pull*|touch*|lick*|bite*|sniff*|kick*|throw*|catch*|hit*|feed*|drive*|attack*|groom*|hug*|open*|drop*|lift*|use*|chew*|tow*|grab*|grip*|scratch*|wash*|steer*|pet*|swing*|cut*|have*|{play*|fight*|interact*} with|{pick*|put*|hold*|take*} {up|down|out}|hang* {on|from}}} {%2 $thing|$object} |
   %2.5 {@WITH {%3 wear*|have*|sport*|feature*|possess*|bear*}} {%3 $clothes {||and $clothes}|$body} | %1 {@BESIDE {watch*|look* at|face*|observe*|talk* to|stare* at|point* at|bother*}} {$thing|$object} |
   %3 @LOOKS {look*|face*|point*|lean*|glance*|stare*} {$side|to the $side|towards the $side|up|down|away|back|around|forward|ahead|at the camera|towards the camera|in the opposite direction} |
   %3.5 @LOOKS {raise*|lower*|turn*|move*|shake*|lift*|bend*|swing*|wag*|flap*|tilt*|stretch*|stick*|open*|lick*|wave*} $own_part {%3 |up|down|to the $side|around|back|forward} | %1 @LOOKS {bend*|stand*|get*|wake*|crouch*|roll*|turn*} {down|up|over} |

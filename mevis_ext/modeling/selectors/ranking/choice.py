@@ -44,13 +44,15 @@ def choose(
     rank, fit = (RANK, FIT) if count else (MEMBER, MEMBER)
     log_odds = merits.log_softmax(0) if count else fits[:, fit].logit(eps=1e-9)
     order = log_odds.argsort(descending=True, stable=True)[:count]
-    is_meant = fits[order, fit] >= threshold
+    scores, is_meant = fits[:, fit], fits[order, fit] >= threshold
     if count:
+        exists = float(ranking.of_best(FIT))
+        scores = best * (exists if count == 1 else scores)
         is_meant[0] = True
-        is_meant &= float(ranking.of_best(FIT)) >= threshold
+        is_meant &= exists >= threshold
     return Choice(
         [row for row in order[is_meant].tolist() if is_allowed[row]],
-        (fits[:, fit] * (best if count else 1)).numpy(),
+        scores.numpy(),
         log_odds.numpy(),
         columns,
         shares[..., rank].numpy(),

@@ -124,15 +124,17 @@ class Ranker(StoredModel):
                 self.knots[feature] = both.quantile(spread).half()
 
     def _shares(self, values: Tensor, tables: Tables) -> Tensor:
-        features, is_negated, _ = tables.columns.unbind(2)
-        knots = self.knots[features][:, None]
+        batch, _, column = cells = (~values.isnan()).nonzero(as_tuple=True)  # Most are padding.
+        features, is_negated, _ = tables.columns[batch, column].T
+        knots = self.knots[features]
         widths = knots.diff()
-        climbed = (values.nan_to_num()[..., None] - knots[..., :-1]) / widths.clamp(min=1e-6)
+        climbed = (values[cells].nan_to_num()[:, None] - knots[:, :-1]) / widths.clamp(min=1e-6)
         # A denial reads the same curve from the top down.
-        climbed = (climbed.clamp(0, 1) - is_negated[:, None, :, None]).abs()
-        rises = F.softplus(_GAIN * (self.steepness + self.rises / 2) - _FLAT)[features]
-        heights = torch.einsum("bnck,bckh->bnch", (2 * climbed - 1) * (widths > 0), rises)
-        return (heights + _GAIN * self.offsets[features][:, None]) * ~values.isnan()[..., None]
+        climbed = (2 * climbed.clamp(0, 1) - 1) * (widths > 0) * (1 - 2 * is_negated[:, None])
+        rises = F.softplus(_GAIN * (self.steepness + self.rises / 2) - _FLAT)
+        heights = (climbed[..., None] * rises.index_select(0, features)).sum(1)
+        heights = heights + _GAIN * self.offsets.index_select(0, features)
+        return values.new_zeros(*values.shape, len(_HEADS)).index_put(cells, heights)
 
     def _places(self, tables: Tables, is_compared: Tensor, merit: Tensor) -> Tensor:
         """[B, N, C], 1 for a track that has just as many rivals ahead of it as the words say.

@@ -41,8 +41,8 @@ def relation(geometry: Geometry, condition: Condition, others: np.ndarray) -> It
             pairs.append(found)
         for name, best in max(pairs, key=lambda each: sum(each.values()), default={}).items():
             values = columns.setdefault(name, np.full(len(geometry.rows), -np.inf))
-            # Two that go together both oppose a third, so the flow is that of them all.
-            values[row] = np.mean([each[name] for each in pairs]) if name == "flow" else best
+            # Two that go together both oppose a third, so one must oppose the others on average.
+            values[row] = np.mean([x[name] for x in pairs]) if trait is Trait.OPPOSES else best
     for name, values in columns.items():
         yield Column(name, condition.words, values, condition.is_negated)
 
