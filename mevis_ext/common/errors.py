@@ -12,6 +12,14 @@ class InputError(ValueError):
     """A file, an option or a sentence cannot be used. The message names which, and why."""
 
 
+class ModelError(InputError):
+    """The model cannot be built or does not answer, so no other video can be done either."""
+
+
+class OutOfMemory(InputError):
+    """Raised in place of a library's error, where the usual advice would not help."""
+
+
 class FrameError(InputError, OSError):
     """A frame cannot be read, or does not fit its masks. Training may skip its clip."""
 
@@ -47,7 +55,7 @@ def explanation(error: BaseException) -> str | None:
             f"{error if isinstance(error, TrainingError) else said} Free some space, as with "
             "`mevis cache clear`, or choose an output folder and a MEVIS_CACHE on another disk."
         )
-    if _lacks_memory(error):
+    if _lacks_memory(error) and not isinstance(error, OutOfMemory):
         where = "the GPU" if "CUDA" in str(error) else "this machine"
         return f"{where} has run out of memory. {LESS_MEMORY}"
     return str(error) if isinstance(error, InputError | TrainingError | OSError) else None

@@ -22,6 +22,7 @@ def save_tiny_sam3(folder):
     words = ["<|startoftext|>", *letters, "<|endoftext|>"]
     text = {"vocab_size": len(words), "hidden_size": 32, "num_hidden_layers": 1, **small}
     text |= {"projection_dim": 32, "bos_token_id": 0, "eos_token_id": len(words) - 1}
+    text |= {"max_position_embeddings": 32}
     detector = hf.Sam3Config(
         vision_config=vision,
         text_config=text,
@@ -56,7 +57,6 @@ def save_tiny_sam3(folder):
         high_conf_thresh=0.0,
         high_iou_thresh=0.0,
         recondition_every_nth_frame=4,
-        hotstart_delay=0,
         max_num_objects=3,
     )
     config.image_size = SIDE

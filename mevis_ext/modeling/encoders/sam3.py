@@ -5,15 +5,22 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
 
+import cv2
+import numpy as np
 import torch
 from torch import Tensor
 
-from mevis_ext.common.errors import InputError
+from mevis_ext.common.errors import InputError, OutOfMemory
 from mevis_ext.common.pretrained import load_pretrained, quietly
 from mevis_ext.modeling.encoders.runtime import PublicModel, has_bfloat16
 from mevis_ext.structures import Clip
 
 _POINTER = ("object_pointer", "object_score_logits")
+_LESS_MEMORY = (
+    "SAM 3 has run out of memory. It resizes every frame to one size, so a smaller "
+    "INPUT.MIN_SIZE_TEST does not help, and it needs more for each object in view. Free the GPU: "
+    "run the vision-language model on another, or give its server a smaller share."
+)
 
 
 @dataclass(frozen=True)
@@ -48,12 +55,26 @@ class Sam3(PublicModel):
         # Given frames one by one, it would no longer drop the tracks that prove false.
         session.processed_frames = frames = _Frames(processor, clip)
         session.video_height, session.video_width = clip.size
-        processor.add_text_prompt(session, phrase)
+        # The processor would not cut a long phrase to the model's positions.
+        length = model.config.detector_config.text_config.max_position_embeddings
+        cut = {"padding": "max_length", "max_length": length, "truncation": True}
+        tokens = processor.tokenizer(phrase, return_tensors="pt", **cut).to(self.device)
+        prompt = session.add_prompt(phrase)
+        session.prompt_input_ids[prompt] = tokens.input_ids
+        session.prompt_attention_masks[prompt] = tokens.attention_mask
         lowers = self.runtime == "auto" and self.device.type == "cuda" and has_bfloat16("cuda")
         outputs = model.propagate_in_video_iterator(session)
         for _ in range(len(clip)):
-            with quietly(), torch.autocast(self.device.type, torch.bfloat16, lowers):
-                found = processor.postprocess_outputs(session, next(outputs))
+            try:
+                with quietly(), torch.autocast(self.device.type, torch.bfloat16, lowers):
+                    output = next(outputs)
+                    for track_id, logits in output.obj_id_to_mask.items():
+                        output.obj_id_to_mask[track_id] = _cleaned(
+                            logits, model.config.fill_hole_area
+                        )
+                    found = processor.postprocess_outputs(session, output)
+            except (torch.OutOfMemoryError, MemoryError) as error:
+                raise OutOfMemory(_LESS_MEMORY) from error
             _forget(session, frames.latest, model.config.tracker_config)
             yield Instances(found["object_ids"].tolist(), found["scores"].tolist(), found["masks"])
 
@@ -103,11 +124,48 @@ def _load(name: str) -> Any:
     from transformers import Sam3VideoModel
 
     model = load_pretrained(Sam3VideoModel, name)
-    # Its own suppression needs a kernel from the hub, and is skipped without a word if that fails.
+    # Its own suppression and filling of holes need a kernel from the hub, and are skipped without
+    # a word if that fails. Ours give the same masks with and without a network.
     limits = model.score_threshold_detection, model.det_nms_thresh
     model.detector_model.register_forward_hook(lambda *call: _suppress(call[2], *limits))
-    model.det_nms_thresh = 0.0
+    model.det_nms_thresh, model.fill_hole_area = 0.0, 0
+    _remove_late(model)
     return model
+
+
+def _remove_late(model: Any) -> None:
+    """Keeps an object that hot-start drops until the frame's masks and scores have their ids.
+
+    `transformers` removes it before, and then gives each later object its neighbour's mask.
+    """
+    execute, dropped = model.run_tracker_update_execution_phase, set[int]()
+
+    def only_add(*, tracker_update_plan: dict[str, Any], **arguments: Any) -> None:
+        dropped.clear()
+        dropped.update(tracker_update_plan["obj_ids_newly_removed"])
+        execute(
+            tracker_update_plan=tracker_update_plan | {"obj_ids_newly_removed": ()}, **arguments
+        )
+
+    def step(*, inference_session: Any, **arguments: Any) -> Any:
+        outputs = track(inference_session=inference_session, **arguments)
+        for each in dropped:
+            inference_session.remove_object(each)
+        return outputs
+
+    track = model._det_track_one_frame
+    model.run_tracker_update_execution_phase, model._det_track_one_frame = only_add, step
+
+
+def _cleaned(logits: Tensor, max_area: int) -> Tensor:
+    """Args: logits: [1, h, w]. Holes up to that area are filled, and such specks removed."""
+    values = logits[0].float().cpu().numpy().copy()
+    for is_hole, logit in ((True, 0.1), (False, -0.1)):
+        region = (values <= 0) if is_hole else (values > 0)
+        _, pieces, stats, _ = cv2.connectedComponentsWithStats(region.view(np.uint8))
+        limit = max_area if is_hole else min(max_area, region.sum() // 2)  # A tiny object stays.
+        values[region & (stats[pieces, cv2.CC_STAT_AREA] <= limit)] = logit
+    return torch.from_numpy(values)[None].to(logits)
 
 
 def _suppress(output: Any, min_score: float, max_iou: float) -> None:

@@ -180,8 +180,9 @@ def test_sam_2_follows_each_kind_of_prompt_as_its_session_does(portrait, kind):
 
 def test_sam_3_gives_the_masks_of_a_session_that_holds_the_whole_video(tiny_sam3, tmp_path):
     folder = shutil.copytree(tiny_sam3, tmp_path / "model")
-    # Its own suppression needs a GPU's kernel, so ours has its own test.
-    hf.Sam3VideoConfig.from_pretrained(folder, det_nms_thresh=0.0).save_pretrained(folder)
+    # Its own suppression and filling of holes need a GPU's kernel, so ours have their own tests.
+    changes = {"det_nms_thresh": 0.0, "fill_hole_area": 0}
+    hf.Sam3VideoConfig.from_pretrained(folder, **changes).save_pretrained(folder)
     video = [texture(32, 70)[:, shift : shift + 64].copy() for shift in range(5)]
     model = hf.Sam3VideoModel.from_pretrained(folder)
     processor = hf.Sam3VideoProcessor.from_pretrained(folder)

@@ -1,10 +1,12 @@
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pytest
 import torch
+from transformers.models.sam3_video import modeling_sam3_video
 from transformers.models.sam3_video.modeling_sam3_video import Sam3VideoSegmentationOutput
 
-from mevis_ext.common.errors import InputError
+from mevis_ext.common.errors import InputError, explanation
 from mevis_ext.config import load_config
 from mevis_ext.modeling.encoders import sam3
 from mevis_ext.modeling.renderers import UpsampleRenderer
@@ -99,6 +101,59 @@ def test_what_it_forgets_keeps_memory_flat_and_changes_no_mask(tiny_sam3, monkey
     for short, whole in zip(forgetful, model.track(clip, "dog"), strict=True):
         assert short.ids == whole.ids and torch.equal(short.masks, whole.masks)
     assert forgetful[-1].masks.any() and 0 < max(held) <= 7  # Five recent, and two prompted.
+
+
+def test_the_others_keep_their_masks_in_the_frame_in_which_hot_start_drops_one(tiny_sam3):
+    model, propagated = sam3.Sam3(str(tiny_sam3)), {}
+    module = model.module
+    associate, build = module._associate_det_trk, module.build_outputs
+    propagate, outputs = module.run_tracker_propagation, {}
+    assert (module.hotstart_delay, module.hotstart_unmatch_thresh) == (15, 8)
+
+    def first_is_never_detected(*arguments, **named):
+        new, _, _, _, empty = associate(*arguments, **named)
+        return new, [0] * (0 in propagated), {}, {}, empty
+
+    def propagate_and_note(inference_session, **named):
+        masks, scores = propagate(inference_session=inference_session, **named)
+        propagated.clear()
+        propagated.update(zip(inference_session.obj_ids, range(len(masks)), strict=True))
+        return masks, scores
+
+    def build_and_compare(**named):
+        built, masks = build(**named), named["tracker_low_res_masks_global"]
+        outputs[len(outputs)] = {
+            i: torch.equal(built[i][0], masks[x]) for i, x in propagated.items()
+        }
+        return built
+
+    module._associate_det_trk, module.build_outputs = first_is_never_detected, build_and_compare
+    module.run_tracker_propagation = propagate_and_note
+    found = list(model.track(clip_from([texture(HEIGHT, WIDTH)] * 18), "dog"))
+    assert len(outputs[8]) > 1 and 0 in outputs[8] and 0 not in outputs[9]
+    assert all(outputs[8].values()) and not any(0 in each.ids for each in found)
+
+
+def test_a_phrase_of_more_tokens_than_the_model_has_positions_is_cut(tiny_sam3):
+    model = sam3.Sam3(str(tiny_sam3))
+    long, longer = (next(model.track(CLIP, "dog " * count)).masks for count in (12, 30))
+    assert long.any() and torch.equal(long, longer)
+
+
+def test_no_kernel_is_fetched_and_holes_and_specks_are_mended_here(tiny_sam3, monkeypatch):
+    monkeypatch.setattr(modeling_sam3_video, "_load_cv_utils_kernel_once", pytest.fail)
+    assert len(list(sam3.Sam3(str(tiny_sam3)).track(CLIP, "dog"))) == FRAMES
+    flawed = square(4)
+    flawed[12:14, 8:10], flawed[2, 50] = False, True
+    assert torch.equal(sam3._cleaned(flawed[None] * 2.0 - 1, 16)[0] > 0, square(4))
+
+
+def test_the_advice_on_memory_is_sam_3s_own(tiny_sam3):
+    model = sam3.Sam3(str(tiny_sam3))
+    model.module.run_detection = Mock(side_effect=torch.OutOfMemoryError("CUDA out of memory"))
+    with pytest.raises(InputError) as raised:
+        next(model.track(CLIP, "dog"))
+    assert "Free the GPU" in explanation(raised.value)
 
 
 def test_doubles_are_suppressed_without_the_hub_kernel():
