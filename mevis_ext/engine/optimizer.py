@@ -1,5 +1,6 @@
 """AdamW, as the SOLVER keys describe it."""
 
+import logging
 import math
 from collections import defaultdict
 from typing import Any
@@ -11,6 +12,9 @@ from torch import nn
 from mevis_ext.common.errors import InputError
 from mevis_ext.common.options import check_choice
 from mevis_ext.config.unread import name_idle_key
+from mevis_ext.modeling.encoders.runtime import has_bfloat16
+
+logger = logging.getLogger(__name__)
 
 
 def build_optimizer(cfg: CfgNode, model: nn.Module) -> torch.optim.Optimizer:
@@ -61,6 +65,9 @@ def max_gradient_norm(cfg: CfgNode) -> float:
     return clipping.CLIP_VALUE
 
 
-def mixed_precision(cfg: CfgNode) -> torch.dtype | None:
+def mixed_precision(cfg: CfgNode, device: torch.device) -> torch.dtype | None:
     name = check_choice("SOLVER.AMP.DTYPE", cfg.SOLVER.AMP.DTYPE, ["bfloat16", "float16"])
+    is_asked = cfg.SOLVER.AMP.ENABLED and name == "bfloat16" and device.type == "cuda"
+    if is_asked and not has_bfloat16("cuda"):
+        logger.warning("this GPU only emulates bfloat16, slowly. Set SOLVER.AMP.DTYPE float16.")
     return getattr(torch, name) if cfg.SOLVER.AMP.ENABLED else None

@@ -84,7 +84,7 @@ class Trainer(DefaultTrainer):
             device=device,
             sample_names=self.task.sample_names,
             passes=cfg.SOLVER.ACCUMULATION_STEPS,
-            amp_dtype=mixed_precision(cfg),
+            amp_dtype=mixed_precision(cfg, device),
             max_norm=max_gradient_norm(cfg),
         )
         try:

@@ -2,11 +2,17 @@ import os
 import signal
 import subprocess
 import sys
+from unittest.mock import Mock
 
 import pytest
+import torch
+import torch.distributed as dist
+from detectron2.utils import comm
 
 from mevis_ext.cli import main
-from mevis_ext.engine.cluster import Membership, membership
+from mevis_ext.config import load_config
+from mevis_ext.engine import optimizer, processes
+from mevis_ext.engine.cluster import Membership, joined, membership
 from tests.support.runs import CHECKOUT, read_results, tiny_arguments, wait_for
 
 SLURM = {"SLURM_JOB_ID": "100", "SLURM_STEP_ID": "2", "SLURM_PROCID": "5", "SLURM_LOCALID": "1"}
@@ -63,3 +69,27 @@ def test_the_slurm_script_lets_the_run_save_and_requeues_it_at_the_time_limit(tm
         script.send_signal(signal.SIGUSR1)
     assert script.returncode == 143 and (tmp_path / "told").read_text() == "requeue 7\n"
     assert "--resume --config-file a b" in (tmp_path / "args").read_text()
+
+
+def test_processes_gather_over_a_group_that_waits_for_days(tmp_path, monkeypatch):
+    monkeypatch.setattr(comm, "_get_global_gloo_group", comm._get_global_gloo_group)
+    monkeypatch.setattr(comm, "_LOCAL_PROCESS_GROUP", None)
+    monkeypatch.setattr(dist, "get_backend", lambda *_: "nccl")  # Detectron2 would make its own.
+    with joined(Membership("torchrun", 0, 1, 0, f"file://{tmp_path}/meeting"), "cpu"):
+        backend = comm._get_global_gloo_group()._get_backend(torch.device("cpu"))
+        assert backend.options._timeout.days >= 1
+
+
+def test_detectron2s_launch_is_told_to_wait_for_days(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    monkeypatch.setattr(processes, "launch", launch := Mock())
+    processes.run_in_processes(print, processes.Cluster(2), "cuda")
+    assert launch.call_args.kwargs["timeout"].days >= 1
+
+
+@pytest.mark.parametrize("is_native", [False, True])
+def test_a_gpu_that_emulates_bfloat16_gets_a_warning(monkeypatch, is_native):
+    monkeypatch.setattr(optimizer, "has_bfloat16", lambda _: is_native)
+    monkeypatch.setattr(optimizer.logger, "warning", warning := Mock())
+    optimizer.mixed_precision(load_config("mevis/r50"), torch.device("cuda"))
+    assert warning.called != is_native
