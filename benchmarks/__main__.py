@@ -21,7 +21,7 @@ SLOW = (
         "describer",
     ),
     *("trajectories", "camera", "look_alikes", "identities", "clicks", "subjects"),
-    *("refusals", "learning_curve"),
+    *("refusals", "learning_curve", "pointing"),
     *("actions", "frozen_tracks", "released_runs", "street", "reading", "matting"),
 )
 

@@ -1,4 +1,4 @@
-# The default's tracks, and a vision-language model to choose among them. See docs/vlm.md.
+# The default's tracks, and a vision-language model that chooses among them or points. See docs/vlm.md.
 _BASE_: zero_shot.yaml
 MODEL:
   SELECTOR:

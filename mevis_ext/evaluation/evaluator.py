@@ -39,7 +39,7 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
-_FORMAT_VERSION = 2  # Of what an interrupted run leaves.
+_FORMAT_VERSION = 3  # Of what an interrupted run leaves.
 
 
 class ReferringEvaluator(DatasetEvaluator):
@@ -110,8 +110,11 @@ class ReferringEvaluator(DatasetEvaluator):
             video = video_of(record)
             files.start_video(video)
             result = self._process_video(video, prediction, files)
-            self._results[video.name] = replace(result, usage=prediction.usage)
-            files.finish_video(video, self._results[video.name])
+            answers = zip(video.sentences, prediction.selections, strict=True)
+            usage = {sentence.id: dict(each.usage) for sentence, each in answers if each.usage}
+            self._results[video.name] = replace(result, usage=usage)
+            if not prediction.usage.get("fallbacks"):  # Else a resumed run asks again.
+                files.finish_video(video, self._results[video.name])
 
     def evaluate(self) -> dict[str, dict[str, float]]:
         """Replaces an earlier run's files, and frees the folder.
@@ -200,11 +203,18 @@ class ReferringEvaluator(DatasetEvaluator):
     def _conclude(self, videos: list[VideoResult], masks: Path) -> dict[str, dict[str, float]]:
         folder, dataset = self._folder.work, self._dataset
         scores = [score for video in videos for score in video.scores]
-        if usage := total_usage(video.usage for video in videos):
+        costs, fallbacks = [each for video in videos for each in video.usage.values()], ""
+        if usage := total_usage(costs):
             logger.info("%s: %s", dataset, usage_line(usage))
+        if "fallbacks" in usage:
+            fallbacks = f"{usage['fallbacks']:,} of {len(costs):,} answers fell back"
+        if usage.get("fallbacks"):
+            logger.warning("%s: %s. The same command asks again for those.", dataset, fallbacks)
         if not scores:
             if not self._is_subset:
-                write_submission(masks, dataset, load_videos(dataset), folder / SUBMISSION)
+                write_submission(
+                    masks, dataset, load_videos(dataset), folder / SUBMISSION, comment=fallbacks
+                )
             return {}
         if self._is_subset:
             dataset = f"{dataset} (a subset of {len(videos):,} videos)"
@@ -212,6 +222,9 @@ class ReferringEvaluator(DatasetEvaluator):
             logger.info("%s: %s", dataset, self._protocol.note)
         results = Results.of(scores, self._protocol)
         content = results_file(dataset, self._protocol, results, scores)
+        own = (video.usage.get(score.id) for video in videos for score in video.scores)
+        for entry, cost in zip(content["sentences"], own, strict=True):
+            entry |= {"usage": cost} if cost else {}
         write_json(folder / RESULTS, content | ({"usage": usage} if usage else {}), indent=1)
         reviews = [video.review for video in videos if video.review]
         totals = {key: 100 * each for key, each in results.total.values.items() if each is not None}

@@ -1,6 +1,7 @@
 """Segmenting your own videos from Python."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,17 +14,21 @@ from mevis_ext.data.video_input import VideoSource, open_video
 from mevis_ext.inference.nouns import nouns_in
 from mevis_ext.inference.picking import Picker, checked_picks, no_tracks
 from mevis_ext.inference.results import Segmentation, SegmentedFrame
-from mevis_ext.modeling import ReferringSegmenter, VideoPrediction
+from mevis_ext.modeling import ReferringSegmenter, Selection, VideoPrediction
 from mevis_ext.modeling.build import build_model, load_model, needs_weights
 from mevis_ext.modeling.encoders.sam2 import Sam2
 from mevis_ext.modeling.renderers import Sam2Renderer
 from mevis_ext.modeling.renderers.sam2.guided import GuidedRenderer
+from mevis_ext.modeling.selectors import RuleSelector
 from mevis_ext.structures import Clip, Tracks
 from mevis_ext.structures.named_answer import with_nouns
 from mevis_ext.structures.picks import Mark, Pick
 
 VideoLike = str | Path | VideoSource
 Sentences = str | Sequence[str]
+
+_DOUBT = 0.3  # The probability that some track is wrongly chosen, or wrongly left out.
+_ADVICE = "This answer is in doubt. A large vision-language model is more often right: see --vlm."
 
 
 class Predictor:
@@ -42,6 +47,8 @@ class Predictor:
         weights: str | Path | None = None,
         overrides: Sequence[Any] = (),
         quality: str | None = None,
+        vlm: str | None = None,
+        vlm_url: str | None = None,
     ) -> None:
         """
         Args:
@@ -50,8 +57,12 @@ class Predictor:
             weights: A trained checkpoint.
             overrides: KEY, VALUE, KEY, VALUE, ... as on the command line.
             quality: "fast", "balanced" or "best". By default the config's, which is "balanced".
+            vlm: A vision-language model that chooses and points: a server's name for it, or else
+                a hub id or a folder.
+            vlm_url: The address of its OpenAI-compatible server, to which frames are then sent.
         """
-        overrides = [*(() if quality is None else ("MODEL.QUALITY", quality)), *overrides]
+        quality_keys = () if quality is None else ("MODEL.QUALITY", quality)
+        overrides = [*quality_keys, *_vlm_keys(vlm, vlm_url), *overrides]
         if config is None and weights is not None:
             cfg, model = load_model(weights, ["MODEL.TRACKER.CACHE", True, *overrides])
         else:
@@ -66,6 +77,7 @@ class Predictor:
             raise InputError(
                 "this config's model must be trained first. Give a checkpoint as weights."
             )
+        model.start()
         self.cfg, self.model = cfg, model
 
     def __call__(
@@ -121,7 +133,10 @@ class Predictor:
         self, clip: Clip, sentences: list[str], progress: StageProgress
     ) -> VideoPrediction:
         lower_case = [sentence.lower() for sentence in sentences]  # As in training.
-        return self.model.segment(clip, lower_case, stages=progress)
+        prediction = self.model.segment(clip, lower_case, stages=progress)
+        if isinstance(self.model.selector, RuleSelector):
+            return replace(prediction, selections=list(map(_with_advice, prediction.selections)))
+        return prediction
 
     def _with_picks(
         self,
@@ -169,6 +184,26 @@ def checked_sentences(sentences: Sentences) -> list[str]:
             raise InputError(f'{which} {fault}. Say what to find, such as "the car turning left".')
         checked.append(" ".join(printable.split()))
     return checked
+
+
+def _vlm_keys(model: str | None, address: str | None) -> list[str]:
+    if model is None and address is None:
+        return []
+    if not (model and model.strip()):
+        raise InputError("--vlm must name the model, such as --vlm qwen3-vl:8b.")
+    if address is not None and not address.strip():
+        raise InputError("--vlm-url is empty. Give an address such as http://localhost:8000/v1.")
+    server = ("MODEL.VLM_SELECTOR.BASE_URL", address) if address else ()
+    return ["MODEL.SELECTOR.NAME", "VlmSelector", "MODEL.VLM_SELECTOR.MODEL", model, *server]
+
+
+def _with_advice(selection: Selection) -> Selection:
+    """Args: selection: one whose scores are probabilities."""
+    errors = selection.scores.clone()
+    errors[list(selection.chosen)] = 1 - errors[list(selection.chosen)]
+    if (errors > _DOUBT).any():
+        return replace(selection, reasons=(*selection.reasons, _ADVICE))
+    return selection
 
 
 def _own_config(config: str | Path | CfgNode) -> CfgNode:

@@ -36,6 +36,7 @@ class Segmentation:
 
     Attributes:
         usage: The calls and tokens that they cost, where a vision-language model was asked.
+        usages: The same for each answer.
         images: The source's frames. Read in step with `frames`, they share the renderer's decoding.
     """
 
@@ -47,6 +48,7 @@ class Segmentation:
             _answer(index, sentence, prediction) for index, sentence in enumerate(sentences)
         ]
         self.usage, self._prediction = prediction.usage, prediction
+        self.usages = [each.usage for each in prediction.selections]
         images = prediction.clip.images
         self.images = images if isinstance(images, SourceFrames) else SourceFrames(source)
 

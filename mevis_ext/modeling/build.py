@@ -120,7 +120,7 @@ def load_model(path: str | Path, overrides: Sequence[Any] = ()) -> tuple[CfgNode
     apply_overrides(cfg, overrides)
     if had_server and not options.BASE_URL and cfg.MODEL.SELECTOR.NAME == "VlmSelector":
         raise InputError(
-            f"{path} asks a model server. Give its address as MODEL.VLM_SELECTOR.BASE_URL: one "
-            "that is stored in a checkpoint is never used."
+            f"{path} asks a model server. Give its address as --vlm-url or "
+            "MODEL.VLM_SELECTOR.BASE_URL: one that is stored in a checkpoint is never used."
         )
     return cfg, build_model(cfg)

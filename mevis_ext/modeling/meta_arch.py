@@ -17,6 +17,7 @@ from mevis_ext.data.frames import clip_of
 from mevis_ext.data.mapper import with_tokens
 from mevis_ext.language.tokens import Tokenized
 from mevis_ext.modeling.prediction import VideoPrediction
+from mevis_ext.modeling.revision import RevisedRenderer, Reviser
 from mevis_ext.modeling.stages import (
     RENDERER_REGISTRY,
     SELECTOR_REGISTRY,
@@ -96,6 +97,11 @@ class ReferringSegmenter(nn.Module):
         """The one that makes the drafts."""
         return self.selector.first if isinstance(self.selector, Reviewer) else self.selector
 
+    def start(self) -> None:
+        """Raises now what would stop it on every video, such as a server that refuses."""
+        if isinstance(self.selector, Reviser):
+            self.selector.start()
+
     def train(self, mode: bool = True) -> "ReferringSegmenter":
         super().train(mode)
         self.tracker.train(mode and not self.freeze_tracker)
@@ -159,13 +165,18 @@ class ReferringSegmenter(nn.Module):
             progress: Follows the tracker. Drawing comes later, as the prediction is read.
             stages: Follows the tracker and the selector, in place of `progress`.
         """
+        self.start()
         tracks = self.track(clip, sentences, begin_stage(stages, len(clip)) if stages else progress)
         stages = stages or no_progress
         keeps_best = self.keep_best == "always" or (self.keep_best == "auto" and has_target)
-        selector = self.selector
+        selector, renderer = self.selector, self.renderer
         drafts = self.draft(clip, tracks, sentences, stages)
         final = [each.selection for each in drafts]
-        if drafts and isinstance(selector, Reviewer):
+        if drafts and isinstance(selector, Reviser):
+            revision = selector.revise(drafts, clip, renderer, stages)
+            drafts, final = list(revision.drafts), [each.selection for each in revision.drafts]
+            renderer = RevisedRenderer(renderer, revision.masks)
+        elif drafts and isinstance(selector, Reviewer):
             final = selector.review(drafts, clip, stages)
         answers = [
             (draft.tracks, _with_best_track(each) if keeps_best else each)
@@ -175,7 +186,7 @@ class ReferringSegmenter(nn.Module):
         for own, selection in answers:
             every = joined(every, own[list(selection.chosen)]) if own is not tracks else every
         selections = [each if every is own else _on(every, own, each) for own, each in answers]
-        return VideoPrediction(clip, every, selections, self.renderer)
+        return VideoPrediction(clip, every, selections, renderer)
 
     @torch.no_grad()
     def draft(
@@ -187,12 +198,13 @@ class ReferringSegmenter(nn.Module):
     ) -> list[Draft]:
         """The answers before any review, with whatever had to be searched for."""
         first, drafts = self.first_selector, []
+        searches = not (isinstance(self.selector, Reviser) and self.selector.points)
         for sentence, selection in zip(
             sentences, ask(first, tracks, sentences, clip, stages), strict=True
         ):
             # Each sentence sees only what was found for it, so that no answer depends on another.
             own = tracks
-            for wanted in selection.wanted:
+            for wanted in selection.wanted if searches else ():
                 if found := self.tracker.search(clip, tracks, wanted, stages):
                     own = joined(own, found.to(self.device))
             if own is not tracks:

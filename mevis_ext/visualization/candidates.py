@@ -7,7 +7,8 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from mevis_ext.data.video_input import VideoSource
-from mevis_ext.modeling.selectors.vlm.pictures import covering_frames, in_view
+from mevis_ext.modeling.selectors.vlm.pictures import covering_frames
+from mevis_ext.modeling.selectors.vlm.soundness import in_view
 from mevis_ext.structures import Tracks
 from mevis_ext.visualization.overlay import PAPER, color_of, draw_legend, font_of
 
@@ -32,7 +33,7 @@ def draw_candidates(source: VideoSource, tracks: Tracks, chosen: Collection[int]
     scale = _TILE_SIDE / max(source.size)
     height, width = (max(1, round(side * scale)) for side in source.size)
     tiles = []
-    for frame in covering_frames(tracks, _FRAMES):
+    for frame in covering_frames(seen, _FRAMES):
         tile = Image.fromarray(
             cv2.resize(read(frame), (width, height), interpolation=cv2.INTER_AREA)
         )

@@ -43,8 +43,9 @@ def test_a_killed_run_resumes_in_two_processes_with_no_call_repeated(
         with started([*flags, "--num-gpus", "2", *keys], tmp_path / "second.log") as process:
             assert process.wait(600) == 0, (tmp_path / "second.log").read_text()
     results = read_results(tmp_path / "run")
-    assert len(set(answered)) == len(answered) <= 1.5 * len(results["sentences"])
+    assert len(set(answered)) == len(answered) <= 2 * len(results["sentences"])
     assert results["usage"]["calls"] == len(answered) - 3 and results["usage"]["fallbacks"] == 0
+    assert sum(each["usage"]["calls"] for each in results["sentences"]) == len(answered) - 3
     assert "So it seems." in (tmp_path / "run/inference/tiny/report.html").read_text()
     files = (each.read_bytes() for each in tmp_path.rglob("*") if each.is_file())
     assert not any(KEY.encode() in each for each in files)

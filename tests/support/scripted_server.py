@@ -8,8 +8,11 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 MODEL = "scripted"
 
 
-def verdict(accept=(), doubt=(), reason="It fits."):
-    return json.dumps({"reason": reason, "accept": list(accept), "doubt": list(doubt)})
+CORRECT = '{"correct": true}'
+
+
+def verdict(accept=(), doubt=(), reason="It fits.", **more):
+    return json.dumps({"reason": reason, "accept": list(accept), "doubt": list(doubt), **more})
 
 
 def texts(request):
@@ -28,8 +31,9 @@ class _Handler(BaseHTTPRequestHandler):
     def _complete(self, request):
         if request["model"] != MODEL:
             return 404
-        self.server.requests.append(request)
-        script = self.server.script
+        is_trial = "test of the connection" in texts(request)
+        (self.server.trials if is_trial else self.server.requests).append(request)
+        script = self.server.trial if is_trial else self.server.script
         reply = script(request) if callable(script) else script.pop(0)
         reply = reply() if callable(reply) else reply
         if not isinstance(reply, str):
@@ -41,8 +45,9 @@ class _Handler(BaseHTTPRequestHandler):
         self.server.headers.append(str(self.headers))
         given = self.headers["Authorization"]
         reply = 401 if self.server.key and given != f"Bearer {self.server.key}" else make()
+        reply, said = reply if isinstance(reply, tuple) else (reply, f"no, {given}")
         status = reply if isinstance(reply, int) else 200
-        body = json.dumps(reply if status == 200 else {"error": {"message": f"no, {given}"}})
+        body = json.dumps(reply if status == 200 else {"error": {"message": said}})
         with suppress(OSError):  # The client may have given up.
             self.send_response(status)
             self.send_header("Content-Type", "application/json")
@@ -58,9 +63,13 @@ class _Handler(BaseHTTPRequestHandler):
 
 @contextmanager
 def scripted_server():
-    """Its `script` is a list of replies, or a function of the request. A number is a status."""
+    """Its `script` is a list of replies, or a function of the request. A number is a status.
+
+    Its `trial` answers the request that is sent at the start, in the same way.
+    """
     with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
         server.script, server.requests, server.headers, server.key = [], [], [], ""
+        server.trial, server.trials = lambda request: texts(request), []
         server.address = f"http://127.0.0.1:{server.server_port}/v1"
         server.options = ["MODEL.VLM_SELECTOR.BASE_URL", server.address]
         server.options += ["MODEL.VLM_SELECTOR.MODEL", MODEL]

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from detectron2.utils import comm
 
-from mevis_ext.cli.segment.one import ModelError, Segmenter
+from mevis_ext.cli.segment.one import Segmenter
 from mevis_ext.cli.terminal import say
-from mevis_ext.common.errors import InputError, explanation, is_full_disk
+from mevis_ext.common.errors import InputError, ModelError, explanation, is_full_disk
 from mevis_ext.data.datasets.frame_files import FRAME_SUFFIXES
 from mevis_ext.data.video_input.collection import VIDEO_SUFFIXES, find_video, videos_in
 from mevis_ext.data.video_input.opening import existing_path, name_of
@@ -24,7 +24,7 @@ _CONFIG_KEY = re.compile(r"[A-Z][A-Z_]+(\.[A-Z][A-Z0-9_]+)+")
 
 
 def segment_all(args: argparse.Namespace) -> int:
-    """Returns: the exit status, which is 1 if any video failed."""
+    """Returns: the exit status, which is 1 if any video of a folder is not done."""
     _check(args)
     path = existing_path(args.video)
     folder = videos_in(path, Path(args.output).expanduser())
@@ -51,7 +51,9 @@ def segment_all(args: argparse.Namespace) -> int:
                 print(f"error: {message}", file=sys.stderr, flush=True)
         for name in names[comm.get_rank() :: comm.get_world_size()]:
             try:
-                segment(videos[name], name, sentences[name], skips_done=bool(folder))
+                is_done = segment(videos[name], name, sentences[name], skips_done=bool(folder))
+                if folder and not is_done:
+                    failed.append(name)
             except Exception as error:
                 if not folder or isinstance(error, ModelError) or is_full_disk(error):
                     raise

@@ -11,7 +11,7 @@ from mevis_ext.cli.pick_options import chosen_picks
 from mevis_ext.cli.predictor_options import build_predictor
 from mevis_ext.cli.terminal import say
 from mevis_ext.common.cache import digest
-from mevis_ext.common.errors import InputError
+from mevis_ext.common.errors import InputError, ModelError
 from mevis_ext.common.progress import progress_bar
 from mevis_ext.common.usage import usage_line
 from mevis_ext.data.video_input import VideoSource, open_video
@@ -29,24 +29,21 @@ from mevis_ext.structures.results import VideoMasks
 from mevis_ext.visualization.candidates import worth_showing
 
 
-class ModelError(InputError):
-    """The model cannot be built, so no video can be done."""
-
-
 class Segmenter:
     """Refuses all that it can before a model is downloaded or run, and loads that once."""
 
     def __init__(self, args: argparse.Namespace) -> None:
         self._args = args
 
-    def __call__(self, path: Path, name: str, sentences: list[str], skips_done: bool) -> None:
+    def __call__(self, path: Path, name: str, sentences: list[str], skips_done: bool) -> bool:
+        """Returns: whether it is done, which it is not if an answer fell back."""
         try:
-            self._segment(self._open(path, name), sentences, skips_done)
+            return self._segment(self._open(path, name), sentences, skips_done)
         except MissingFrameError:
             say(f"{name}: some frames cannot be decoded. Starting again without them.")
-            self._segment(self._open(path, name, check=True), sentences, skips_done)
+            return self._segment(self._open(path, name, check=True), sentences, skips_done)
 
-    def _segment(self, source: VideoSource, sentences: list[str], skips_done: bool) -> None:
+    def _segment(self, source: VideoSource, sentences: list[str], skips_done: bool) -> bool:
         args = self._args
         sentences, picks = chosen_picks(args, sentences)
         texts = [*sentences, *map(str, checked_picks(picks, source))]
@@ -55,7 +52,8 @@ class Segmenter:
             args.output, source, len(texts), marks, append=args.append, overwrite=args.overwrite
         )
         if args.preview:
-            return self._preview(source, sentences, folder)
+            self._preview(source, sentences, folder)
+            return True
         with folder.held():
             earlier = folder.earlier()
             before = [each.text for each in earlier.sentences] if earlier else []
@@ -64,19 +62,25 @@ class Segmenter:
             may_skip = skips_done and (args.append or not args.overwrite) and before[asked] == texts
             if may_skip and folder.is_whole() and _keys_in(earlier)[asked] == keys():
                 folder.follow_video()
-                return say(f"{source.name}: done already")
+                say(f"{source.name}: done already")
+                return True
             folder.check()
             _introduce(source)
             if before and not args.append:
                 listed = ", ".join(f'"{each}"' for each in before)
                 say(f"This replaces the result for {listed}. With --append, it would be kept.")
-            recorded = [*(_keys_in(earlier) if args.append else ()), *keys()]
+            recorded, own = _keys_in(earlier) if args.append else [], keys()
             with progress_bar() as progress:
                 result = self._predictor.segment(source, sentences, progress, picks=picks)
             _tell(result, folder.new_ids())
+            for key, usage in zip(own, result.usages, strict=True):
+                recorded.append("fallback" if usage.get("fallbacks") else key)
             with progress_bar() as progress:
                 save_outputs(result, folder, progress, model=" ".join(recorded))
         say(f"Masks: {folder.path}\nOverlay: {folder.path / OVERLAY_NAME}")
+        if fallbacks := result.usage.get("fallbacks"):
+            say(f"{source.name}: not done, as {fallbacks} of its answers fell back. Run it again.")
+        return not fallbacks
 
     def _open(self, path: Path, name: str, check: bool = False) -> VideoSource:
         args = self._args
@@ -136,7 +140,9 @@ def _introduce(source: VideoSource) -> None:
 
 
 def _tell(result: Segmentation, ids: Sequence[str]) -> None:
-    for number, answer in zip(ids, result.answers, strict=True):
+    for number, answer, usage in zip(ids, result.answers, result.usages, strict=True):
         say(f'{number}: "{answer.sentence}"\n{indent(str(answer), "   ")}')
+        if len(ids) > 1 and (cost := {name: count for name, count in usage.items() if count}):
+            say(f"   Cost: {usage_line(cost)}")
     if result.usage:
         say(f"Model: {usage_line(result.usage)}")

@@ -36,9 +36,11 @@ _HIDDEN_FAILURE = 0.25  # A frame whose J is this far below all those shown is s
 
 @dataclass(frozen=True)
 class VideoResult:
+    """Attributes: usage: by sentence id, what its answer cost, where that is counted."""
+
     scores: list[SentenceScore]
     review: VideoReview | None
-    usage: dict[str, int] = field(default_factory=dict)
+    usage: dict[str, dict[str, int]] = field(default_factory=dict)
 
     @classmethod
     def from_json(cls, content: dict[str, Any]) -> "VideoResult":

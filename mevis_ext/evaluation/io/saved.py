@@ -48,7 +48,12 @@ def score_predictions(
 
 
 def write_submission(
-    path: str | Path, dataset: str, videos: Sequence[Video], file: Path, workers: int | None = None
+    path: str | Path,
+    dataset: str,
+    videos: Sequence[Video],
+    file: Path,
+    workers: int | None = None,
+    comment: str = "",
 ) -> None:
     """Writes the zip only if every video, sentence and frame is there, at its frame's size."""
     top = MetadataCatalog.get(dataset).get("submission_root")
@@ -56,6 +61,7 @@ def write_submission(
     problems: list[str] = []
     with atomic_path(file) as partial_file:
         with zipfile.ZipFile(partial_file, "w", zipfile.ZIP_DEFLATED) as archive:
+            archive.comment = comment.encode()
             packed = map_on_processes(work, videos, workers)
             for images, faults in _progress(packed, "packing", len(videos)):
                 problems += faults.lines()

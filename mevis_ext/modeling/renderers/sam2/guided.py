@@ -78,27 +78,28 @@ class GuidedRenderer(InViewRenderer):
         for frame in range(len(clip)):
             mask = next(masks)
             if frame in waiting:
-                masks = self._propagated(footage, frame, marked(frame, mask), 1)
+                masks = propagated(footage, self.fps, frame, marked(frame, mask), 1)
                 mask = next(masks)
             yield mask
 
     def _both_ways(self, footage: Footage, frame: int, mask: np.ndarray) -> Iterator[np.ndarray]:
-        backwards = islice(self._propagated(footage, frame, mask, -1), 1, None)
+        backwards = islice(propagated(footage, self.fps, frame, mask, -1), 1, None)
         yield from map(rle.decode, reversed([rle.encode(each) for each in backwards]))
-        yield from self._propagated(footage, frame, mask, 1)
+        yield from propagated(footage, self.fps, frame, mask, 1)
 
-    def _propagated(
-        self, footage: Footage, frame: int, mask: np.ndarray, way: int
-    ) -> Iterator[np.ndarray]:
-        """A frame's mask, and what becomes of it in those after it, or with `way` -1 before it."""
-        yield mask
-        clip = footage.clip
-        others = [each for each in keyframes_of(clip, self.fps) if (each - frame) * way > 0][::way]
-        patches = _FromMask(footage, mask).patches([frame, *others])
-        for position in range(abs(others[-1] - frame) + 1 if others else 0):
-            patch = run_together(self.sam, [patches])[0] if mask.any() else None
-            if position:
-                yield patch.mask(clip.size) if patch else np.zeros(clip.size, bool)
+
+def propagated(
+    footage: Footage, fps: float, frame: int, mask: np.ndarray, way: int
+) -> Iterator[np.ndarray]:
+    """A frame's mask, and what becomes of it in those after it, or with `way` -1 before it."""
+    yield mask
+    clip = footage.clip
+    others = [each for each in keyframes_of(clip, fps) if (each - frame) * way > 0][::way]
+    patches = _FromMask(footage, mask).patches([frame, *others])
+    for position in range(abs(others[-1] - frame) + 1 if others else 0):
+        patch = run_together(footage.sam, [patches])[0] if mask.any() else None
+        if position:
+            yield patch.mask(clip.size) if patch else np.zeros(clip.size, bool)
 
 
 class _FromMask(KeyframedMasks):

@@ -4,22 +4,27 @@ import threading
 from collections.abc import Sequence
 from functools import cached_property, partial
 from io import BytesIO
+from pathlib import Path
 from typing import Any
 
 import torch
 from PIL import Image
 
-from mevis_ext.common.pretrained import load_pretrained, quietly
-from mevis_ext.modeling.encoders.runtime import PublicModel
+from mevis_ext.common.errors import InputError
+from mevis_ext.common.pretrained import load_pretrained, loading, quietly
+from mevis_ext.modeling.encoders.runtime import PublicModel, has_bfloat16
 from mevis_ext.modeling.selectors.vlm.chat import Message, Part, Reply
 
-_MAX_NEW_TOKENS = 400
+_MAX_NEW_TOKENS = 1024
 _SMALL = 3e9  # Parameters.
 
 
 class LocalVlm(PublicModel):
     def __init__(self, name: str, runtime: str = "pytorch") -> None:
-        super().__init__(name, self._load_model, runtime)
+        try:
+            super().__init__(name, self._load_model, runtime)
+        except InputError as error:
+            raise InputError(f"{error} For a server's model, give --vlm-url too.") from error
         self._lock = threading.Lock()
 
     @property
@@ -33,6 +38,20 @@ class LocalVlm(PublicModel):
     @cached_property
     def is_small(self) -> bool:
         return self.facts(_parameters) < _SMALL
+
+    def fetch(self) -> None:
+        """Without loading it, as a login node may lack the memory."""
+        from huggingface_hub import snapshot_download
+
+        if not Path(self.name).expanduser().is_dir():
+            with loading(self.name):
+                files = ["*.json", "*.txt", "*.model", "*.jinja", "*.safetensors"]
+                folder = Path(snapshot_download(self.name, allow_patterns=files))
+                if not any(folder.glob("*.safetensors")):
+                    snapshot_download(self.name, allow_patterns=["*.bin"])
+
+    def check(self, pictures: Sequence[bytes], is_yes_or_no: bool) -> None:
+        """It is loaded only once a reply is missing from the cache."""
 
     @torch.no_grad()
     def reply(self, messages: Sequence[Message], is_yes_or_no: bool) -> Reply:
@@ -70,7 +89,9 @@ class LocalVlm(PublicModel):
     def _load_model(self) -> Any:
         from transformers import AutoModelForImageTextToText
 
-        dtype = "auto" if self.runtime == "auto" and self.device.type == "cuda" else torch.float32
+        dtype: Any = torch.float32
+        if self.runtime == "auto" and self.device.type == "cuda":
+            dtype = "auto" if has_bfloat16("cuda") else torch.float16
         return load_pretrained(AutoModelForImageTextToText, self.name, dtype=dtype)
 
     @cached_property

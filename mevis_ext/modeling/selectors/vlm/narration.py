@@ -1,11 +1,15 @@
-"""A track's motion in words, which a few frames cannot show."""
+"""A track's times and motion in words, which a few frames cannot show."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
 from mevis_ext.language.query import EVENTS, Trait
 from mevis_ext.modeling.motion.network import MotionModel
 from mevis_ext.modeling.motion.steps import Steps
-from mevis_ext.modeling.motion.trajectory import Trajectory
+from mevis_ext.modeling.motion.trajectory import trajectories_of
+from mevis_ext.modeling.selectors.vlm.soundness import is_in_doubt
+from mevis_ext.structures import Tracks
 
 _WORDS = {
     Trait.WAITS: "stays in place",
@@ -24,7 +28,19 @@ _SURE = 0.7
 _MAX_EVENTS = 10
 
 
-def narrate(trajectory: Trajectory, model: MotionModel) -> str:
+def spans_of(times: Sequence[float], seen: np.ndarray) -> str:
+    """Args: seen: bool [T]."""
+    frames = np.flatnonzero(seen)
+    runs = np.split(frames, np.flatnonzero(np.diff(frames) > 1) + 1)
+    longest = sorted(sorted(runs, key=len)[-_MAX_EVENTS:], key=min)
+    told = ", ".join(f"{times[run[0]]:.1f}-{times[run[-1]]:.1f} s" for run in longest)
+    return told + " and briefly at other times" * (len(runs) > len(longest))
+
+
+def narrate(tracks: Tracks, row: int, model: MotionModel) -> str:
+    (trajectory,) = trajectories_of(tracks[row])
+    if trajectory is None or (trajectory.duration and is_in_doubt(tracks, row)):
+        return "It may not keep to one object, so its motion is not given."
     start, end = (_place(trajectory.centres[at]) for at in (0, -1))
     if trajectory.duration == 0:
         return f"At the {start}."
@@ -40,9 +56,8 @@ def narrate(trajectory: Trajectory, model: MotionModel) -> str:
         ]
     longest = sorted(events, key=lambda each: each[0] - each[1])[:_MAX_EVENTS]
     told = "; ".join(f"{a:.1f}-{b:.1f} s {words}" for a, b, words in sorted(longest))
-    times = trajectory.times
     return (
-        f"In view {times[0]:.1f}-{times[-1]:.1f} s, first at the {start} and last at the {end}. "
+        f"First at the {start} and last at the {end}. "
         f"Mean speed {trajectory.speed():.1f} of its own size a second. {told}".strip()
     )
 

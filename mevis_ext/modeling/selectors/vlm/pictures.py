@@ -1,7 +1,6 @@
-"""What the model is shown: frames with numbered outlines, and close-ups of single tracks."""
+"""What the model is shown: frames, with or without numbered outlines, and close-ups of tracks."""
 
-import threading
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -10,12 +9,43 @@ import simplejpeg
 
 from mevis_ext.modeling.encoders.crops import clearest_frames, crop_window
 from mevis_ext.modeling.encoders.sam2 import Frame, Prompt, Sam2
+from mevis_ext.modeling.selectors.vlm.soundness import in_view
 from mevis_ext.structures import Clip, Tracks, rle
-from mevis_ext.structures.boxes import box_of, iou
+from mevis_ext.structures.boxes import WHOLE, box_of, iou
 
-_FRAME_SIDE = 768
+_FRAME_SIDE, _ENLARGED_SIDE = 784, 560
+# Qwen2.5-VL counts the pixels of a picture that it has resized to multiples of this.
+_PATCH = 28
+_MAX_ZOOM = 2  # In a small video's own pixels, outlines and numbers would hide the objects.
 _MIN_FIT = 0.3  # The IoU that a mask's box must have with its track's.
-_SEEN = 0.3  # The presence from which a track is in view.
+_TINT = 0.35
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    """
+    Attributes:
+        size: Its width and height.
+        frame, window: What it shows. The frame is None for a sheet, in which nothing can be marked.
+    """
+
+    jpeg: bytes
+    size: tuple[int, int]
+    caption: str
+    frame: int | None
+    window: np.ndarray
+
+    @classmethod
+    def of(
+        cls, pixels: np.ndarray, caption: str, frame: int | None = None, window: np.ndarray = WHOLE
+    ) -> "Picture":
+        jpeg = simplejpeg.encode_jpeg(np.ascontiguousarray(pixels), quality=88)
+        return cls(jpeg, (pixels.shape[1], pixels.shape[0]), caption, frame, window)
+
+
+def blank_frame() -> bytes:
+    """Of the size at which a wide video's frames are shown."""
+    return Picture.of(np.full((_FRAME_SIDE * 4 // 7, _FRAME_SIDE, 3), 128, np.uint8), "").jpeg
 
 
 @dataclass(frozen=True)
@@ -28,49 +58,61 @@ class Sheet:
     margin: float
 
 
-GLANCE, LOOK, CLOSER = Sheet(1, 1, 512, 0.15), Sheet(2, 3, 256, 0.35), Sheet(3, 4, 288, 0.2)
+GLANCE, STRIP, CLOSER = Sheet(1, 1, 512, 0.15), Sheet(1, 3, 224, 0.35), Sheet(3, 4, 288, 0.2)
 
 
 class Pictures:
-    """Of one video, as JPEGs. Several threads may ask at once."""
+    """Of one video."""
 
     def __init__(self, sam: Sam2, clip: Clip) -> None:
-        self._sam, self._clip, self._lock = sam, clip, threading.Lock()
+        self._sam, self._clip = sam, clip
         self._masks: dict[tuple[int, int], rle.Rle] = {}
 
-    def frame(self, tracks: Tracks, index: int) -> bytes:
-        with self._lock:
-            pixels = self._clip.pixels(index)
-            scale = min(1, _FRAME_SIDE / max(pixels.shape))
-            pixels = cv2.resize(pixels, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-            rows = [
-                row
-                for row in tracks.at("presence", range(len(tracks)), index).nonzero()[:, 0].tolist()
-                if in_view(tracks[row])[0, index]
-            ]
-            masks = {
-                int(tracks.ids[row]): _resized(self._mask(tracks, row, index), pixels.shape[1::-1])
-                for row in rows
-            }
-        for track_id, mask in masks.items():
-            _outline(pixels, mask, _color(track_id))
+    def plain(self, index: int, window: np.ndarray = WHOLE) -> Picture:
+        pixels, caption = self._clip.original(index), f"at {self._clip.times[index]:.1f} s"
+        if window is WHOLE:
+            return Picture.of(_scaled(pixels), caption, index)
+        rows, columns = part = crop_window(window, pixels.shape, 0.1)
+        edges = np.array([columns.start, rows.start, columns.stop, rows.stop])
+        enlarged, window = _scaled(pixels[part], _ENLARGED_SIDE), edges / (pixels.shape[1::-1] * 2)
+        return Picture.of(enlarged, f"a part enlarged, {caption}", index, window)
+
+    def outlined(self, tracks: Tracks, index: int) -> Picture:
+        rows = np.flatnonzero(in_view(tracks)[:, index]).tolist()
+        masks = {int(tracks.ids[row]): self._mask(tracks, row, index) for row in rows}
+        return self.tinted(index, masks, masks, 0)
+
+    def tinted(
+        self,
+        index: int,
+        masks: dict[int, np.ndarray],
+        numbered: Container[int],
+        tint: float = _TINT,
+    ) -> Picture:
+        """Args: masks: by id. Those that are not `numbered` go by their order."""
+        pixels = _scaled(self._clip.original(index))
+        masks = {i: _resized(mask, pixels.shape[1::-1]) for i, mask in masks.items()}
+        for place, (track_id, mask) in enumerate(masks.items()):
+            color = _color(track_id if track_id in numbered else place + 2)
+            pixels[mask] = (1 - tint) * pixels[mask] + tint * np.array(color)
+            _outline(pixels, mask, color)
         taken = np.zeros(pixels.shape[:2], bool)
         for track_id, mask in sorted(masks.items(), key=lambda each: each[1].sum()):
-            _number(pixels, mask, track_id, taken)
-        return _jpeg(pixels)
+            if track_id in numbered and mask.any():
+                _number(pixels, mask, track_id, taken)
+        return Picture.of(pixels, f"at {self._clip.times[index]:.1f} s", index)
 
-    def sheet(self, tracks: Tracks, row: int, layout: Sheet, liked: Sequence[int] = ()) -> bytes:
+    def sheet(self, tracks: Tracks, row: int, layout: Sheet, liked: Sequence[int] = ()) -> Picture:
         """Args: liked: frames to take where others would serve as well."""
         count, side = layout.rows * layout.columns, layout.side
         seen = np.flatnonzero(in_view(tracks[row]))
         if tracks.has("observed") and len(observed := tracks.frames_of(row, "observed")):
             seen = observed.numpy()  # A guessed box may hold nothing.
-        frames = clearest_frames(tracks[row], 1)[0] if count == 1 else _spread(seen, count, liked)
+        frames = clearest_frames(tracks[row], 1)[0] if count == 1 else spread(seen, count, liked)
         columns = min(layout.columns, len(frames))
         sheet = np.zeros((-(-len(frames) // columns) * side, columns * side, 3), np.uint8)
         for place, index in enumerate(frames):
-            with self._lock:
-                pixels, mask = self._clip.pixels(index), self._mask(tracks, row, index)
+            pixels, mask = self._clip.original(index), self._mask(tracks, row, index)
             tile, mask = _close_up(pixels, mask, side, layout.margin)
             _outline(tile, mask, (255, 0, 0) if count == 1 else _color(int(tracks.ids[row])))
             if count > 1:
@@ -78,15 +120,13 @@ class Pictures:
                 tile[-2:] = tile[:, -2:] = 255
             top, left = place // columns * side, place % columns * side
             sheet[top : top + side, left : left + side] = tile
-        return _jpeg(sheet)
+        return Picture.of(sheet, f"close-ups of number {int(tracks.ids[row])}")
 
     def _mask(self, tracks: Tracks, row: int, index: int) -> np.ndarray:
         key = int(tracks.ids[row]), index
         if key not in self._masks:
-            frame, size = (
-                Frame.of(self._sam, self._clip.original(index)),
-                self._clip.images[index].shape[1:],
-            )
+            pixels = self._clip.original(index)
+            frame, size = Frame.of(self._sam, pixels), pixels.shape[:2]
             self._masks[key] = rle.encode(_mask_of(tracks, row, index, frame, size))
         return rle.decode(self._masks[key])
 
@@ -105,23 +145,16 @@ def _mask_of(
     return mask if iou(box_of(mask), box) >= _MIN_FIT else inside
 
 
-def in_view(tracks: Tracks) -> np.ndarray:
-    """Returns: bool [N, T]."""
-    presence = tracks.presence.numpy()
-    return (presence > 0) & (presence >= np.minimum(_SEEN, presence.max(1, keepdims=True)))
-
-
-def covering_frames(tracks: Tracks, count: int) -> list[int]:
-    """`count` frames spread evenly, and as few more as it takes to show every track."""
-    seen = in_view(tracks)
-    frames = _spread(np.arange(seen.shape[1]), count)
+def covering_frames(seen: np.ndarray, count: int, liked: Sequence[int] = ()) -> list[int]:
+    """`count` frames spread evenly, and as few more as it takes to show each row of bool [N, T]."""
+    frames = spread(np.arange(seen.shape[1]), count, liked)
     while (unseen := seen[~seen[:, frames].any(1)]).any():
         best = np.flatnonzero(unseen.sum(0) == unseen.sum(0).max())
         frames.append(int(best[len(best) // 2]))
     return sorted(frames)
 
 
-def _spread(frames: np.ndarray, count: int, liked: Sequence[int] = ()) -> list[int]:
+def spread(frames: np.ndarray, count: int, liked: Sequence[int] = ()) -> list[int]:
     if len(some := np.intersect1d(frames, liked).astype(int)) >= count:
         frames = some
     return np.unique(frames[np.linspace(0, len(frames) - 1, count).round().astype(int)]).tolist()
@@ -144,6 +177,15 @@ def _close_up(
     )
     method = cv2.INTER_AREA if extent > side else cv2.INTER_CUBIC
     return cv2.resize(tile, (side, side), interpolation=method), _resized(inside, (side, side))
+
+
+def _scaled(pixels: np.ndarray, side: int = 0) -> np.ndarray:
+    """A copy whose longer side is about `side`. By default that at which frames are shown."""
+    size = np.array(pixels.shape[1::-1])
+    scale = (side or min(_MAX_ZOOM * size.max(), _FRAME_SIDE)) / size.max()
+    size = _PATCH * (size * scale / _PATCH).round().clip(min=2).astype(int)
+    method = cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC
+    return cv2.resize(pixels, size.tolist(), interpolation=method)
 
 
 def _resized(mask: np.ndarray, size: Sequence[int]) -> np.ndarray:
@@ -187,7 +229,3 @@ def _color(track_id: int) -> list[int]:
     """Bright, and far in hue from those of the ids next to it."""
     hue = np.array([[[track_id * 69 % 180, 200, 255]]], np.uint8)
     return cv2.cvtColor(hue, cv2.COLOR_HSV2RGB)[0, 0].tolist()
-
-
-def _jpeg(pixels: np.ndarray) -> bytes:
-    return simplejpeg.encode_jpeg(np.ascontiguousarray(pixels), quality=88)

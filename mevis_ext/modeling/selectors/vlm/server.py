@@ -2,25 +2,32 @@
 
 import base64
 import json
+import logging
 import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import cached_property
 from typing import Any
 from urllib.parse import urlsplit
 
 import numpy as np
-import simplejpeg
 
-from mevis_ext.common.errors import InputError
+from mevis_ext.common.errors import InputError, ModelError
 from mevis_ext.common.fingerprint import digest_code
-from mevis_ext.modeling.selectors.vlm.chat import Message, Part, Refused, Reply
+from mevis_ext.modeling.selectors.vlm.chat import CUT_OFF, Message, Part, Refused, Reply, encodable
+
+logger = logging.getLogger(__name__)
 
 KEY_VARIABLE, _OPENAI_KEY_VARIABLE = "MEVIS_VLM_API_KEY", "OPENAI_API_KEY"
 _OPENAI = re.compile(r"https://([a-z0-9-]+\.)?api\.openai\.com(:443)?(/.*)?", re.I | re.A)
 _BARE_ANSWER = 1.0  # The log-odds of a yes from a server that gives no probabilities.
 _ALTERNATIVES = 5
+# The library does not validate what a server sends, so reading it may raise any of these.
+_MALFORMED = (AttributeError, TypeError, LookupError, ValueError, OverflowError, RecursionError)
+_WORD = "walnut"
+_FIRST_WORDS = f"This is a test of the connection, with blank pictures. The test word is {_WORD}."
+_LAST_WORDS = "Reply with the test word alone."
+_SHORT_CONTEXTS = range(2000, 4097)  # Tokens. Ollama cuts a request to such a length, silently.
 
 
 class ServedVlm:
@@ -50,29 +57,29 @@ class ServedVlm:
             ),
         )
         self._gives_odds = True
+        self.identity = [self._address, name, dict(self._fields), digest_code(self)]
 
-    @cached_property
-    def identity(self) -> Any:
-        return [self._address, self._name, self._fields, digest_code(self)]
-
-    def check(self) -> None:
-        """Raises now what every request would."""
-        import openai
-
-        listed: list[str] = []
-        with self._explained(), suppress(openai.NotFoundError, AttributeError, TypeError):
-            listed = [each.id for each in self._client.with_options(max_retries=1).models.list()]
-        if self._name in listed:
-            return
-        # Some servers answer to names that they do not list.
-        picture = simplejpeg.encode_jpeg(np.zeros((64, 64, 3), np.uint8))
+    def check(self, pictures: Sequence[bytes], is_yes_or_no: bool) -> None:
+        """Raises now what every request with so many pictures would."""
+        question = "Is this picture grey? Answer yes or no." if is_yes_or_no else _LAST_WORDS
         try:
-            self.reply([Message("user", [picture, "Is this black?"])], True)
-        except (Refused, InputError) as error:
-            offer = f" It lists: {', '.join(listed[:20])}." if listed else ""
-            raise InputError(
-                f"cannot use the model {self._name!r} (MODEL.VLM_SELECTOR.MODEL): {error}{offer}"
+            reply = self._adapted([Message("user", [_FIRST_WORDS, *pictures, question])])
+            if not reply.text.strip():
+                raise Refused(CUT_OFF if reply.is_cut_off else "its reply is empty.")
+        except (Refused, ModelError) as error:
+            raise ModelError(
+                f"cannot use the model {self._name!r} with {len(pictures)} pictures in a request: "
+                f"{error}{self._others()}"
             ) from None
+        if not is_yes_or_no and _WORD not in reply.text.lower():
+            advice = (
+                f"the model {self._name!r} could not repeat how a long request began. Its server "
+                "may drop what does not fit: give it a context of 32,768 tokens, as with "
+                "OLLAMA_CONTEXT_LENGTH=32768."
+            )
+            if reply.prompt_tokens in _SHORT_CONTEXTS:
+                raise ModelError(f"{advice} It read only {reply.prompt_tokens:,}.")
+            logger.warning(advice)
 
     def reply(self, messages: Sequence[Message], is_yes_or_no: bool) -> Reply:
         fields = dict(self._fields)
@@ -84,6 +91,27 @@ class ServedVlm:
                 return self._complete(messages, fields | odds, True)
             self._gives_odds = False
         return self._complete(messages, fields, is_yes_or_no)
+
+    def _adapted(self, messages: Sequence[Message]) -> Reply:
+        """OpenAI's reasoning models take no temperature, and call the limit by another name."""
+        while True:
+            try:
+                return self._complete(messages, self._fields, False)
+            except Refused as error:
+                if "max_completion_tokens" in str(error) and "max_tokens" in self._fields:
+                    self._fields["max_completion_tokens"] = self._fields.pop("max_tokens")
+                elif "temperature" in str(error) and "temperature" in self._fields:
+                    del self._fields["temperature"]
+                else:
+                    raise
+
+    def _others(self) -> str:
+        """The server's models, if this is not among them. Some answer to names they do not list."""
+        with suppress(Refused, ModelError, *_MALFORMED), self._explained():
+            listed = [each.id for each in self._client.with_options(max_retries=0).models.list()]
+            if listed and self._name not in listed:
+                return f" It lists: {', '.join(listed[:20])}."
+        return ""
 
     def _replace_headers(self, request: Any) -> None:
         """The library makes headers of $OPENAI_* variables, which are for OpenAI alone."""
@@ -113,11 +141,19 @@ class ServedVlm:
                 response = self._client.chat.completions.create(
                     model=self._name, messages=given, extra_body=fields
                 )
-            choice, usage = response.choices[0], response.usage
+            if fault := getattr(response, "error", None):
+                raise Refused(f"the server says: {self._without_key(repr(fault))[:300]}.")
+            choice = response.choices[0]
             text = self._without_key(str(choice.message.content or ""))
-            tokens = (usage.prompt_tokens or 0, usage.completion_tokens or 0) if usage else ()
-            return Reply(text, _odds_of_yes(choice, text) if is_yes_or_no else None, *tokens)
-        except (AttributeError, TypeError, IndexError, json.JSONDecodeError):
+            odds = _odds_of_yes(choice, text) if is_yes_or_no else None
+            read, written = (
+                _count(response.usage, f"{x}_tokens") for x in ("prompt", "completion")
+            )
+            is_cut_off = choice.finish_reason == "length" and not (is_yes_or_no and text)
+            return Reply(text, odds, read, written, is_cut_off)
+        except ModelError:
+            raise
+        except _MALFORMED:
             raise Refused("the server's reply is not a chat completion.") from None
 
     @contextmanager
@@ -128,26 +164,26 @@ class ServedVlm:
         try:
             yield
         except openai.APITimeoutError:
-            raise InputError(
+            raise ModelError(
                 f"{server} does not answer in time. Raise MODEL.VLM_SELECTOR.TIMEOUT, or lower "
                 "its CONCURRENCY. The replies so far are kept."
             ) from None
         except openai.APIConnectionError:
-            raise InputError(
-                f"cannot reach {server}. Check MODEL.VLM_SELECTOR.BASE_URL, and that it is running."
+            raise ModelError(
+                f"cannot reach {server}. Check the address, and that it is running."
             ) from None
         except openai.APIStatusError as error:
             status, said = error.status_code, " ".join(self._without_key(error.message).split())
-            if status in (401, 403):
+            if status in (401, 403) or (status == 400 and "API key" in said):  # As Google does.
                 fault = "refuses the key" if self._key else "needs a key"
-                raise InputError(f"{server} {fault} in ${self._key_variable}.") from None
-            kind = Refused if status in (400, 413, 422) else InputError
+                raise ModelError(f"{server} {fault} in ${self._key_variable}.") from None
+            kind = Refused if status in (400, 413, 422) else ModelError
             hint = " An address usually ends in /v1." if status == 404 else ""
             raise kind(f"{server} answered {status}: {said[:300]}.{hint}") from None
 
     def _without_key(self, text: str) -> str:
         """A server may repeat it. One of a few letters is a placeholder, and may be any word."""
-        return text.replace(self._key, "[key]") if len(self._key) >= 8 else text
+        return encodable(text.replace(self._key, "[key]") if len(self._key) >= 8 else text)
 
 
 def _checked(address: str) -> str:
@@ -162,8 +198,9 @@ def _checked(address: str) -> str:
         ):
             return parts.geturl().removesuffix("/").removesuffix("/chat/completions")
     raise InputError(
-        "MODEL.VLM_SELECTOR.BASE_URL must be like http://localhost:8000/v1, with no password or "
-        f"query. A key goes in ${KEY_VARIABLE}, or OpenAI's own in ${_OPENAI_KEY_VARIABLE}."
+        "--vlm-url, or MODEL.VLM_SELECTOR.BASE_URL, must be like http://localhost:8000/v1, with no "
+        "password or query. "
+        f"A key goes in ${KEY_VARIABLE}, or OpenAI's own in ${_OPENAI_KEY_VARIABLE}."
     )
 
 
@@ -172,6 +209,12 @@ def _content(part: Part) -> dict[str, Any]:
         return {"type": "text", "text": part}
     address = f"data:image/jpeg;base64,{base64.b64encode(part).decode()}"
     return {"type": "image_url", "image_url": {"url": address}}
+
+
+def _count(usage: Any, name: str) -> int:
+    with suppress(*_MALFORMED):
+        return max(int(getattr(usage, name)), 0)
+    return 0
 
 
 def _odds_of_yes(choice: Any, text: str) -> float | None:
