@@ -235,7 +235,13 @@ def _training_clip(images: Tensor, times: Tensor) -> Clip:
 
 def joined(tracks: Tracks, more: Tracks) -> Tracks:
     new = more[~torch.isin(more.ids, tracks.ids)]
-    return Tracks.cat([tracks, new]) if len(new) else tracks
+    if not len(new):
+        return tracks
+    if new.masks and any(map(new.masks.frames, new.ids.tolist())):
+        return Tracks.cat([tracks, new])
+    # `cat` would copy every mask, and SAM 3's are of the video's size.
+    bare = [each.with_fields(masks=None) for each in (tracks, new)]
+    return Tracks.cat(bare).with_fields(masks=tracks.masks)
 
 
 def _on(tracks: Tracks, own: Tracks, selection: Selection) -> Selection:

@@ -56,6 +56,8 @@ def save_tiny_sam3(folder):
         new_det_thresh=0.01,
         high_conf_thresh=0.0,
         high_iou_thresh=0.0,
+        trk_assoc_iou_thresh=0.0,
+        assoc_iou_thresh=0.0,
         recondition_every_nth_frame=4,
         max_num_objects=3,
     )

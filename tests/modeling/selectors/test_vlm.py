@@ -179,8 +179,9 @@ def test_what_was_drawn_is_checked_once_and_may_be_corrected(segment, video, ser
     assert "That was another." in prediction.selections[0].reasons[1]
 
 
-def test_a_check_that_fails_leaves_the_first_answer_and_counts(segment):
-    (selection,) = segment(verdict([1]), "Looks fine!")[0].selections
+@pytest.mark.parametrize("reply", ["Looks fine!", verdict(look=[{"from": 0, "to": 1}])])
+def test_a_check_that_fails_leaves_the_first_answer_and_counts(segment, reply):
+    (selection,) = segment(verdict([1]), reply)[0].selections
     assert (selection.chosen, selection.usage["fallbacks"]) == ((1,), 1)
 
 

@@ -108,11 +108,12 @@ def test_the_others_keep_their_masks_in_the_frame_in_which_hot_start_drops_one(t
     module = model.module
     associate, build = module._associate_det_trk, module.build_outputs
     propagate, outputs = module.run_tracker_propagation, {}
+    module.assoc_iou_thresh = 1.1  # Every detection starts a track.
     assert (module.hotstart_delay, module.hotstart_unmatch_thresh) == (15, 8)
 
     def first_is_never_detected(*arguments, **named):
-        new, _, _, _, empty = associate(*arguments, **named)
-        return new, [0] * (0 in propagated), {}, {}, empty
+        new, _, matches, _, empty = associate(*arguments, **named)
+        return new, [0] * (0 in propagated), matches, {}, empty
 
     def propagate_and_note(inference_session, **named):
         masks, scores = propagate(inference_session=inference_session, **named)

@@ -52,7 +52,9 @@ class Dialogue:
         items.append(prompts.question(sentence, self._convention))
         seen_closely: set[int] = set()
         for left in range(rounds, -1, -1):
-            verdict = yield from self._say([*items, prompts.offer(self._convention, left)])
+            verdict = yield from self._say(
+                [*items, prompts.offer(self._convention, left)], left > 0
+            )
             is_none = not (verdict.targets or verdict.doubted or verdict.looks)
             closer = sorted({*(likeliest if is_none else verdict.doubted)} - seen_closely)
             if not left or not (closer or verdict.looks):
@@ -73,7 +75,7 @@ class Dialogue:
         for frame in covering_frames(seen, min(CHECKED_FRAMES, len(self._video.shown))):
             here = {i: rle.decode(mask) for i, own in drawn.items() if (mask := own[frame])}
             items.append(self._pictures.tinted(frame, here, numbered=self._ids))
-        return self._say([*items, prompts.after_check(self._convention)], may_confirm=True)
+        return self._say([*items, prompts.after_check(self._convention)], False, may_confirm=True)
 
     def _introduce(self, candidates: dict[int, str]) -> Iterator[str | Picture]:
         if candidates:
@@ -88,7 +90,9 @@ class Dialogue:
         frames = spread(np.array(look.span), _LOOKED_FRAMES)
         return [self._pictures.plain(each, look.window) for each in frames]
 
-    def _say(self, items: Sequence[str | Picture], may_confirm: bool = False) -> Turns[Verdict]:
+    def _say(
+        self, items: Sequence[str | Picture], may_look: bool, may_confirm: bool = False
+    ) -> Turns[Verdict]:
         parts: list[Part] = []
         for each in items:
             if isinstance(each, str):
@@ -98,4 +102,6 @@ class Dialogue:
             is_in_pixels = self._convention and not self._convention.scale
             size = " ({}x{})".format(*each.size) if is_in_pixels and each.frame is not None else ""
             parts += [f"Picture {len(self._shown)}{size}, {each.caption}:", each.jpeg]
-        return self._chat.say(parts, partial(self._reader.read, may_confirm=may_confirm))
+        return self._chat.say(
+            parts, partial(self._reader.read, may_look=may_look, may_confirm=may_confirm)
+        )

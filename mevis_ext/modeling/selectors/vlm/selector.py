@@ -17,6 +17,7 @@ from mevis_ext.common.errors import InputError, ModelError
 from mevis_ext.common.options import check_choice
 from mevis_ext.common.progress import StageProgress
 from mevis_ext.modeling.encoders.sam2 import Sam2
+from mevis_ext.modeling.meta_arch import joined
 from mevis_ext.modeling.propagation.footage import Footage
 from mevis_ext.modeling.renderers import Sam2Renderer
 from mevis_ext.modeling.revision import Reviser, Revision, drawn_track
@@ -284,7 +285,7 @@ class VlmSelector(Reviser):
             for each, target in objects.items()
             if drawer and each not in ids and drawer.masks[each].frames
         ]
-        tracks = Tracks.cat([tracks, *new]) if new else tracks
+        tracks = joined(tracks, Tracks.cat(new)) if new else tracks
         chosen = (row for row, each in enumerate(tracks.ids.tolist()) if each in objects)
         return _Answer(tracks, tuple(chosen), tuple(reasons), fault)
 

@@ -82,10 +82,13 @@ class VerdictReader:
     times: Sequence[float]
     convention: Convention | None
 
-    def read(self, reply: str, may_confirm: bool = False) -> Verdict:
+    def read(self, reply: str, may_look: bool = True, may_confirm: bool = False) -> Verdict:
         try:
             if (content := _last_object(reply)) is not None:
-                return self._verdict(content, may_confirm)
+                verdict = self._verdict(content, may_confirm)
+                if verdict.looks and not (may_look or verdict.targets):
+                    raise ValueError("it asks to see more, and gives no answer")
+                return verdict
             if self.convention and (tagged := self._tagged(reply)):
                 return replace(self, convention=tagged[0])._verdict({"objects": tagged[1]}, False)
         except ValueError as error:
