@@ -7,6 +7,7 @@ nothing of any real model.
 import base64
 import json
 import re
+import sys
 import zlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -71,15 +72,13 @@ class Pointer:
         return marks
 
 
-def measure(videos: Sequence[str] = ()) -> Iterator[Figure]:
-    """Args: videos: only these."""
+def measure() -> Iterator[Figure]:
     register_mevis_folder("pointed", real_data() / "ref_davis")
     scores, unproposed, usage = list[float](), dict[Any, float](), Counter[str]()
     with scripted_server() as server:
         predictor = Predictor(vlm=MODEL, vlm_url=server.address)
         for inputs in build_test_loader(predictor.cfg, "pointed"):
-            if (video := inputs[0]["video"]).name not in (videos or [video.name]):
-                continue
+            video = inputs[0]["video"]
             server.script, server.requests = (pointer := Pointer(video)), []
             (prediction,) = predictor.model(inputs)
             scorer = VideoScorer(Truth(video), with_review=False)
@@ -91,6 +90,8 @@ def measure(videos: Sequence[str] = ()) -> Iterator[Figure]:
                     if not _is_proposed(pointer.masks[x], tracks):
                         unproposed[video.name, x] = scores[-1]
             usage.update(prediction.usage)
+            own = np.mean(scores[-len(video.sentences) :])
+            print(f"{video.name}: {own:.1f} on {len(video.sentences)} sentences", file=sys.stderr)
     cost = ", ".join(f"{usage[x] / len(scores):.1f} {x}" for x in ("pictures", "prompt_tokens"))
     detail = f"{len(scores)} sentences, {usage['fallbacks']} fell back; for each, {cost}"
     yield Figure("ref_davis, J&F", float(np.mean(scores)), 78, "", detail=detail)

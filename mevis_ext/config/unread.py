@@ -60,6 +60,12 @@ _ADVICE = {
     "*": "",
 }
 
+# What an earlier release's dump holds without its user having set it.
+_FORMER_DEFAULTS = {
+    "MODEL.VLM_SELECTOR.FRAMES": 8,
+    "MODEL.VLM_SELECTOR.REQUEST": '{"temperature": 0, "max_tokens": 1024}',
+}
+
 # The stages and meta-architectures that read each group. `mevis describe` runs a tracker.
 _LOOKING = "EvidenceSelector CorrectingSelector VlmSelector"
 _FITTED = f"RuleSelector {_LOOKING}"
@@ -176,6 +182,7 @@ def check_keys(
         is_dumped, harmless = origin.source is Source.DUMP, [defaults.get(key), ()]
         if is_dumped:  # It also holds all that its config inherited.
             harmless += [each[key].value for each in shipped_origins() if key in each]
+            harmless += [_FORMER_DEFAULTS.get(key, ())]
         elif key in _FIXED:
             harmless = [_FIXED[key]]
         elif fits(key, _NEVER_TRUE):

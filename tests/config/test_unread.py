@@ -58,6 +58,14 @@ def test_a_shipped_config_passes_however_it_is_read(path, tmp_path, caplog):
     assert not caplog.records
 
 
+def test_an_earlier_releases_dump_is_not_blamed_for_its_defaults(tmp_path, caplog):
+    (path := tmp_path / "config.yaml").write_text(
+        load_config("quickstart", ["MODEL.VLM_SELECTOR.FRAMES", 8]).dump()
+    )
+    check_keys(load_config(path))
+    assert not caplog.records
+
+
 def test_every_stage_is_known_to_read_some_keys():
     stages = [*TRACKER_REGISTRY, *SELECTOR_REGISTRY]
     ours = {name for name, kind in stages if kind.__module__.startswith("mevis_ext.")}
