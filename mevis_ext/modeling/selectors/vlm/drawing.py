@@ -1,8 +1,8 @@
 """From what the model chose to masks: the renderer draws numbers, and SAM 2 follows marks."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import count, islice, pairwise
+from itertools import count, pairwise
 
 import numpy as np
 import torch
@@ -123,28 +123,25 @@ class Drawer:
     def _between(self, frames: range, ends: Sequence[_Keyframe]) -> _Masks:
         """Each end draws the frames nearest to it, and goes on where the other has lost sight."""
         masks: _Masks = {}
-        runs = [self._run(each, frames) for each in ends if each.mask.any()]
-        for run in runs:
-            own = islice(run, -(-len(frames) // len(ends)))
-            masks |= {frame: rle.encode(mask) for frame, mask in own if mask.any()}
-        for run in runs if len(ends) > 1 else ():
-            further: _Masks = {}
-            for frame, mask in run:
-                if frame in masks or not mask.any():
-                    break
-                if frame not in frames:  # It reached the other end on its own, so it had strayed.
-                    further = {}
+        runs = []
+        for end in (each for each in ends if each.mask.any()):
+            way = 1 if end.mark.frame < frames.start else -1
+            run = propagated(self._footage, self._fps, end.mark.frame, end.mask, way)
+            next(run)
+            order, half = frames[::way], (len(frames) + (way < 0)) // 2
+            own = order[:half] if len(ends) > 1 else order
+            masks |= {t: rle.encode(mask) for t, mask in zip(own, run, strict=False) if mask.any()}
+            runs.append((order[len(own) :], run))
+        for rest, run in runs:
+            further = {}
+            for frame in rest:
+                if frame in masks or not (mask := next(run)).any():
                     break
                 further[frame] = rle.encode(mask)
-            masks |= further
+            # Still in view where it is said to be absent, it has strayed to something else.
+            if not (len(runs) < len(ends) and len(further) == len(rest) and next(run).any()):
+                masks |= further
         return masks
-
-    def _run(self, start: _Keyframe, frames: range) -> Iterator[tuple[int, np.ndarray]]:
-        """From a keyframe next to `frames`, through them and on."""
-        frame = start.mark.frame
-        way = 1 if frame < frames.start else -1
-        masks = propagated(self._footage, self._fps, frame, start.mask, way)
-        return islice(zip(count(frame, way), masks), 1, None)
 
     def _mask_of(self, mark: Mark) -> np.ndarray:
         """As a user's clicks, but in a window around a box, where a small object is finer."""
