@@ -9,6 +9,7 @@ from mevis_ext.common.plugins import load_plugins
 from mevis_ext.config.datasets import add_dataset_config
 from mevis_ext.config.describer import add_describer_config
 from mevis_ext.config.training import add_training_config
+from mevis_ext.config.vlm import add_vlm_config
 from mevis_ext.config.zero_shot import add_zero_shot_config
 
 
@@ -22,6 +23,7 @@ def add_mevis_config(cfg: CfgNode) -> None:
     add_training_config(cfg)
     add_dataset_config(cfg)
     add_zero_shot_config(cfg)
+    add_vlm_config(cfg)
     add_describer_config(cfg)
     for plugin in load_plugins().values():
         if hasattr(plugin, "add_config"):

@@ -89,24 +89,17 @@ def add_zero_shot_config(cfg: CfgNode) -> None:
     vlm.MODE = "auto"
     # The most candidates for one sentence, besides those that the evidence chose.
     vlm.CANDIDATES = 6
-    # The most frames that a dialogue starts with. Half as many are shown again with outlines.
-    vlm.FRAMES = 12
-    # How often the model may ask for denser frames or a closer look.
+    # How many frames of the video a dialogue starts with.
+    vlm.FRAMES = 8
+    # How often the model may ask for a closer look.
     vlm.ROUNDS = 2
-    # How it writes a place: "pixels", "xy1000", "yx1000" or "xy100"; "auto": as its name suggests.
-    # "none": it may not point, and the tracker searches for what is missing.
-    vlm.COORDINATES = "auto"
-    # It is shown what was drawn, once, and may correct its answer.
-    vlm.CHECK = True
-    # The run stops when so many sentences in a row have fallen back. 0: never.
-    vlm.MAX_FAILURES = 5
     # The most requests under way at once, in each process.
     vlm.CONCURRENCY = 4
     # The seconds that a request may take, and how often one that fails is sent again.
     vlm.TIMEOUT = 180.0
     vlm.RETRIES = 6
-    # Further fields of each request to a server, as JSON. Reasoning counts against the limit.
-    vlm.REQUEST = '{"temperature": 0, "max_tokens": 8192}'
+    # Further fields of each request to a server, as JSON.
+    vlm.REQUEST = '{"temperature": 0, "max_tokens": 1024}'
     # A folder in which each dialogue is saved with its pictures. Empty: none is.
     vlm.DIALOGUE_DIR = ""
 
