@@ -5,13 +5,14 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Any
 
 import numpy as np
 
 from mevis_ext.language.parser import english
 from mevis_ext.language.query import (
+    ACTIONS,
     INTERACTIONS,
     RELATIONS,
     Condition,
@@ -47,6 +48,7 @@ FIELDS: dict[str, Sequence[Any]] = {
     "kind": tuple(Kind),
 }
 _OWN = (Role.SUBJECT, Role.NOUN)
+_DESCRIBING = {Role.NOUN: Role.SUBJECT, Role.OTHER_NOUN: Role.OTHER}
 _SURE = 0.8  # Words that are less likely to name any trait are left to the crops.
 _VISIBLE = (Trait.COLOR, Trait.LOOKS)
 
@@ -72,7 +74,7 @@ def read_query(words: Sequence[Word]) -> Query:
     wanted: list[list[Word]] = [[]]
     excluded: list[list[Word]] = []
     parts = wanted
-    for word in words:
+    for word in (*(_before(*pair) for pair in pairwise(words)), *words[-1:]):
         role = _tag("role", word)
         if role in (Role.AND, Role.EXCEPT):
             parts = excluded if role is Role.EXCEPT else parts
@@ -80,6 +82,16 @@ def read_query(words: Sequence[Word]) -> Query:
         elif role is not Role.SKIP:
             parts[-1].append(word)
     return Query(_subjects(wanted) or (Subject(),), _subjects(excluded))
+
+
+def _before(word: Word, following: Word) -> Word:
+    """A word that surely names an action describes the noun after it, and is no part of it."""
+    role, traits = _tag("role", word), word.probabilities["trait"]
+    is_action = sum(traits[FIELDS["trait"].index(each)] for each in ACTIONS) >= _SURE
+    if not (is_action and role in _DESCRIBING and role is _tag("role", following)):
+        return word
+    roles = np.eye(len(Role))[_DESCRIBING[role].value]
+    return Word(word.text, word.probabilities | {"role": roles})
 
 
 def _subjects(parts: list[list[Word]]) -> tuple[Subject, ...]:

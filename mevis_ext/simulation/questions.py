@@ -67,7 +67,7 @@ class Questioner:
             if not meant.any():
                 if random.random() > _UNMATCHED:
                     continue
-                if random.random() < unreliable * (not is_plural):
+                if random.random() < 2 * unreliable * (not is_plural):
                     meant = self._someone(is_told=True)
             elif not is_plural and meant.sum() > 1 and kind:
                 continue

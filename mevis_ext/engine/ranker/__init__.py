@@ -21,7 +21,8 @@ from mevis_ext.structures import Clip, Tracks
 
 # Keys that change no table.
 _UNREAD = """INPUT.* MODEL.MOTION_SELECTOR.* MODEL.SELECTOR.THRESHOLD *.KEEP_BEST
-    MODEL.RANKER.WEIGHTS MODEL.RANKER.MODE MODEL.RANKER.BATCH *.STIFFNESS *.NONE_WEIGHT"""
+    MODEL.RANKER.WEIGHTS MODEL.RANKER.MODE MODEL.RANKER.BATCH *.STIFFNESS *.NONE_WEIGHT
+    *.RANK_WEIGHT"""
 _BORROWED = 40  # So many sentences of other videos are on offer to each.
 
 

@@ -21,12 +21,15 @@ from mevis_ext.modeling.selectors.ranking.selector import wanted_for
 from mevis_ext.modeling.selectors.ranking.table import Tables
 from mevis_ext.simulation.wording import Speaker
 from mevis_ext.structures import Clip, Tracks
+from mevis_ext.structures.boxes import iou
 from mevis_ext.structures.labels import COLORS
 
 Match = Callable[[Tracks], list[int | None]]  # The id of the object that each track follows.
-_LOOKED = 7
+_LOOKED = 6
+_REPEATS = 6  # Of people's own sentences and of searches, which the other examples outnumber.
 _NEAREST = 6  # Of so many classes like the target's, one takes its place in a near miss.
 _HELD = 0.5  # So much of a belonging's box lies in its owner's.
+_FOUND = 0.5  # The IoU from which a search has found a hidden track.
 _MISNAMED = 0.15
 _NOTICED = 0.25  # A plural without "all" leaves out what has less of its kin's prominence.
 _VISIBLE = (Trait.COLOR, Trait.LOOKS, Trait.WITH)
@@ -76,7 +79,7 @@ class VideoExamples:
                 continue
             if subject.count != 1 and len(ids) == 1:
                 continue
-            yield from self._of(whole, subject, ids, is_missing=bool(ids) and not rows)
+            yield from [*self._of(whole, subject, ids, bool(ids) and not rows)] * _REPEATS
             # What it holds or wears shows in its crop, but is another thing.
             for other in (x.other for x in subject.conditions if x.trait is Trait.WITH):
                 if other and other.kind in (Kind.THING, Kind.PART) and not whole.classes.has(other):
@@ -85,9 +88,11 @@ class VideoExamples:
                 is_kin = labels == labels[rows[0]]
                 yield from self._changed(whole, subject, ids, is_kin, others)
                 if subject.noun and whole.classes.has(subject):
-                    yield from self._hidden(tracks, subject, ids, is_kin, searches, absent)
-                    searches = False
+                    yield from self._hidden(tracks, subject, ids, is_kin)
                     yield from self._near_miss(whole, subject)
+                    if searches:
+                        lacking, searches = [*absent[:2], *self._like(whole, subject)], False
+                        yield from self._searched(tracks, is_kin, subject, lacking)
         same = [x for x in absent if whole.classes.kin(x).any()]  # Of the same kind, at least.
         for subject in (*absent[:1], *same[:1]):
             number = self._random.choice([1, 1, 1, None])
@@ -114,17 +119,25 @@ class VideoExamples:
             subject = replace(subject, kind=self._random.choice([subject.kind, Kind.PART]))
             tracks, is_own = _without_class(whole.tracks, labels[row]), labels == labels[row]
             tracks.class_scores[row] = 0
-            yield self._table(self._features(tracks), subject, is_own, False)
-            rest = tracks[np.flatnonzero(~is_own).tolist()]
+            yield self._table(found := self._features(tracks), subject, is_own, False)
+            if other := self._subject(
+                f"the {self._random.choice(whole.classes.absent_like(subject))}"
+            ):
+                yield self._table(found, replace(other, kind=subject.kind), False, True)
+            rest = tracks[_rows(~is_own)]
             yield self._table(self._features(rest), subject, False, True)
 
     def _near_miss(self, whole: Features, subject: Subject) -> Iterator[Tables]:
+        for each in self._like(whole, subject):
+            yield from self._absent(whole, each)
+
+    def _like(self, whole: Features, subject: Subject) -> Iterator[Subject]:
         """With a like class that is absent in place of its noun."""
         nouns = whole.classes.absent_like(subject)[:_NEAREST]
-        if nouns and subject.kind.family is not Kind.PERSON and self._random.random() < 0.8:
+        if nouns and subject.kind.family is not Kind.PERSON:
             near = self._subject(subject.text.replace(subject.word, self._random.choice(nouns)))
             if near and near.noun and not whole.classes.has(near):
-                yield from self._absent(whole, near)
+                yield near
 
     def _absent(self, whole: Features, subject: Subject) -> Iterator[Tables]:
         if self._random.random() < 0.35:
@@ -147,7 +160,7 @@ class VideoExamples:
         described = (x for x in others if any(each.trait in _VISIBLE for each in x.conditions))
         texts += [x.text for x in described if x.noun == subject.noun][:1]
         is_target = np.isin(np.array(self._match(whole.tracks)), ids)
-        alone = self._features(whole.tracks[(is_target | ~is_kin).nonzero()[0].tolist()])
+        alone = self._features(whole.tracks[_rows(is_target | ~is_kin)])
         for text, own in [(subject.text, ids), *((x, ()) for x in texts[-2:])][: 3 * bool(texts)]:
             if each := self._subject(text):
                 each = replace(
@@ -156,9 +169,7 @@ class VideoExamples:
                 yield from self._of(alone, each, own, False)
                 yield from self._of(alone, replace(each, count=None), own, False)
 
-    def _hidden(
-        self, tracks: Tracks, subject: Subject, ids: Any, is_kin: Any, searches: bool, absent: Any
-    ) -> Iterator[Tables]:
+    def _hidden(self, tracks: Tracks, subject: Subject, ids: Any, is_kin: Any) -> Iterator[Tables]:
         """As if the detector had missed the target's class, or did not know it."""
         name = (tracks.labels or [])[is_kin.argmax()]
         renamed = tracks if name == "person" else _without_class(tracks, name)
@@ -168,19 +179,29 @@ class VideoExamples:
             if self._random.random() < _MISNAMED:
                 misnamed = Tracks.cat([tracks[:0], renamed])
                 yield from self._of(self._features(misnamed), subject, ids, False)
-        if not (searches or self._random.random() < 0.25):
-            return
-        rest = (renamed if self._random.random() < 0.7 else tracks)[(~is_kin).nonzero()[0].tolist()]
-        yield from self._of(self._features(rest), subject, ids, True)
-        sought = [(subject, ids), *((x, ()) for x in absent[: self._random.randrange(2)])]
-        for each, own in sought if searches else ():
-            if found := self._tracker.search(self._clip, rest, wanted_for(each), no_progress):
-                is_wrong = [owner not in ids for owner in self._match(found)]
-                is_missing = all(is_wrong) or not own
-                yield from self._of(self._features(joined(rest, found)), each, own, is_missing)
-                # Beside the target's own track, a search finds only what is not the target.
-                wrong = found[np.flatnonzero(is_wrong).tolist()]
-                yield from self._of(self._features(joined(renamed, wrong)), each, own, not own)
+        if self._random.random() < 0.3:
+            rest = renamed if self._random.random() < 0.7 else tracks
+            yield from self._of(self._features(rest[_rows(~is_kin)]), subject, ids, True)
+
+    def _searched(
+        self, tracks: Tracks, is_kin: np.ndarray, subject: Subject, lacking: list[Subject]
+    ) -> Iterator[Tables]:
+        """What a search finds for bare nouns, once the subject's class is hidden."""
+        name = (tracks.labels or [])[is_kin.argmax()]
+        renamed = tracks if name == "person" else _without_class(tracks, name)
+        rest, hidden = renamed[_rows(~is_kin)], tracks[_rows(is_kin)].boxes.numpy()
+        for each in (subject, *lacking):
+            bare = replace(each, phrase=each.word, text=f"the {each.word}", conditions=())
+            if found := self._tracker.search(self._clip, rest, wanted_for(bare), no_progress):
+                overlaps = iou(found.boxes.numpy()[:, None], hidden).mean(2).max(1)
+                is_target = (overlaps > _FOUND) & (each is subject)
+                features = self._features(joined(rest, found))
+                targets = np.isin(features.tracks.ids, found.ids[_rows(is_target)])
+                yield from [self._table(features, bare, targets, not targets.any())] * _REPEATS
+                if each is subject:  # Beside the hidden tracks, it would find only other things.
+                    features = self._features(joined(renamed, found[_rows(~is_target)]))
+                    targets = np.isin(features.tracks.ids, tracks.ids[_rows(is_kin)])
+                    yield from [self._table(features, bare, targets, False)] * _REPEATS
 
     def _plurals(self, whole: Features, labels: np.ndarray) -> Iterator[Tables]:
         if not (name := self._random.choice(labels[:_LOOKED].tolist())) or name == "object":
@@ -225,6 +246,10 @@ class VideoExamples:
         query = self._selector.reader.read(sentence)
         is_simple = query.is_english and len(query.subjects) == 1 and not query.excluded
         return query.subjects[0] if is_simple else None
+
+
+def _rows(is_own: np.ndarray) -> list[int]:
+    return np.flatnonzero(is_own).tolist()
 
 
 def _without_class(tracks: Tracks, name: str) -> Tracks:

@@ -47,12 +47,12 @@ class Appearance:
             # Where the detector agrees, a poor likeness is most often a poor view.
             found = {
                 "noun.person" if is_person else "noun.same": (margin, is_same),
-                "noun": (margin, is_named & ~is_same),
-                "noun.best": (over_best, is_named & ~is_same),
+                "noun": (margin, ~is_same),
+                "noun.best": (over_best, ~is_same),
                 "noun.class": (own - namer.logits(seen, labels).diagonal(), is_named & ~is_same),
-                "noun.unnamed": (margin, ~is_named),
-                "noun.best.unnamed": (over_best, ~is_named),
             }
+            if subject.kind is Kind.PERSON and subject.word not in ("", subject.noun):
+                found["noun.role"] = margin - margin.max(), is_same  # An umpire among players.
             for name, (values, rows) in found.items():
                 if rows.any():
                     yield Column(name, subject.word or subject.noun, np.where(rows, values, np.nan))

@@ -40,9 +40,10 @@ class Classes:
         if subject.kind is Kind.ANY:
             return
         likeness = self._likeness(subject)
-        if subject.kind is Kind.PART:  # Its owner's crop shows it too.
+        if subject.kind in (Kind.PART, Kind.THING):  # Its owner's crop shows it too.
             owners = self._shares @ [each.moves for each in self._families]
-            yield Column("part", subject.word, np.where(self.is_named, -owners, np.nan))
+            name = "part" if subject.kind is Kind.PART else "held"
+            yield Column(name, subject.word, np.where(self.is_named, -owners, np.nan))
         found = {"kind": self._families == subject.kind.family}
         if self.knows(subject):
             found |= {"class": likeness == likeness.max(), "class.like": likeness - likeness.max()}

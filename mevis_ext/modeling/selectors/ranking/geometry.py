@@ -90,7 +90,7 @@ class Geometry:
             for row in np.flatnonzero(~is_named).tolist():
                 wholes = self.spans.meeting(row, np.flatnonzero(is_kin | ~is_named))
                 pieces[row] = max((self.inside(row, x) for x in wholes if x != row), default=0)
-            yield Column("whole", "being whole", -pieces)
+            yield Column("whole" if subject.kind.moves else "piece", "being whole", -pieces)
         if self.is_video and not subject.is_all:
             frames = self.each(lambda x: len(x.frames))
             yield Column("time", "its time in view", np.log(frames / frames[is_kin].max()))

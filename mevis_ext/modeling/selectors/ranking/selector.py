@@ -55,14 +55,15 @@ class RuleSelector(Selector):
         threshold: float = 0.5,
         stiffness: float = 0.0,
         none_weight: float = 1.0,
+        rank_weight: float = 1.0,
     ) -> None:
         """
         Args:
             threshold: How likely it must be that a sentence means a track.
-            stiffness, none_weight: For a ranker that learns, as in MODEL.RANKER.
+            stiffness, none_weight, rank_weight: For a ranker that learns, as in MODEL.RANKER.
         """
         super().__init__()
-        self.reader, self.meanings = reader, meanings
+        self.reader, self.meanings, self.rank_weight = reader, meanings, rank_weight
         self.threshold, self.stiffness, self.none_weight = threshold, stiffness, none_weight
         # What does not learn is no submodule, so it stays on the CPU and out of checkpoints.
         vars(self).update(motion=motion, _start=deepcopy(ranker).requires_grad_(False))
@@ -86,6 +87,7 @@ class RuleSelector(Selector):
             "threshold": cfg.MODEL.SELECTOR.THRESHOLD,
             "stiffness": options.STIFFNESS,
             "none_weight": options.NONE_WEIGHT,
+            "rank_weight": options.RANK_WEIGHT,
         }
 
     def read(self, sentence: str) -> Query:
@@ -109,8 +111,9 @@ class RuleSelector(Selector):
         return [self._select(tracks, features, self.read(each)) for each in sentences]
 
     def ranker_losses(self, tables: Tables) -> dict[str, Tensor]:
-        moved = self.stiffness * self.ranker.distance(self._start)
-        return self.ranker.losses(tables, self.none_weight) | {"loss_stiffness": moved}
+        losses = self.ranker.losses(tables, self.none_weight)
+        losses["loss_rank"] = self.rank_weight * losses["loss_rank"]
+        return losses | {"loss_stiffness": self.stiffness * self.ranker.distance(self._start)}
 
     def _select(self, tracks: Tracks, features: Features, query: Query) -> Selection:
         scores, log_odds = np.zeros(len(tracks)), np.full(len(tracks), _NEVER)

@@ -12,13 +12,13 @@ from torch.nn.utils.rnn import pad_sequence
 # measures. In all, more is better. Those called "rank" become a track's place among its rivals.
 GROUPS = {
     "naming": """class class.seen class.like class.like.seen class.unknown class.unknown.seen
-        class.unknown.plural kind kind.seen part unnamed noun noun.best noun.class noun.same
-        noun.person noun.unnamed noun.best.unnamed""",
+        class.unknown.plural kind kind.seen part held unnamed whole noun noun.best noun.class
+        noun.same noun.person noun.role""",
     "looks": """text text.relative text.plain color color.worn has sex age
         pixels pixels.seen pixels.worn""",
     "motion": """event.pace event.way event.turn duration travel speed stillness rest bend
         straightness order absence edge contact nearness side pursuit approach overtaking flow""",
-    "prior": """size size.kin size.told size.all size.unnamed whole confidence centre time
+    "prior": """size size.kin size.told size.all size.unnamed piece confidence centre time
         liveliness liveliness.told across height middle""",
     "comparison": """rank.across rank.height rank.middle rank.depth rank.scale rank.size
         rank.size.told rank.lead rank.front rank.arrival rank.pace rank.onset""",
