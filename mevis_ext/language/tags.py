@@ -85,9 +85,8 @@ def read_query(words: Sequence[Word]) -> Query:
 
 
 def _before(word: Word, following: Word) -> Word:
-    """A word that surely names an action describes the noun after it, and is no part of it."""
-    role, traits = _tag("role", word), word.probabilities["trait"]
-    is_action = sum(traits[FIELDS["trait"].index(each)] for each in ACTIONS) >= _SURE
+    """A word that names an action describes the noun after it, and is no part of it."""
+    role, is_action = _tag("role", word), _tag("trait", word) in ACTIONS
     if not (is_action and role in _DESCRIBING and role is _tag("role", following)):
         return word
     roles = np.eye(len(Role))[_DESCRIBING[role].value]

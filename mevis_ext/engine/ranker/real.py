@@ -171,7 +171,7 @@ class VideoExamples:
 
     def _hidden(self, tracks: Tracks, subject: Subject, ids: Any, is_kin: Any) -> Iterator[Tables]:
         """As if the detector had missed the target's class, or did not know it."""
-        name = (tracks.labels or [])[is_kin.argmax()]
+        name = (tracks.labels or [])[int(is_kin.argmax())]
         renamed = tracks if name == "person" else _without_class(tracks, name)
         if renamed is not tracks:
             yield from self._of(self._features(renamed), subject, ids, False)
@@ -187,7 +187,7 @@ class VideoExamples:
         self, tracks: Tracks, is_kin: np.ndarray, subject: Subject, lacking: list[Subject]
     ) -> Iterator[Tables]:
         """What a search finds for bare nouns, once the subject's class is hidden."""
-        name = (tracks.labels or [])[is_kin.argmax()]
+        name = (tracks.labels or [])[int(is_kin.argmax())]
         renamed = tracks if name == "person" else _without_class(tracks, name)
         rest, hidden = renamed[_rows(~is_kin)], tracks[_rows(is_kin)].boxes.numpy()
         for each in (subject, *lacking):
