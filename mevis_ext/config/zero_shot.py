@@ -79,32 +79,6 @@ def add_zero_shot_config(cfg: CfgNode) -> None:
     # A SAM 3 video model, by hub id or folder.
     sam3.MODEL = "facebook/sam3"
 
-    vlm = cfg.MODEL.VLM_SELECTOR = CfgNode()
-    # The address of an OpenAI-compatible server, such as http://localhost:8000/v1. Its key, if it
-    # has one, is read from $MEVIS_VLM_API_KEY, and OpenAI's own from $OPENAI_API_KEY. Empty: the
-    # model runs in this process.
-    vlm.BASE_URL = ""
-    # The server's name for the model, or else a hub id or a folder.
-    vlm.MODEL = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
-    # "dialogue": the model chooses. "yes_no", for small models: it adds to the other evidence.
-    # "auto": a dialogue, unless the model runs in this process and has under 3 billion parameters.
-    vlm.MODE = "auto"
-    # The most candidates for one sentence, besides those that the evidence chose.
-    vlm.CANDIDATES = 6
-    # How many frames of the video a dialogue starts with.
-    vlm.FRAMES = 8
-    # How often the model may ask for a closer look.
-    vlm.ROUNDS = 2
-    # The most requests under way at once, in each process.
-    vlm.CONCURRENCY = 4
-    # The seconds that a request may take, and how often one that fails is sent again.
-    vlm.TIMEOUT = 180.0
-    vlm.RETRIES = 6
-    # Further fields of each request to a server, as JSON.
-    vlm.REQUEST = '{"temperature": 0, "max_tokens": 1024}'
-    # A folder in which each dialogue is saved with its pictures. Empty: none is.
-    vlm.DIALOGUE_DIR = ""
-
     selector = cfg.MODEL.RULE_SELECTOR = CfgNode()
     # The sentence encoder that matches words by meaning, by hub id or folder.
     selector.TEXT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
