@@ -18,7 +18,7 @@ def _name(subject: Subject) -> str:
     """Without colours: "hard hat" for "the yellow hard hats"."""
     noun = subject.noun
     if subject.kind.family is Kind.PERSON:  # Its noun is only its kind, such as "man".
-        *others, last = english()(f"two {subject.word}")[1:]
+        *others, last = english()(f"two {subject.word or subject.noun}")[1:]
         if not (last.is_stop or last.text.endswith(("body", "people"))):
             noun = " ".join([*map(str, others), last.lemma_])
     colors = " ".join(x.words for x in subject.conditions if x.trait is Trait.COLOR).split()

@@ -27,7 +27,7 @@ def write_masks(path: str | Path, video: VideoMasks) -> None:
         {
             "id": sentence.id,
             "text": sentence.text,
-            "nouns": list(nouns_of(sentence)),
+            **({"nouns": list(nouns)} if (nouns := nouns_of(sentence)) else {}),
             "reasons": list(sentence.reasons),
             "unused_words": list(sentence.unused_words),
             "objects": map(_object_to_json, sentence.objects),

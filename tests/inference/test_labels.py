@@ -321,6 +321,7 @@ def test_the_default_selector_gives_the_nouns_of_a_sentence(tmp_path, monkeypatc
     options = [*COLOR_STAGES, "MODEL.SELECTOR.NAME", "RuleSelector", "MODEL.TRACKER.CACHE", False]
     wanted = {
         "The yellow hard hats": ("hard hat",),
+        "red shirt on the left": ("person",),
         "the safety vests and the white car": ("safety vest", "car"),
         "all construction workers": ("construction worker",),
         "all the people": ("person",),
