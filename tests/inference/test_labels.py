@@ -1,21 +1,14 @@
-"""One data set from many results, as other people's libraries read it."""
+"""Which frames, classes and names an export of many results gets."""
 
-import csv
 import json
 import os
 import shutil
-import subprocess
-import zipfile
-from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 import yaml
-from hypothesis import given
-from hypothesis.extra.numpy import array_shapes, arrays
 from PIL import Image
-from pycocotools import mask as coco_mask
 from pycocotools.coco import COCO
 
 from mevis_ext import Predictor
@@ -23,217 +16,19 @@ from mevis_ext.cli import main
 from mevis_ext.common.errors import InputError
 from mevis_ext.data.video_input import open_video
 from mevis_ext.inference.exports import export, find_results
-from mevis_ext.inference.exports.outlines import joined, polygons
 from mevis_ext.inference.outputs import save_outputs
 from mevis_ext.structures import rle
 from mevis_ext.structures.mask_json import read_masks, write_masks
 from mevis_ext.structures.named_answer import nouns_of, with_nouns
 from mevis_ext.structures.results import Answer, ChosenObject, VideoMasks
 from tests.support.color_stages import COLOR_STAGES, ColorTracker, square_frames
-from tests.support.media import number_in, numbered_frames, read_video, write_folder, write_video
-
-SCORES = {"hard hat": 0.75, "no": 0.5, "café <b>: #1": 0.25}  # To YAML, a plain no is false.
-HAT, NO, CAFE = SCORES
-
-
-def mask_of(label, number, size):
-    """A ring that moves right, with a piece apart. `NO` is missing from frame 0."""
-    mask, top = np.zeros(size, bool), 14 * list(SCORES).index(label)
-    if label != NO or number:
-        mask[top : top + 12, 3 * number : 3 * number + 16] = True
-        mask[top + 4 : top + 8, 3 * number + 4 : 3 * number + 10] = False
-        mask[top + 2 : top + 6, 3 * number + 20 : 3 * number + 24] = True
-    return mask
-
-
-def saved(video, folder, labels, **excerpt):
-    source = open_video(video, **excerpt)
-    numbers = range(len(source.earlier_times), 100, 2 if "fps" in excerpt else 1)[: len(source)]
-    answers = [Answer("a giraffe", [], id="9")]
-    for id, label in enumerate(labels):
-        masks = [rle.encode(mask_of(label, number, source.size)) for number in numbers]
-        chosen = ChosenObject(id, SCORES[label], label, masks)
-        answers.append(Answer(f"the {label}", [chosen], id=str(id)))
-    record = source.name, source.size, source.frame_names, source.times, answers
-    folder.mkdir(parents=True)
-    write_masks(folder / "masks.json", VideoMasks(*record, source.origin, source.digest))
-    return folder
-
-
-def filmed(path, count, size, rate=10):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    times = [number / rate for number in range(count)]
-    return write_video(path, numbered_frames(count, size), "ffv1", "bgr0", times=times)
-
-
-@pytest.fixture
-def results(tmp_path):
-    """Two videos of one name, one of them an excerpt, a photo, and a video without objects."""
-    videos, out = tmp_path / "videos", tmp_path / "out"
-    saved(filmed(videos / "a/été 1.mkv", 3, (64, 96)), out / "a/été 1", [NO, HAT])
-    other = filmed(videos / "b/été 1.mkv", 10, (72, 128), rate=20)
-    saved(other, out / "b/c/été 1", [HAT, CAFE], start=0.2, fps=10)
-    Image.fromarray(numbered_frames(1, (96, 64))[0]).save(videos / "photo.png")
-    saved(videos / "photo.png", out / "photo", [CAFE])
-    saved(filmed(videos / "void.mkv", 2, (64, 96)), out / "void", [])
-    return out
-
-
-def stem(video, frame):
-    return video if video == frame else f"{video}_{frame}"
-
-
-# For each image with labels, the mask of each class.
-TRUTH = {
-    stem(name, frame): {x: mask for x in labels if (mask := mask_of(x, number, size)).any()}
-    for name, size, labels, numbers in (
-        ("a_été 1", (64, 96), [NO, HAT], (0, 1, 2)),
-        ("b_c_été 1", (72, 128), [HAT, CAFE], (4, 6, 8)),
-        ("photo", (96, 64), [CAFE], (0,)),
-    )
-    for number in numbers
-    for frame in ["photo" if name == "photo" else f"{number:05d}"]
-}
-
-
-def read_outside(reader, path, option=""):
-    python = os.environ.get("MEVIS_READERS_PYTHON") or pytest.skip("see .ci/run for the readers")
-    command = [python, "-I", Path(__file__).with_name("outside_readers.py"), reader, path, option]
-    return json.loads(subprocess.check_output(command).splitlines()[-1])
-
-
-def xywh(mask):
-    rows, columns = np.nonzero(mask)
-    return [columns.min(), rows.min(), np.ptp(columns) + 1, np.ptp(rows) + 1]
-
-
-def pixels(mask):
-    return np.flatnonzero(mask).tolist()
-
-
-def expected(shape_of, scores=SCORES):
-    return {
-        name: [[label, scores.get(label), shape_of(mask)] for label, mask in masks.items()]
-        for name, masks in TRUTH.items()
-    }
+from tests.support.media import number_in, numbered_frames, read_video, write_folder
+from tests.support.saved_results import CAFE, HAT, TRUTH, filmed, saved
 
 
 def run(capsys, *words):
     assert main(["export", *map(str, words)]) == 0
     return capsys.readouterr().out
-
-
-@given(arrays(bool, array_shapes(min_dims=2, max_dims=2, max_side=14), fill=None).filter(np.any))
-def test_polygons_draw_exactly_the_mask(mask):
-    pieces = polygons(rle.encode(mask))
-    for each in (pieces, [joined(pieces)]):
-        drawn = coco_mask.frPyObjects([x.ravel().tolist() for x in each], *mask.shape)
-        assert np.array_equal(coco_mask.decode(coco_mask.merge(drawn)), mask)
-
-
-def test_pycocotools_reads_coco(results, tmp_path):
-    folder = export(results, "coco", tmp_path / "labels")
-    coco, found, tracks = COCO(folder / "annotations/instances_default.json"), {}, set()
-    assert [each["name"] for each in coco.cats.values()] == sorted(SCORES)
-    for each in coco.anns.values():
-        image, mask = coco.imgs[each["image_id"]], coco.annToMask(each)
-        label = [coco.cats[each["category_id"]]["name"], each["score"], pixels(mask)]
-        found.setdefault(Path(image["file_name"]).stem, []).append(label)
-        assert each["bbox"] == xywh(mask) and each["area"] == mask.sum()
-        tracks.add(each["attributes"]["track_id"])
-    assert found == expected(pixels) and len(tracks) == 5 and len(coco.imgs) == 9
-    for image in coco.imgs.values():
-        frame = np.array(Image.open(folder / "images/default" / image["file_name"]))
-        assert frame.shape[:2] == (image["height"], image["width"])
-        assert number_in(frame) == image["frame"]
-
-
-def test_label_studio_imports_coco_with_a_polygon_for_each_piece(results, tmp_path):
-    found = read_outside("label_studio", export(results, "coco", tmp_path / "labels.json"))
-    assert found.keys() == TRUTH.keys()
-    assert sorted(found["photo"]) == [[CAFE, None, x] for x in ([0, 28, 16, 12], [20, 30, 4, 4])]
-
-
-@pytest.mark.parametrize(
-    ("format", "reader", "shape"),
-    [("cvat", "cvat", "mask"), ("cvat", "cvat", "box"), ("coco", "coco_instances", "box")],
-)
-def test_datumaro_reads_the_same_labels(results, tmp_path, format, reader, shape):
-    found = read_outside("datumaro", export(results, format, tmp_path / "x", shape=shape), reader)
-    for name, labels in expected(xywh if shape == "box" else pixels).items():
-        assert sorted(found.pop(name)) == sorted(labels)
-    assert not found
-
-
-def test_supervision_reads_yolo_boxes(results, tmp_path):
-    folder = export(results, "yolo", tmp_path / "labels", shape="box")
-    assert read_outside("supervision", folder, "box") == expected(xywh, {})
-    assert (folder / "labels/train/void_00001.txt").read_text() == ""
-    rows = list(csv.DictReader((folder / "scores.csv").read_text().splitlines()))
-    assert [(Path(x["file"]).stem, x["class"], float(x["score"])) for x in rows] == [
-        (name, label, SCORES[label]) for name, masks in TRUTH.items() for label in masks
-    ]
-
-
-def test_supervision_reads_one_yolo_outline_for_an_object_in_pieces(results, tmp_path):
-    found = read_outside("supervision", export(results, "yolo", tmp_path / "labels"), "mask")
-    assert found.keys() == TRUTH.keys()
-    for name, masks in TRUTH.items():
-        for (label, _, drawn), (own, mask) in zip(found[name], masks.items(), strict=True):
-            x, y, *_ = xywh(mask)
-            # It paints the pixels on an outline too.
-            assert (
-                label == own and set(pixels(mask)) <= set(drawn) and len(drawn) < 1.4 * mask.sum()
-            )
-            assert (y + 6) * mask.shape[1] + x + 7 not in drawn  # In the hole.
-
-
-def test_a_mot_evaluator_reads_the_same_boxes_on_the_same_frames(results, tmp_path):
-    folder, truth = export(results, "mot", tmp_path / "labels"), expected(xywh)
-    truth["photo_00000"] = truth.pop("photo")
-    shutil.rmtree(folder / "void")
-    assert read_outside("motmetrics", folder) == truth
-    assert "frameRate=20\nseqLength=9\n" in (folder / "b_c_été 1/seqinfo.ini").read_text()
-
-
-def test_pycocotools_reads_the_tracks_of_ytvis(results, tmp_path):
-    with zipfile.ZipFile(export(results, "ytvis", tmp_path / "labels.zip")) as archive:
-        content, files, found = json.loads(archive.read("instances.json")), archive.namelist(), {}
-    videos, classes = ({x["id"]: x for x in content[key]} for key in ("videos", "categories"))
-    for track in content["annotations"]:
-        names = videos[track["video_id"]]["file_names"]
-        for name, runs, box in zip(names, track["segmentations"], track["bboxes"], strict=True):
-            assert f"JPEGImages/{name}" in files and (runs is None) == (box is None)
-            if runs:
-                mask = coco_mask.decode(coco_mask.frPyObjects(runs, *runs["size"]))
-                label = [classes[track["category_id"]]["name"], track["score"], pixels(mask)]
-                found.setdefault(stem(*name[:-4].split("/")), []).append(label)
-    assert found == expected(pixels)
-
-
-def test_pillow_reads_the_objects_of_davis(results, tmp_path):
-    folder, found = export(results, "davis", tmp_path / "labels"), {}
-    for row in csv.DictReader((folder / "scores.csv").read_text().splitlines()):
-        file = folder / row["file"]
-        mask = np.array(Image.open(file)) == int(row["object"])
-        label = [row["class"], float(row["score"]), pixels(mask)]
-        found.setdefault(stem(file.parent.name, file.stem), []).append(label)
-    assert found == expected(pixels)
-    listed = (folder / "ImageSets/2017/val.txt").read_text().splitlines()
-    assert listed == ["a_été 1", "b_c_été 1", "photo", "void"]
-
-
-def test_pycocotools_reads_the_masks_of_mevis_and_it_passes_the_check(results, tmp_path):
-    folder, found = export(results, "mevis", tmp_path / "labels"), {}
-    masks = json.loads((folder / "mask_dict.json").read_text())
-    for name, video in json.loads((folder / "meta_expressions.json").read_text())["videos"].items():
-        for each in video["expressions"].values():
-            for id, score in zip(each["anno_id"], each["scores"], strict=True):
-                for frame, mask in zip(video["frames"], masks[str(id)], strict=True):
-                    label = mask and [each["exp"][4:], score, pixels(coco_mask.decode(mask))]
-                    found.setdefault(stem(name, frame), []).extend([label] if mask else [])
-    assert found == expected(pixels)
-    assert main(["check", "--dataset", str(folder), "--workers", "1"]) == 0
 
 
 @pytest.mark.parametrize("has_moved", [False, True])

@@ -171,8 +171,7 @@ class VideoExamples:
 
     def _hidden(self, tracks: Tracks, subject: Subject, ids: Any, is_kin: Any) -> Iterator[Tables]:
         """As if the detector had missed the target's class, or did not know it."""
-        name = (tracks.labels or [])[int(is_kin.argmax())]
-        renamed = tracks if name == "person" else _without_class(tracks, name)
+        renamed = _renamed(tracks, is_kin)
         if renamed is not tracks:
             yield from self._of(self._features(renamed), subject, ids, False)
             # It may have been trained on these frames, and will misname more elsewhere.
@@ -187,8 +186,7 @@ class VideoExamples:
         self, tracks: Tracks, is_kin: np.ndarray, subject: Subject, lacking: list[Subject]
     ) -> Iterator[Tables]:
         """What a search finds for bare nouns, once the subject's class is hidden."""
-        name = (tracks.labels or [])[int(is_kin.argmax())]
-        renamed = tracks if name == "person" else _without_class(tracks, name)
+        renamed = _renamed(tracks, is_kin)
         rest, hidden = renamed[_rows(~is_kin)], tracks[_rows(is_kin)].boxes.numpy()
         for each in (subject, *lacking):
             bare = replace(each, phrase=each.word, text=f"the {each.word}", conditions=())
@@ -209,7 +207,7 @@ class VideoExamples:
         prominence, is_kin = whole.geometry.prominence, labels == name
         is_noticed = is_kin & (prominence > _NOTICED * prominence[is_kin].max())
         numbers = {"all": is_kin, "many": is_noticed, min(int(is_noticed.sum()), 10): is_noticed}
-        renamed = whole.tracks if name == "person" else _without_class(whole.tracks, name)
+        renamed = _renamed(whole.tracks, is_kin)
         for number, targets in numbers.items():
             subject = self._subject(self._speaker.text(f"@{number} $determiner {name}*n"))
             if subject and number != 1:
@@ -250,6 +248,12 @@ class VideoExamples:
 
 def _rows(is_own: np.ndarray) -> list[int]:
     return np.flatnonzero(is_own).tolist()
+
+
+def _renamed(tracks: Tracks, is_kin: np.ndarray) -> Tracks:
+    """Without the class of those tracks, unless they are people, whom every detector knows."""
+    name = (tracks.labels or [])[int(is_kin.argmax())]
+    return tracks if name == "person" else _without_class(tracks, name)
 
 
 def _without_class(tracks: Tracks, name: str) -> Tracks:
