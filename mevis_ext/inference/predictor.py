@@ -21,7 +21,6 @@ from mevis_ext.modeling.renderers import Sam2Renderer
 from mevis_ext.modeling.renderers.sam2.guided import GuidedRenderer
 from mevis_ext.modeling.selectors import RuleSelector
 from mevis_ext.structures import Clip, Tracks
-from mevis_ext.structures.named_answer import with_nouns
 from mevis_ext.structures.picks import Mark, Pick
 
 VideoLike = str | Path | VideoSource
@@ -114,7 +113,8 @@ class Predictor:
             )
         found = Segmentation(source, [*sentences, *map(str, checked)], prediction)
         asked = zip(found.answers, [*sentences, *(each.of for each in checked)], strict=True)
-        found.answers = [with_nouns(x, nouns_in(of, self.model.first_selector)) for x, of in asked]
+        selector = self.model.first_selector
+        found.answers = [replace(x, nouns=tuple(nouns_in(of, selector))) for x, of in asked]
         return found
 
     def candidates(

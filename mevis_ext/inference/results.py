@@ -84,4 +84,5 @@ def _answer(index: int, sentence: str, prediction: VideoPrediction) -> Answer:
         )
         for row in selection.chosen
     )
-    return Answer(sentence, objects, selection.reasons, selection.unused_words, str(index))
+    reasons, unused = selection.reasons, selection.unused_words
+    return Answer(sentence, objects, reasons, unused, str(index), review=selection.review)

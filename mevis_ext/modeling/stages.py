@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from mevis_ext.common.progress import Progress, StageProgress, no_progress
 from mevis_ext.data.scene import Scene
 from mevis_ext.structures import Clip, Tracks
+from mevis_ext.structures.results import ReviewItem
 
 # A registered class is called with the config, so give it Detectron2's `@configurable`.
 # A selector also receives `embedding_dim`, the width of its tracker's embeddings.
@@ -47,6 +48,7 @@ class Selection:
         log_odds: [N], the evidence behind the scores, for a selector that adds to it.
         usage: What the answer cost, by name, such as "calls". A run reports the sums.
         labels: By row, what this sentence calls a track that a search found for it.
+        review: Where the model knows that its answer may fall short.
     """
 
     scores: Tensor
@@ -57,6 +59,7 @@ class Selection:
     log_odds: Tensor | None = None
     usage: Mapping[str, int] = field(default_factory=dict)
     labels: Mapping[int, str] = field(default_factory=dict)
+    review: tuple[ReviewItem, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 Keys that are not known are passed over, so an optional one needs no new version.
 """
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -13,9 +13,8 @@ from mevis_ext.common.errors import InputError
 from mevis_ext.common.json_stream import stream_json
 from mevis_ext.common.text import read_text
 from mevis_ext.structures import rle
-from mevis_ext.structures.named_answer import nouns_of, with_nouns
 from mevis_ext.structures.object_masks import ObjectMasks
-from mevis_ext.structures.results import Answer, ChosenObject, Origin, VideoMasks
+from mevis_ext.structures.results import Answer, ChosenObject, Origin, ReviewItem, VideoMasks
 
 FILE_NAME = "masks.json"
 FORMAT = "mevis_ext.masks"
@@ -27,7 +26,7 @@ def write_masks(path: str | Path, video: VideoMasks) -> None:
         {
             "id": sentence.id,
             "text": sentence.text,
-            **({"nouns": list(nouns)} if (nouns := nouns_of(sentence)) else {}),
+            **({"nouns": list(sentence.nouns)} if sentence.nouns else {}),
             "reasons": list(sentence.reasons),
             "unused_words": list(sentence.unused_words),
             "objects": map(_object_to_json, sentence.objects),
@@ -43,6 +42,8 @@ def write_masks(path: str | Path, video: VideoMasks) -> None:
         "times": [round(time, 6) for time in video.times],
         "sentences": sentences,
     }
+    if review := [_item_to_json(each, x.id) for x in video.sentences for each in x.review]:
+        content["review"] = review
     if video.origin:
         content["source"] = asdict(video.origin) | {"digest": video.digest, "model": video.model}
     stream_json(path, content)
@@ -69,6 +70,11 @@ def _object_to_json(each: ChosenObject) -> dict[str, Any]:
         "boxes": [rle.bounding_box(mask) for _, mask in masks.seen()],
         "masks": [mask for _, mask in masks.seen()],
     }
+
+
+def _item_to_json(item: ReviewItem, sentence: str) -> dict[str, Any]:
+    times = {"start": round(item.start, 6), "end": round(item.end, 6)}
+    return times | {"sentence": sentence, "object": item.object, "why": item.why}
 
 
 def _packed(entry: dict[str, Any]) -> dict[str, Any]:
@@ -100,8 +106,22 @@ def _video_from_json(content: Any) -> VideoMasks:
     entries = _field(content, "sentences", list)
     sentences = [_sentence_from_json(entry, size, frames, version) for entry in entries]
     check_unique("sentence", [sentence.id for sentence in sentences])
+    if "review" in content:
+        with naming('"review"'):
+            sentences = _with_review(sentences, _field(content, "review", list))
     source = _source_from_json(content["source"]) if content.get("source") else ()
     return VideoMasks(_field(content, "video", str), size, frames, times, sentences, *source)
+
+
+def _with_review(sentences: list[Answer], entries: list[Any]) -> list[Answer]:
+    items: dict[str, list[ReviewItem]] = {each.id: [] for each in sentences}
+    for entry in entries:
+        if (sentence := _field(entry, "sentence", str)) not in items:
+            raise InputError(f"there is no sentence {sentence}")
+        start, end = (_field(entry, key, float) for key in ("start", "end"))
+        about = None if entry.get("object") is None else _field(entry, "object", int)
+        items[sentence].append(ReviewItem(start, end, _field(entry, "why", str), about))
+    return [replace(each, review=tuple(items[each.id])) for each in sentences]
 
 
 def _source_from_json(entry: Any) -> tuple[Any, ...]:
@@ -119,14 +139,14 @@ def _sentence_from_json(
     sentence_id = _field(entry, "id", str)
     with naming(f"sentence {sentence_id}"):
         objects = _field(entry, "objects", list)
-        answer = Answer(
+        return Answer(
             _field(entry, "text", str),
             [_object_from_json(each, size, frames, version) for each in objects],
             _list(entry, "reasons", str) if "reasons" in entry else (),
             _list(entry, "unused_words", str) if "unused_words" in entry else (),
             sentence_id,
+            tuple(_list(entry, "nouns", str)) if "nouns" in entry else (),
         )
-        return with_nouns(answer, _list(entry, "nouns", str) if "nouns" in entry else ())
 
 
 def _object_from_json(

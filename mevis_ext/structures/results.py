@@ -29,14 +29,36 @@ class ChosenObject:
 
 
 @dataclass(frozen=True)
+class ReviewItem:
+    """A place in an answer that a person should check.
+
+    Attributes:
+        start, end: The times of its first and last frame, in seconds of the whole video.
+        object: The id of the object, if it is about one.
+    """
+
+    start: float
+    end: float
+    why: str
+    object: int | None = None
+
+
+@dataclass(frozen=True)
 class Answer:
-    """The objects that a sentence means, perhaps none, and why. `id` names its folder of PNGs."""
+    """The objects that a sentence means, perhaps none, and why.
+
+    Attributes:
+        id: Names its folder of PNGs.
+        nouns: What it calls each subject, in the singular, as in "hard hat".
+    """
 
     sentence: str
     objects: Sequence[ChosenObject]
     reasons: Sequence[str] = ()
     unused_words: Sequence[str] = ()
     id: str = "0"
+    nouns: Sequence[str] = ()
+    review: Sequence[ReviewItem] = ()
 
     @property
     def text(self) -> str:

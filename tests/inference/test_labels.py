@@ -19,7 +19,6 @@ from mevis_ext.inference.exports import export, find_results
 from mevis_ext.inference.outputs import save_outputs
 from mevis_ext.structures import rle
 from mevis_ext.structures.mask_json import read_masks, write_masks
-from mevis_ext.structures.named_answer import nouns_of, with_nouns
 from mevis_ext.structures.results import Answer, ChosenObject, VideoMasks
 from tests.support.color_stages import COLOR_STAGES, ColorTracker, square_frames
 from tests.support.media import number_in, numbered_frames, read_video, write_folder
@@ -104,7 +103,7 @@ def test_classes_fix_the_ids_and_say_what_does_not_fit(results, tmp_path, capsys
 )
 def test_a_class_is_named_by_the_users_words(tmp_path, text, nouns, label, classes, name):
     chosen = ChosenObject(1, 1, label, [rle.encode(np.ones((4, 4), bool))])
-    answer = with_nouns(Answer(text, [chosen]), nouns)
+    answer = Answer(text, [chosen], nouns=nouns)
     write_masks(tmp_path / "masks.json", VideoMasks("a", (4, 4), ["0"], [0], [answer]))
     coco = COCO(export(tmp_path, "coco", tmp_path / "x.json", classes=classes))
     found = [coco.cats[each["category_id"]]["name"] for each in coco.anns.values()]
@@ -126,7 +125,7 @@ def test_the_default_selector_gives_the_nouns_of_a_sentence(tmp_path, monkeypatc
         write_folder(tmp_path / "a", square_frames(2)), wanted
     )
     answers = read_masks(save_outputs(found, tmp_path / "out") / "masks.json").sentences
-    assert {each.text: nouns_of(each) for each in answers} == wanted
+    assert {each.text: each.nouns for each in answers} == wanted
 
 
 def test_a_sentence_whose_class_is_left_out_does_not_become_one_without_a_target(results, tmp_path):

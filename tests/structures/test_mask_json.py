@@ -9,6 +9,7 @@ from mevis_ext.structures import rle
 from mevis_ext.structures.mask_json import (
     Answer,
     ChosenObject,
+    ReviewItem,
     VideoMasks,
     read_masks,
     write_masks,
@@ -22,7 +23,7 @@ OBJECTS = [
 ]
 SENTENCES = [
     Answer("the cafés", OBJECTS, ["both fit"], ["cafés"]),
-    Answer("a dog", [], [], [], "1"),
+    Answer("a dog", [], [], [], "1", ("dog",), (ReviewItem(0.0, 0.5, "It may be hidden."),)),
 ]
 VIDEO = VideoMasks("clip", (5, 8), ["a", "b"], [0.0, 0.5], SENTENCES)
 
@@ -57,8 +58,8 @@ def test_version_1_with_a_null_for_each_absence_is_read(path):
 
 
 def test_unknown_keys_and_uncompressed_runs_are_read(path):
-    content = json.loads(path.read_text()) | {"review": [{"why": "a gap"}]}
-    first_object(content)["picks"] = []
+    content = json.loads(path.read_text()) | {"notes": [{"why": "a gap"}]}
+    first_object(content)["depth"] = []
     first_object(content)["masks"][0]["counts"] = rle.run_lengths(rle.encode(LEFT)).tolist()
     path.write_text(json.dumps(content))
     assert read_masks(path) == VIDEO

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from mevis_ext.common.checks import repeated
 from mevis_ext.common.errors import InputError
 from mevis_ext.inference.exports.saved import Instance, SavedResult
-from mevis_ext.structures.named_answer import nouns_of
 from mevis_ext.structures.results import Answer
 
 
@@ -50,7 +49,7 @@ def _own_name(instance: Instance) -> str:
 
 def _noun(sentence: Answer, label: str) -> str:
     """What a sentence calls an object. Among "the hats and the vests", its label must tell."""
-    nouns = nouns_of(sentence)
+    nouns = sentence.nouns
     fitting = nouns if len(nouns) == 1 else [x for x in nouns if f" {x}".endswith(f" {label}")]
     return fitting[0] if len(fitting) == 1 else ""
 
