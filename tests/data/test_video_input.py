@@ -111,6 +111,14 @@ def test_a_variable_frame_rate_keeps_its_times(tmp_path, name):
     assert numbers(open_video(path, fps=2)) == [0, 3, 5, 6]
 
 
+def test_a_time_belongs_to_the_frame_that_is_on_screen(tmp_path):
+    source = open_video(write_video(tmp_path / "a.mp4", numbered_frames(3), times=[0, 10, 10.1]))
+    times = -1, 0, 6, 9.99, 10, 10.09, 10.1, 99
+    assert list(map(source.index_at, times)) == [0, 0, 0, 0, 1, 1, 2, 2]
+    source = open_video(write_video(tmp_path / "b.mp4", numbered_frames(9), fps=30))
+    assert [source.index_at(round(time, 3)) for time in source.times] == list(range(9))
+
+
 def test_a_repeated_stamp_loses_neither_a_frame_nor_the_timing(tmp_path):
     times = [number**2 / 100 for number in (0, 1, 2, 2, *range(3, 20))]
     source = open_video(

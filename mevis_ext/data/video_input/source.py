@@ -3,6 +3,7 @@
 import hashlib
 import math
 import sys
+from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, lru_cache, partial
@@ -101,8 +102,11 @@ class VideoSource:
         )
 
     def index_at(self, time: float) -> int:
-        """The frame that is nearest in time."""
-        return int(np.abs(np.array(self.times) - time).argmin())
+        """The frame that is on screen at this time. Before the first frame, that one."""
+        index = max(bisect_right(self.times, time) - 1, 0)
+        following = self.times[index + 1] if index + 1 < len(self) else math.inf
+        is_rounded_down = following - time < min(_SLACK, time - self.times[index])
+        return index + int(is_rounded_down)
 
     @cached_property
     def digest(self) -> str:
