@@ -176,23 +176,24 @@ def set_up(prefix: Path, build: str, requirements: list[str], is_in_use: bool) -
 def ensure_environment() -> Path:
     build, requirements = wanted_build(), pip_requirements()
     prefix = prefix_for(build)
-    prefix.parent.mkdir(parents=True, exist_ok=True)
-    users = os.open(f"{prefix}.users", os.O_RDWR | os.O_CREAT)
 
     def is_ready() -> bool:
-        return read_stamp(prefix / PIP_STAMP) == "\n".join(requirements)
+        return set(requirements) <= set(read_stamp(prefix / PIP_STAMP).splitlines())
 
     if not is_ready():
-        with open(f"{prefix}.lock", "w") as lock:
+        prefix.parent.mkdir(parents=True, exist_ok=True)
+        with open(f"{prefix}.lock", "w") as lock, open(f"{prefix}.users", "a") as users:
             if not try_lock(lock.fileno()):
                 say("waiting for another set-up to finish")
                 fcntl.flock(lock, fcntl.LOCK_EX)
             if not is_ready():
-                set_up(prefix, build, requirements, is_in_use=not try_lock(users))
-    # The command holds this for as long as it runs. Some network disks have no such locks.
+                set_up(prefix, build, requirements, is_in_use=not try_lock(users.fileno()))
+    # The command holds this for as long as it runs. Some network disks have no such locks,
+    # and a read-only one may lack the file.
     with contextlib.suppress(OSError):
-        fcntl.flock(users, fcntl.LOCK_SH)
-        os.set_inheritable(users, True)
+        in_use = os.open(f"{prefix}.users", os.O_RDONLY | os.O_CREAT, 0o666)
+        fcntl.flock(in_use, fcntl.LOCK_SH)
+        os.set_inheritable(in_use, True)
     if read_stamp(prefix / BUILD_STAMP) != build:
         say(f"using the CPU build, as the CUDA one failed to install; delete {prefix} to retry")
     return prefix

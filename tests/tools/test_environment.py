@@ -30,7 +30,7 @@ def run(tmp_path):
     (tmp_path / "bin/micromamba").chmod(0o755)
     (tmp_path / "bin/python3").symlink_to(sys.executable)
 
-    def run(checkout="one", **changes):
+    def run(checkout="one", before=(), **changes):
         """Returns: the process, and the tools that it called."""
         calls = tmp_path / "calls"
         calls.write_text("")
@@ -40,7 +40,7 @@ def run(tmp_path):
             "CALLS": str(calls),
             "MEVIS_BUILD": "cpu",
         }
-        command = [tmp_path / checkout / "run", "printenv", "PYTHONPATH"]
+        command = [*before, tmp_path / checkout / "run", "printenv", "PYTHONPATH"]
         done = subprocess.run(command, env=variables | changes, capture_output=True, text=True)
         return done, [line.split()[0] for line in calls.read_text().splitlines()]
 
@@ -60,6 +60,27 @@ def test_changed_dependencies_are_installed(run, tmp_path):
     assert run()[1] == ["pip"]
     conda.write_text(conda.read_text() + "  - ffmpeg\n")
     assert run()[1] == ["conda", "pip"]
+
+
+def test_a_checkout_that_needs_less_installs_nothing(run, tmp_path):
+    run()
+    setup = tmp_path / "other checkout/setup.py"
+    setup.write_text(setup.read_text().replace('"tqdm",', ""))
+    assert run("other checkout")[1] == run()[1] == []
+
+
+@pytest.mark.parametrize("has_lock_file", [True, False])
+def test_a_ready_environment_runs_from_a_read_only_folder(run, tmp_path, has_lock_file):
+    run()
+    folder = tmp_path / ".cache/mevis_ext/envs"
+    if not has_lock_file:
+        next(folder.glob("*.users")).unlink()
+    for path in (*folder.iterdir(), folder):
+        path.chmod(0o555)
+    obeying_modes = ["setpriv", "--bounding-set=-dac_override", "--inh-caps=-dac_override"]
+    done, called = run(before=obeying_modes if os.getuid() == 0 else [])
+    folder.chmod(0o755)
+    assert (done.returncode, done.stderr, called) == (0, "", [])
 
 
 @pytest.mark.parametrize(
