@@ -134,6 +134,19 @@ def test_each_appended_answer_keeps_the_options_that_it_was_made_with(clips, is_
     assert results(clips) == {"a": ["red", "blue", "red blue"]}
 
 
+def test_append_adds_only_what_the_result_lacks(clips, is_skipped, monkeypatch):
+    # As with an open vocabulary, where an answer depends on the sentences beside it.
+    monkeypatch.setattr(ColorTracker, "settings", lambda _, sentences: {"nouns": sentences})
+    for rows, skipped in (("a,red", False), ("a,blue\na,red", False), ("a,red\na,blue", True)):
+        (table := clips.parent / "t.csv").write_text(f"video,sentence\n{rows}")
+        assert is_skipped("--sentences", table, "--append") == skipped
+    alone = arguments(clips, "red", "--object", "3", "--append")
+    alone[1] = str(clips / "a")
+    assert main(alone) == main(alone) == 0
+    assert results(clips) == {"a": ["red", "blue", "object 3"]}
+    assert not is_skipped("red", "--append", opts=["MODEL.SELECTOR.THRESHOLD", "0.9"])
+
+
 def test_a_rerun_follows_a_correction_to_another_object(is_skipped, monkeypatch):
     segment = Predictor.segment  # Drawing a correction would take SAM 2.
     monkeypatch.setattr(

@@ -46,6 +46,11 @@ class Segmenter:
     def _segment(self, source: VideoSource, sentences: list[str], skips_done: bool) -> bool:
         args = self._args
         sentences, picks = chosen_picks(args, sentences)
+        if args.append:
+            sentences, picks = self._unanswered(source, sentences, picks)
+            if not (sentences or picks):
+                say(f"{source.name}: done already")
+                return True
         texts = [*sentences, *map(str, checked_picks(picks, source))]
         marks = [str(mark) for each in picks for mark in each.marks]
         folder = OutputFolder(
@@ -57,10 +62,9 @@ class Segmenter:
         with folder.held():
             earlier = folder.earlier()
             before = [each.text for each in earlier.sentences] if earlier else []
-            asked = slice(-len(texts) if args.append else 0, None)
             keys = partial(self._keys, source, sentences, picks)  # They need the model.
-            may_skip = skips_done and (args.append or not args.overwrite) and before[asked] == texts
-            if may_skip and folder.is_whole() and _keys_in(earlier)[asked] == keys():
+            may_skip = skips_done and not (args.append or args.overwrite) and before == texts
+            if may_skip and folder.is_whole() and _keys_in(earlier) == keys():
                 folder.follow_video()
                 say(f"{source.name}: done already")
                 return True
@@ -81,6 +85,20 @@ class Segmenter:
         if fallbacks := result.usage.get("fallbacks"):
             say(f"{source.name}: not done, as {fallbacks} of its answers fell back. Run it again.")
         return not fallbacks
+
+    def _unanswered(
+        self, source: VideoSource, sentences: list[str], picks: list[Pick]
+    ) -> tuple[list[str], list[Pick]]:
+        """Without those that the result holds from the same model, whatever was asked with them."""
+        folder = OutputFolder(self._args.output, source, 0, append=True)
+        with folder.held():
+            if {x.text for x in folder.kept()}.isdisjoint(map(str, (*sentences, *picks))):
+                return sentences, picks
+            folder.follow_video()
+            held = {key.partition("-")[0] for key in _keys_in(folder.earlier())}
+        keys = (key.partition("-")[0] for key in self._keys(source, sentences, picks))
+        sentences = [each for each in sentences if next(keys) not in held]
+        return sentences, [each for each in picks if next(keys) not in held]
 
     def _open(self, path: Path, name: str, check: bool = False) -> VideoSource:
         args = self._args
@@ -123,8 +141,8 @@ class Segmenter:
         asked = [*sentences, *(each.of for each in picks if isinstance(each.of, str))]
         # An open vocabulary makes an answer depend on the sentences that are asked with it.
         vocabulary = settings_of(self._predictor.model.tracker, [each.lower() for each in asked])
-        video = digest(self._fingerprint, vocabulary, source.digest, list(source.frame_names))
-        return [digest(video, repr(each)) for each in (*sentences, *picks)]
+        video = digest(self._fingerprint, source.digest, list(source.frame_names))
+        return [f"{digest(video, repr(x))}-{digest(vocabulary)}" for x in (*sentences, *picks)]
 
 
 def _keys_in(result: VideoMasks | None) -> list[str]:
