@@ -1,0 +1,73 @@
+"""The list of what to check, from masks and selections that are made up."""
+
+import numpy as np
+import torch
+
+from mevis_ext.inference.review import review_masks, review_selection, summary
+from mevis_ext.modeling import Selection
+from mevis_ext.structures import Tracks, rle
+from mevis_ext.structures.results import ReviewItem
+
+TIMES = [5 + frame / 10 for frame in range(40)]
+HOME = (40, 40, 60, 60)
+
+
+def masks_of(boxes):
+    def encoded(x0, y0, x1, y1):
+        mask = np.zeros((100, 100), bool)
+        mask[y0:y1, x0:x1] = True
+        return rle.encode(mask)
+
+    return [each and encoded(*each) for each in boxes]
+
+
+def tracks_of(*rows, cuts=None):
+    boxes = torch.tensor([[each or (0,) * 4 for each in row] for row in rows]) / 100
+    times, camera = torch.tensor(TIMES) - 5, torch.eye(2, 3).repeat(len(TIMES), 1, 1)
+    ids, presence = 10 + torch.arange(len(rows)), boxes.any(2).float()
+    labels = ["dog"] * len(rows)
+    return Tracks((100, 100), times, camera, ids, boxes, presence, boxes, labels, cuts=cuts)
+
+
+def listed(boxes, track=None):
+    items = review_masks(7, masks_of(boxes), TIMES, track)
+    assert all(each.object == 7 for each in items)
+    return [(TIMES.index(each.start), TIMES.index(each.end), each.why) for each in items]
+
+
+def test_an_object_that_moves_and_grows_steadily_needs_no_check():
+    boxes = [(5 + frame, 20, 25 + frame, 40 + frame) for frame in range(40)]
+    assert listed(boxes) == listed(boxes, tracks_of(boxes)) == []
+
+
+def test_a_gap_is_listed_from_its_first_frame_to_the_return():
+    boxes = [HOME] * 10 + [None] * 5 + [HOME] * 25
+    for track in (None, tracks_of([HOME] * 40)):
+        assert listed(boxes, track) == [(10, 15, "has a gap in its masks")]
+
+
+def test_a_sudden_change_of_size_and_a_leap_are_listed():
+    assert listed([HOME] * 10 + [(40, 40, 60, 45)] * 30)[0][::2] == (10, "changes size suddenly")
+    assert listed([HOME] * 10 + [(70, 70, 90, 90)] * 30)[0][::2] == (10, "leaps to another place")
+
+
+def test_a_close_choice_lists_the_chosen_and_its_rival_while_each_is_in_view():
+    tracks = tracks_of([HOME] * 40, [None] * 30 + [HOME] * 10, [HOME] * 40)
+    chosen, rival = review_selection(
+        Selection(torch.tensor([0.5, 0.45, 0.05]), (0,)), tracks, TIMES
+    )
+    assert (chosen.start, chosen.end, chosen.object) == (5, TIMES[-1], 10)
+    assert rival == ReviewItem(8, TIMES[-1], "dog 11 was nearly chosen (45%)")
+    assert not review_selection(Selection(torch.tensor([0.95, 0.03, 0.02]), (0,)), tracks, TIMES)
+
+
+def test_the_summary_of_any_list_is_short():
+    items = [
+        ReviewItem(time, time + 1, "leaps", id) for id in range(99) for time in range(0, 900, 3)
+    ]
+    lines = list(
+        summary([*items, ReviewItem(0, 400, "is lost", 5), ReviewItem(400.1, 900, "is lost", 5)])
+    )
+    assert lines[0] == "0.00 to 900.00 s: object 5 is lost"
+    assert lines[1].endswith("6.00 to 7.00 s and 297 more: object 0 leaps")
+    assert lines[6:] == ['and 94 more, under "review" in masks.json']
