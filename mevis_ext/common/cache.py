@@ -8,6 +8,7 @@ import mmap
 import os
 import time
 import zlib
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -18,11 +19,16 @@ from mevis_ext.common.files import PARTIAL_SUFFIX, atomic_path, cache_folder
 
 logger = logging.getLogger(__name__)
 
+# A stopped run goes on from these. So all that are older than a day give way before any newer one.
+_RESUMABLE = ("steps", "masks", "appearance", "detections")
 # In the order in which they give way: those that save the least time for their size go first.
-KINDS = ("features", "masks", "appearance", "detections", "tracks", "replies")
+KINDS = ("features", *_RESUMABLE, "tracks", "replies")
 _DEFAULT_GIGABYTES = "10"
 _DAY = 86400
 _SUFFIXES = (".entry", ".safetensors", PARTIAL_SUFFIX)
+
+# This process's "hits" and "misses", by which a progress bar tells new work from cached work.
+lookups = Counter[str]()
 
 
 def digest(*parts: Any) -> str:
@@ -61,6 +67,7 @@ class Cache:
     def get(self, kind: str, key: str) -> bytes | None:
         """Returns: None if the entry is missing or damaged."""
         content = self.map(kind, key)
+        lookups["misses" if content is None else "hits"] += 1
         return None if content is None else bytes(content)
 
     def map(self, kind: str, key: str) -> memoryview | None:
@@ -89,6 +96,10 @@ class Cache:
             self._has_warned = True
         self.note_growth(len(content))
 
+    def remove(self, kind: str, key: str) -> None:
+        with suppress(OSError):
+            (self.folders[kind] / f"{key}.entry").unlink()
+
     def get_tensors(self, kind: str, key: str) -> dict[str, Any] | None:
         from safetensors.torch import load
 
@@ -108,14 +119,17 @@ class Cache:
             self.shrink(size_limit())
 
     def shrink(self, limit: float) -> None:
-        entries = [
-            (kind, *entry)
-            for kind in self.folders
-            for entry in sorted(self.entries(kind), key=lambda entry: entry[1].st_mtime)
-        ]
+        kinds, yesterday = list(self.folders), time.time() - _DAY
+
+        def turn(entry: tuple[str, Path, os.stat_result]) -> tuple[bool, int, float]:
+            kind, used = entry[0], entry[2].st_mtime
+            is_spared = used > yesterday if kind in _RESUMABLE else kind != "features"
+            return is_spared, kinds.index(kind), used
+
+        entries = sorted(((x, *entry) for x in kinds for entry in self.entries(x)), key=turn)
         excess = sum(status.st_size for *_, status in entries) - limit
         for kind, path, status in entries:
-            is_fresh = time.time() - status.st_mtime < _DAY
+            is_fresh = status.st_mtime > yesterday
             if path.suffix == PARTIAL_SUFFIX:  # Being written, or left by a kill.
                 must_go = not is_fresh
             else:  # A training run reads its tracks again and again.

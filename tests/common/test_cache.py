@@ -21,6 +21,18 @@ def test_the_longest_unused_entries_give_way_at_the_limit(tmp_path, monkeypatch)
     assert [age for age in range(4) if cache.get("masks", digest(age))] == [0, 1, 3]
 
 
+def test_the_steps_of_a_recent_run_outlast_older_work_and_features(tmp_path):
+    cache, new, old = Cache(tmp_path), digest("new"), digest("old")
+    order = [("features", new), ("masks", old), ("detections", old), ("steps", new), ("masks", new)]
+    for kind, key in order:
+        cache.put(kind, key, bytes(996))
+    for path in tmp_path.glob(f"*/{old}.entry"):
+        os.utime(path, (0, 0))
+    for gone in range(len(order)):
+        cache.shrink(1000 * (len(order) - gone))
+        assert {(x.parent.name, x.stem) for x in tmp_path.glob("*/*.entry")} == set(order[gone:])
+
+
 @pytest.mark.parametrize("damage", [b"", b"abc", b"other content"])
 def test_a_damaged_entry_is_missing(tmp_path, damage):
     Cache(tmp_path).put("masks", digest(), b"content")

@@ -14,6 +14,7 @@ from torchvision.transforms.v2.functional import resize
 
 from mevis_ext.common.cache import result_cache
 from mevis_ext.common.errors import InputError
+from mevis_ext.common.progress import StageProgress, later_stages
 from mevis_ext.common.spool import Spool
 from mevis_ext.config.quality import quality_of
 from mevis_ext.modeling.encoders.colors import color_layout, color_shares
@@ -145,7 +146,7 @@ class DetectorTracker(Tracker):
             tracklets = identities.mend(tracklets)
         # What was glimpsed once is noise, unless the clip is too short to show it again.
         kept = [each for each in tracklets if len(each.detections) > 1 or len(keyframes) <= 3]
-        kept = self._refined(clip, Linked(kept, identities, camera, cuts))
+        kept = self._refined(clip, Linked(kept, identities, camera, cuts), later_stages(progress))
         visits = {
             each: identities.visits(each, self.max_gap) if self.reidentify else [each.detections]
             for each in sorted(kept, key=lambda each: -each.prominence)
@@ -157,7 +158,7 @@ class DetectorTracker(Tracker):
         found = self.detector.detect(image, self._class_names([]), self.threshold / 2)
         return found.boxes[found.scores >= self.threshold]
 
-    def _refined(self, clip: Clip, linked: Linked) -> list[Tracklet]:
+    def _refined(self, clip: Clip, linked: Linked, progress: StageProgress) -> list[Tracklet]:
         """For a subclass that has more than boxes to go by."""
         return linked.tracklets
 

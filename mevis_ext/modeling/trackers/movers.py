@@ -7,6 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from mevis_ext.common.progress import StageProgress, begin_stage, no_progress
 from mevis_ext.modeling.encoders.colors import color_shares
 from mevis_ext.modeling.encoders.crops import crop_window
 from mevis_ext.modeling.encoders.sam2 import Prompt
@@ -30,12 +31,20 @@ _PRESENCE = 0.4  # Its boxes are rough, so a renderer does not insist on them.
 class Movers:
     """Attributes: moving: those of the known tracklets that move, or may."""
 
-    def __init__(self, footage: Footage, keyframes: list[int], known: Sequence[Tracklet]) -> None:
+    def __init__(
+        self,
+        footage: Footage,
+        keyframes: list[int],
+        known: Sequence[Tracklet],
+        progress: StageProgress = no_progress,
+    ) -> None:
         self._footage, self._keyframes, clip = footage, keyframes, footage.clip
         self._linker = BoxLinker(_LONGEST_GAP, clip.size[1] / clip.size[0])
         boxes, shares = _by_frame(known, keyframes), defaultdict(list)
         stirred: dict[Tracklet, np.ndarray] = defaultdict(lambda: np.zeros(2))  # A sum, a count.
+        advance = begin_stage(progress, len(keyframes) - 1, "Finding what moves")
         for frame, after in pairwise(keyframes):
+            advance(1)
             if footage.is_cut(frame, after):
                 self._linker.cut()
                 continue
@@ -62,15 +71,19 @@ class Movers:
             or np.divide(*stirred[each]) >= 2 * _MOVING_PIXELS  # As a rider, with a bicycle.
         }
 
-    def others(self, known: Sequence[Tracklet]) -> list[Tracklet]:
+    def others(
+        self, known: Sequence[Tracklet], progress: StageProgress = no_progress
+    ) -> list[Tracklet]:
         """The moving things that are none of these. Their `votes` are empty."""
         least, found = max(min(_LASTING, len(self._keyframes) // 2), 2), []
         boxes = _by_frame(known, self._keyframes)
-        for each in self._linker.tracklets:
-            if len(each.detections) >= least and (clearest := self._outlined(each, boxes)):
+        lasting = [each for each in self._linker.tracklets if len(each.detections) >= least]
+        for done, each in enumerate(lasting, 1):
+            if clearest := self._outlined(each, boxes):
                 rough = [replace(x, presence=_PRESENCE) for x in each.detections]
                 detections = [clearest if x.frame == clearest.frame else x for x in rough]
                 found.append(replace(each, detections=detections, votes=np.zeros(0)))
+            progress("Outlining what moves", done, len(lasting))
         return found
 
     def _link(self, frame: int, boxes: np.ndarray) -> None:

@@ -102,26 +102,28 @@ class OpenWorldTracker(DetectorTracker):
             "movers": self.movers,
         }
 
-    def _refined(self, clip: Clip, linked: Linked) -> list[Tracklet]:
+    def _refined(self, clip: Clip, linked: Linked, progress: StageProgress) -> list[Tracklet]:
         tracklets, keyframes = linked.tracklets, clip.keyframes(self.fps)
         footage = Footage(self.sam, clip, linked.camera, linked.cuts)
         if len(keyframes) < 2 or not (self.link_by_masks or self.movers):
             return tracklets
         if self.link_by_masks:
-            tracklets = without_doubles(footage, tracklets)
-        movers = Movers(footage, keyframes, tracklets)
+            tracklets = without_doubles(footage, tracklets, progress)
+        movers = Movers(footage, keyframes, tracklets, progress)
         if self.link_by_masks and (
             groups := groups_in_doubt(tracklets, movers.moving, self.max_gap)
         ):
             in_doubt = {each for group in groups for each in group}
             known, tracklets = tracklets, [each for each in tracklets if each not in in_doubt]
             allowance = Counter(dict.fromkeys(keyframes, _CARRIED_AT_ONCE))
+            count = sum(len(each.detections) for each in in_doubt)
+            advance = begin_stage(progress, count, "Linking by masks")
             for group in groups:
                 linker = MaskLinker(footage, keyframes, self.max_gap, group, known)
-                tracklets += linker.link(allowance)
+                tracklets += linker.link(allowance, advance)
             if self.reidentify:
                 tracklets = linked.identities.rejoin(tracklets)
-        return [*tracklets, *(movers.others(tracklets) if self.movers else ())]
+        return [*tracklets, *(movers.others(tracklets, progress) if self.movers else ())]
 
     @torch.no_grad()
     def search(

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from detectron2.config import CfgNode, configurable
 
-from mevis_ext.common.progress import no_progress
+from mevis_ext.common.progress import later_stages, no_progress
 from mevis_ext.language import vocabulary
 from mevis_ext.modeling.encoders.meaning import Meanings
 from mevis_ext.modeling.encoders.sam3 import Sam3
@@ -124,10 +124,10 @@ class Sam3Tracker(Tracker):
         for row in range(len(tracks)):
             for frame in tracks.frames_of(row).tolist():
                 in_view[frame].append(row)
-        camera = [
-            estimator.step(image, tracks.at("boxes", in_view[frame], frame))
-            for frame, image in enumerate(clip.images)
-        ]
+        camera, report = [], later_stages(progress)
+        for frame, image in enumerate(clip.images):
+            camera.append(estimator.step(image, tracks.at("boxes", in_view[frame], frame)))
+            report("Measuring the camera", frame + 1, len(clip))
         tracks = tracks.with_fields(camera=torch.stack(camera), **estimator.marks())
         return tracks.to(self.phrases.model.device)
 

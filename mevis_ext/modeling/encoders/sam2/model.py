@@ -58,7 +58,7 @@ class Sam2(PublicModel):
                 f"MODEL.SAM2_RENDERER.MEMORY_FRAMES is {memory_frames}; it must be from 1 to "
                 f"{self.config['num_maskmem'] - 1}."
             )
-        self.image_size, self.memory_frames, self._cache = image_size, memory_frames, cache
+        self.image_size, self.memory_frames, self.cache = image_size, memory_frames, cache
         self._int8 = "vision_encoder.backbone" if int8 else ""
         self._positions = torch.empty(0)
         self._encodings: dict[str, Encoding] = {}  # The longest unused first.
@@ -76,18 +76,16 @@ class Sam2(PublicModel):
             "int8": options.INT8 and not quality_of(cfg).is_exact,
         }
 
-    @property
-    def cache(self) -> Cache | None:
-        """For each frame's features and each step. A GPU makes them as fast as a disk reads."""
-        return self._cache if self.is_converted else None
-
     def encode(self, frames: Sequence[Frame]) -> list[Encoding]:
-        """The latest are kept, so that all stages and sentences share them."""
+        """The latest are kept, so that all stages and sentences share them.
+
+        Only a CPU also caches them on disk. A GPU makes them as fast as that reads.
+        """
         found: dict[str, Encoding] = {}
         for key in dict.fromkeys(each.key for each in frames):
             if key in self._encodings:
                 found[key] = self._encodings.pop(key)
-            elif maps := self._recall("features", key):
+            elif self.is_converted and (maps := self._recall("features", key)):
                 found[key] = Encoding(**maps)
         for batch in self._batches([*{x.key: x for x in frames if x.key not in found}.values()]):
             pixels = torch.cat([self._pixels(each) for each in batch])
@@ -98,7 +96,8 @@ class Sam2(PublicModel):
                 found[frame.key] = Encoding(
                     *(x[None].to(self._kept_type, copy=True) for x in parts)
                 )
-                self._keep("features", frame.key, vars(found[frame.key]))
+                if self.is_converted:
+                    self._keep("features", frame.key, vars(found[frame.key]))
         self._encodings |= found
         room = _KEPT_BYTES.get(self.device.type, 0) // (8 * self.image_size**2)
         for key in list(self._encodings)[: -max(int(room), 1)]:
@@ -115,11 +114,11 @@ class Sam2(PublicModel):
             mask = torch.from_numpy(prompt.mask.within(frame.window, (side, side)))[None, None]
             mask = (mask > 0).float() if is_given else mask
         key = digest(frame.key, points.numpy(), None if mask is None else mask.numpy())
-        if (found := self._recall("masks", key)) is None:
+        if (found := self._recall("steps", key)) is None:
             (found,) = _best(self.decode(frame.encoding, points[None], mask=mask))
             if is_given and mask is not None:
                 found["logits"] = F.avg_pool2d(mask, 4)[0, 0] * 20 - 10
-            self._keep("masks", key, found)
+            self._keep("steps", key, found)
         return _segment(found, True, key, frame)
 
     def propagate(self, frames: Sequence[Frame], histories: Sequence[History]) -> list[Segment]:
@@ -128,7 +127,7 @@ class Sam2(PublicModel):
             digest(frame.key, history.latest.key, self.memory_frames)
             for frame, history in zip(frames, histories, strict=True)
         ]
-        found = [self._recall("masks", key) for key in keys]
+        found = [self._recall("steps", key) for key in keys]
         for rows in self._batches([row for row, each in enumerate(found) if each is None]):
             parts = (vars(each).values() for each in self.encode([frames[row] for row in rows]))
             encoding = Encoding(*map(torch.cat, zip(*parts, strict=True)))
@@ -136,7 +135,7 @@ class Sam2(PublicModel):
             results = _best(self.decode(encoding, NO_POINT.expand(len(rows), -1, -1), conditioned))
             for row, result in zip(rows, results, strict=True):
                 found[row] = result
-                self._keep("masks", keys[row], result)
+                self._keep("steps", keys[row], result)
         return [
             _segment(x, False, key, frame)
             for x, key, frame in zip(found, keys, frames, strict=True)
@@ -192,7 +191,8 @@ class Sam2(PublicModel):
         )[0]
 
     def _recall(self, kind: str, key: str) -> dict[str, Tensor] | None:
-        return self.cache.get_tensors(kind, key) if self.cache else None
+        found = self.cache.get_tensors(kind, key) if self.cache else None
+        return found and {name: each.to(self.device) for name, each in found.items()}
 
     def _keep(self, kind: str, key: str, tensors: dict[str, Tensor]) -> None:
         if self.cache:

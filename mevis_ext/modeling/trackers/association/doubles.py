@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from mevis_ext.common.progress import StageProgress
 from mevis_ext.modeling.encoders.sam2 import Prompt
 from mevis_ext.modeling.propagation.competition import SAME_IOU, STICKS_OUT
 from mevis_ext.modeling.propagation.footage import Footage
@@ -12,11 +13,16 @@ from mevis_ext.modeling.trackers.association.doubts import are_of_one_kind
 from mevis_ext.structures.boxes import hull, iou
 
 _SUSPECT_IOU = 0.4
+_STAGE = "Merging duplicates"
 
 
-def without_doubles(footage: Footage, tracklets: Sequence[Tracklet]) -> list[Tracklet]:
+def without_doubles(
+    footage: Footage, tracklets: Sequence[Tracklet], progress: StageProgress
+) -> list[Tracklet]:
     """Merges those whose boxes mostly overlap, if SAM 2 finds the same thing in both."""
-    for pair in contemporaries(sorted(tracklets, key=lambda each: -each.prominence)):
+    turns = {x: turn for turn, x in enumerate(sorted(tracklets, key=lambda x: -x.prominence))}
+    for pair in contemporaries(list(turns)):
+        progress(_STAGE, turns[pair[0]], len(turns))
         if all(each.detections for each in pair) and (whole := _whole_of(footage, *pair)):
             (part,) = (each for each in pair if each is not whole)
             seen = {each.frame for each in whole.during(*part.span)}
@@ -24,6 +30,7 @@ def without_doubles(footage: Footage, tracklets: Sequence[Tracklet]) -> list[Tra
             if part.detections:
                 whole.absorb(part)
             part.detections = []
+    progress(_STAGE, len(turns), len(turns))
     return [each for each in tracklets if each.detections]
 
 

@@ -12,6 +12,7 @@ from functools import partial
 
 import numpy as np
 
+from mevis_ext.common.progress import Progress, no_progress
 from mevis_ext.common.spool import Spool
 from mevis_ext.modeling.encoders.sam2 import Prompt, Segment
 from mevis_ext.modeling.propagation.competition import STICKS_OUT, meet, without_rivals, yielded
@@ -67,6 +68,8 @@ class MaskLinker:
         self._footage, self._keyframes, self._max_gap = footage, keyframes, max_gap
         self._sightings = sightings_of(group, keyframes)
         self._spool, self._allowance = Spool(), Counter[int]()
+        self._progress: Progress = no_progress
+        self._unclaimed = sum(len(each.detections) for each in group)
         self._objects: list[_Object] = []
         self._present: dict[int, list[_Object]] = defaultdict(list)
         self._strangers = defaultdict(list)
@@ -76,9 +79,13 @@ class MaskLinker:
                 for own in (own for own in found if own.presence >= SURE):
                     self._strangers[own.frame].append(own.box)
 
-    def link(self, allowance: Counter[int]) -> list[Tracklet]:
-        """Args: allowance: by keyframe, how many more objects SAM 2 may carry. It is used up."""
-        self._allowance = allowance
+    def link(self, allowance: Counter[int], progress: Progress) -> list[Tracklet]:
+        """
+        Args:
+            allowance: By keyframe, how many more objects SAM 2 may carry. It is used up.
+            progress: Counts the group's detections.
+        """
+        self._allowance, self._progress = allowance, progress
         while trials := self._best_frames():
             options = {frame: self._seeds(frame) for frame in trials}
             frame = max(options, key=lambda each: sum(seed.worth for seed in options[each]))
@@ -91,6 +98,7 @@ class MaskLinker:
             trails = {each: Trail.start(each.seed.segment, frame) for each in started}
             for way in (1, -1) if started else ():
                 self._carry(dict(trails), frame, way)
+        progress(self._unclaimed)
         return [*self._tracklets(), *self._leftovers()]
 
     def _best_frames(self) -> list[int]:
@@ -212,6 +220,8 @@ class MaskLinker:
             found = found if seen else replace(found, box=patch.box)
         own.seen[frame] = found
         self._present[frame].append(own)
+        self._unclaimed -= seen is not None
+        self._progress(int(seen is not None))
 
     def _masks(self, frame: int) -> dict[_Object, Patch]:
         return {each: each.masks[frame]() for each in self._present[frame] if frame in each.masks}
