@@ -8,6 +8,7 @@ Several results give one data set, or a folder of videos.
 
 import argparse
 from collections.abc import Iterator
+from textwrap import indent
 from typing import TYPE_CHECKING
 
 from mevis_ext.cli.terminal import say
@@ -40,6 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from mevis_ext.inference.exports import Matte, export, find_results
     from mevis_ext.inference.exports.labels.classes import Classes
+    from mevis_ext.inference.review import summary
 
     matte = Matte(args.feather, args.grow, args.invert, args.hard, args.fill, args.hold)
     classes = [] if args.classes is None else args.classes.split(",")
@@ -58,6 +60,8 @@ def run(args: argparse.Namespace) -> None:
             notes.append(f"these are the same frames as in {first.record.parent}.")
         for note in notes:
             say(f"Note{place}: {note}")
+        for each in (each for each in saved.sentences if each.review):
+            say(f'"{each.text}"{place}:\n' + indent("\n".join(summary(each.review)), "   "))
     for note in Classes(results, classes).notes():
         say(f"Note: {note}")
     say(f"Wrote {path}")

@@ -16,17 +16,16 @@ from mevis_ext.inference.output_folder import OVERLAY_NAME, OutputFolder, mask_p
 from mevis_ext.inference.overwriting import marks_in
 from mevis_ext.inference.picking import FIRST_MARKED_ID
 from mevis_ext.inference.results import Segmentation
-from mevis_ext.structures import mask_json, rle
-from mevis_ext.structures.object_masks import ObjectMasks
+from mevis_ext.inference.review import Flags
+from mevis_ext.structures import mask_json
 from mevis_ext.structures.results import Answer, VideoMasks
 from mevis_ext.visualization.candidates import draw_candidates, worth_showing
 from mevis_ext.visualization.mp4 import browser_encoding
-from mevis_ext.visualization.overlay import Overlay
+from mevis_ext.visualization.overlay import NO_MATCH, Overlay
 from mevis_ext.visualization.video_writer import Playback, video_writer
 
 PREVIEW_NAME = "preview.png"
 _SIGNATURE = "mevis_ext preview"
-Runs = dict[int, ObjectMasks]
 
 
 def save_outputs(
@@ -56,9 +55,10 @@ def save_outputs(
     progress("Drawing", 0, len(source))
     with output.replacing() as staging:
         kept = VideoMasks(source.name, source.size, source.frame_names, source.times, output.kept())
-        answers = [replace(x, id=i) for x, i in zip(answers, output.new_ids(), strict=True)]
-        runs = _draw(segmentation, answers, kept, staging, progress)
-        sentences = [*kept.sentences, *_with_masks(answers, runs, kept.sentences)]
+        ids = output.new_ids()
+        _draw(segmentation, ids, kept, staging, progress)
+        answers = [replace(x, id=i) for x, i in zip(segmentation.answers, ids, strict=True)]
+        sentences = [*kept.sentences, *_renumbered(answers, kept.sentences)]
         video = replace(
             kept, sentences=sentences, origin=source.origin, digest=source.digest, model=model
         )
@@ -76,9 +76,8 @@ def save_preview(segmentation: Segmentation, output: str | Path | OutputFolder) 
         raise InputError(f"{path} is in the way. Move it, or choose another output folder.")
     chosen, notes = segmentation.chosen_ids, PngInfo()
     notes.add_text("Software", _SIGNATURE)
-    picture = draw_candidates(
-        segmentation.source, worth_showing(segmentation.candidates, chosen), chosen
-    )
+    shown = worth_showing(segmentation.candidates, chosen, segmentation.named_ids)
+    picture = draw_candidates(segmentation.source, shown, chosen)
     with atomic_path(path) as partial:
         picture.save(partial, "PNG", pnginfo=notes, compress_level=3)
     return path
@@ -86,14 +85,14 @@ def save_preview(segmentation: Segmentation, output: str | Path | OutputFolder) 
 
 def _draw(
     segmentation: Segmentation,
-    answers: Sequence[Answer],
+    ids: Sequence[str],
     kept: VideoMasks,
     folder: Path,
     progress: StageProgress,
-) -> Runs:
-    source = segmentation.source
-    runs = {each: ObjectMasks(len(source)) for each in segmentation.chosen_ids}
-    captions = [x.text + ("" if x.objects else " (no match)") for x in (*kept.sentences, *answers)]
+) -> None:
+    source, answers = segmentation.source, segmentation.answers
+    flags = Flags(kept.sentences, answers, source.times)
+    captions = [x.text + ("" if x.objects else NO_MATCH) for x in (*kept.sentences, *answers)]
     overlay, images = Overlay(captions, source.size), segmentation.images
     encoding = browser_encoding(source.size)
     with (
@@ -102,28 +101,32 @@ def _draw(
     ):
         encoded = encoder.submit(no_progress)
         for index, frame in enumerate(segmentation.frames()):
-            for answer, mask in zip(answers, frame.masks, strict=True):
-                (folder / mask_path(answer.id, frame.name)).write_bytes(encode_png(mask))
-            for object_id, mask in frame.in_view.items():
-                runs[object_id].add(index, rle.encode(mask))
+            for sentence_id, mask in zip(ids, frame.masks, strict=True):
+                (folder / mask_path(sentence_id, frame.name)).write_bytes(encode_png(mask))
             masks = [*(kept.mask(each, index) for each in kept.sentences), *frame.masks]
             pixels, rgba = images.original(index), images.rgba(index)
-            picture = overlay.draw(pixels, [visible_part(mask, rgba) for mask in masks])
+            visible = [visible_part(mask, rgba) for mask in masks]
+            picture = overlay.draw(pixels, visible, flags.at(index, frame.in_view, frame.doubts))
             encoded.result()
             encoded = encoder.submit(add_frame, picture)
             progress("Drawing", index + 1, len(source))
         encoded.result()
-    return runs
 
 
-def _with_masks(answers: Sequence[Answer], runs: Runs, kept: Sequence[Answer]) -> list[Answer]:
+def _renumbered(answers: Sequence[Answer], kept: Sequence[Answer]) -> list[Answer]:
     """An object whose id the earlier result gave to other masks gets a new one."""
     taken = {each.id: each.masks for answer in kept for each in answer.objects}
-    ids, free = {}, max([FIRST_MARKED_ID - 1, *taken, *runs]) + 1
+    runs = {each.id: each.masks for answer in answers for each in answer.objects}
+    ids: dict[int | None, int] = {}
+    free = max([FIRST_MARKED_ID - 1, *taken, *runs]) + 1
     for own, masks in runs.items():
         ids[own] = own if taken.get(own, masks) == masks else free
         free += ids[own] == free
     return [
-        replace(x, objects=[replace(o, id=ids[o.id], masks=runs[o.id]) for o in x.objects])
+        replace(
+            x,
+            objects=[replace(each, id=ids[each.id]) for each in x.objects],
+            review=[replace(each, object=ids.get(each.object, each.object)) for each in x.review],
+        )
         for x in answers
     ]

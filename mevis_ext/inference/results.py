@@ -1,5 +1,6 @@
 """What `Predictor` answers for one video."""
 
+import re
 from collections import ChainMap
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -8,9 +9,12 @@ import numpy as np
 
 from mevis_ext.data.video_input import VideoSource
 from mevis_ext.data.video_input.source import SourceFrames
+from mevis_ext.inference.review import DrawnObjects, describe, review_selection
 from mevis_ext.modeling import VideoPrediction
 from mevis_ext.structures import Tracks
-from mevis_ext.structures.results import Answer, ChosenObject
+from mevis_ext.structures.results import Answer, ChosenObject, ReviewItem
+
+_WHOLE_NUMBER = re.compile(r"(?<![\d.+-])\d{1,18}(?![\d%]|\.\d)")
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +26,7 @@ class SegmentedFrame:
         masks: For each sentence, the union of its objects.
         objects: By id, every object that some sentence chose.
         in_view: Those of `objects` that are not empty.
+        doubts: What is to check in those objects' masks here.
     """
 
     name: str
@@ -29,12 +34,15 @@ class SegmentedFrame:
     masks: Sequence[np.ndarray]
     objects: Mapping[int, np.ndarray]
     in_view: dict[int, np.ndarray]
+    doubts: Sequence[ReviewItem] = ()
 
 
 class Segmentation:
     """The answers to a video's sentences. Masks are drawn only as `frames` is read.
 
     Attributes:
+        answers: After the last frame they have their masks and all that is to check, and no longer
+            hold an object that got no mask.
         usage: The calls and tokens that they cost, where a vision-language model was asked.
         usages: The same for each answer.
         images: The source's frames. Read in step with `frames`, they share the renderer's decoding.
@@ -45,7 +53,8 @@ class Segmentation:
     ) -> None:
         self.source = source
         self.answers = [
-            _answer(index, sentence, prediction) for index, sentence in enumerate(sentences)
+            _answer(index, sentence, prediction, source.times)
+            for index, sentence in enumerate(sentences)
         ]
         self.usage, self._prediction = prediction.usage, prediction
         self.usages = [each.usage for each in prediction.selections]
@@ -61,20 +70,34 @@ class Segmentation:
     def chosen_ids(self) -> set[int]:
         return {each.id for answer in self.answers for each in answer.objects}
 
+    @property
+    def named_ids(self) -> set[int]:
+        """Those that a reason or a place to check may name. Any whole number in its text counts."""
+        texts = [
+            text for each in self.answers for text in (*each.reasons, *map(describe, each.review))
+        ]
+        return {int(number) for each in texts for number in _WHOLE_NUMBER.findall(each)}
+
     def frames(self) -> Iterator[SegmentedFrame]:
         ids, source = self._prediction.tracks.ids.tolist(), self.source
         drawn = self._prediction.frames()
         rows = sorted({row for each in self._prediction.selections for row in each.chosen})
         nothing = dict.fromkeys((ids[row] for row in rows), np.zeros(source.size, bool))
+        objects = DrawnObjects(self._prediction.tracks[rows], source.times)
         self.images.move_to(0)
         for index, (name, masks) in enumerate(zip(source.frame_names, drawn, strict=True)):
             time = source.times[index]
             in_view = {ids[row]: mask for row, mask in masks.in_view.items()}
-            yield SegmentedFrame(name, time, masks.sentences, ChainMap(in_view, nothing), in_view)
+            every, doubts = ChainMap(in_view, nothing), objects.add(index, in_view)
+            if index == len(source) - 1:  # A caller need not ask for more after the last frame.
+                self.answers = list(map(objects.completed, self.answers))
+            yield SegmentedFrame(name, time, masks.sentences, every, in_view, doubts)
             self.images.move_to(index + 1)
 
 
-def _answer(index: int, sentence: str, prediction: VideoPrediction) -> Answer:
+def _answer(
+    index: int, sentence: str, prediction: VideoPrediction, times: Sequence[float]
+) -> Answer:
     selection, tracks = prediction.selections[index], prediction.tracks
     objects = tuple(
         ChosenObject(
@@ -85,4 +108,5 @@ def _answer(index: int, sentence: str, prediction: VideoPrediction) -> Answer:
         for row in selection.chosen
     )
     reasons, unused = selection.reasons, selection.unused_words
-    return Answer(sentence, objects, reasons, unused, str(index), review=selection.review)
+    review = tuple(review_selection(selection, tracks, times))
+    return Answer(sentence, objects, reasons, unused, str(index), review=review)

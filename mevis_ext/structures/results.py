@@ -10,6 +10,8 @@ from mevis_ext.structures import rle
 from mevis_ext.structures.object_masks import ObjectMasks
 from mevis_ext.structures.spans import Spans
 
+_LISTED = 12  # Objects in a printed answer.
+
 
 @dataclass(frozen=True)
 class ChosenObject:
@@ -76,8 +78,9 @@ class Answer:
 
     def __str__(self) -> str:
         chosen = ", ".join(
-            f"{each.label or 'object'} {each.id} (score {each.score:.2f})" for each in self.objects
-        )
+            f"{each.label or 'object'} {each.id} (score {each.score:.2f})"
+            for each in self.objects[:_LISTED]
+        ) + f" and {len(self.objects) - _LISTED} more" * (len(self.objects) > _LISTED)
         lines = [f"Found {chosen}." if chosen else "No object matches.", *self.reasons]
         if self.unused_words:
             lines.append(f"Words not used: {', '.join(self.unused_words)}")

@@ -18,13 +18,14 @@ _TILE_SIDE = 800
 _TEXT_SIZE = 18
 
 
-def worth_showing(tracks: Tracks, chosen: Collection[int]) -> Tracks:
-    """Those with the `chosen` ids, and the most prominent of the rest, by rising id."""
+def worth_showing(tracks: Tracks, chosen: Collection[int], named: Collection[int] = ()) -> Tracks:
+    """All with the `named` ids, then the `chosen` and the most prominent, by rising id."""
     tracks = tracks.to("cpu")
     weights, ids = [_prominence(tracks, row) for row in range(len(tracks))], tracks.ids.tolist()
     seen = [row for row in range(len(tracks)) if weights[row] > 0]
-    rows = sorted(seen, key=lambda row: (ids[row] not in chosen, -weights[row]))[:_MOST]
-    return tracks[sorted(rows, key=ids.__getitem__)]
+    count = max(_MOST, sum(ids[row] in named for row in seen))
+    seen.sort(key=lambda row: (ids[row] not in named, ids[row] not in chosen, -weights[row]))
+    return tracks[sorted(seen[:count], key=ids.__getitem__)]
 
 
 def draw_candidates(source: VideoSource, tracks: Tracks, chosen: Collection[int]) -> Image.Image:

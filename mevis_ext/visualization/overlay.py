@@ -1,13 +1,15 @@
 """Drawing masks and their sentences on a frame."""
 
 from collections.abc import Sequence
-from functools import cache
+from dataclasses import dataclass
+from functools import cache, lru_cache
 
 import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 Color = tuple[int, int, int]
+_Entries = tuple[tuple[str, tuple[Color, ...]], ...]
 
 _PALETTE: tuple[Color, ...] = (
     (255, 64, 160),
@@ -22,9 +24,12 @@ _PALETTE: tuple[Color, ...] = (
     (245, 245, 245),
 )
 PAPER: Color = (24, 24, 27)
+FLAG_COLOR: Color = (255, 170, 0)
+NO_MATCH = " (no match)"  # Ends the caption of a sentence that has no object.
 _INK: Color = (240, 240, 240)
 _MIN_TEXT_SIZE = 10
 _MAX_LINES = 3  # For one sentence of a legend.
+_MAX_NOTES = 3  # Of what to check, in a legend.
 
 
 def color_of(index: int) -> Color:
@@ -80,24 +85,30 @@ def draw_masks(
     return drawn
 
 
+@dataclass(frozen=True, eq=False)
+class Flag:
+    """Something to check in one frame. Attributes: box: [4], where, in shares of the frame."""
+
+    text: str
+    box: np.ndarray | None = None
+
+
 class Overlay:
     """Draws a video's frames with a colour for each sentence, and a legend in a free corner."""
 
     def __init__(self, captions: Sequence[str], size: tuple[int, int]) -> None:
-        height, width = size
+        self._captions, self._size, self._corner = captions, size, 0
         self._colors = [color_of(index) for index in range(len(captions))]
-        entries = [(text, [color]) for text, color in zip(captions, self._colors, strict=True)]
-        # The legend shrinks to leave most of the picture free, and goes if it cannot.
-        text_sizes = range(max(min(size) // 28, _MIN_TEXT_SIZE), _MIN_TEXT_SIZE - 1, -1)
-        legends = (draw_legend(entries, width, text_size) for text_size in text_sizes)
-        self._legend = next((each for each in legends if len(each) <= height / 3), None)
-        self._corner = 0
+        self._has_mask = np.zeros(len(captions), bool)
 
-    def draw(self, image: np.ndarray, masks: Sequence[np.ndarray]) -> np.ndarray:
+    def draw(
+        self, image: np.ndarray, masks: Sequence[np.ndarray], flags: Sequence[Flag] = ()
+    ) -> np.ndarray:
         """Args: image: uint8 RGB [H, W, 3]. masks: For each sentence, bool [H, W]."""
         drawn = draw_masks(image, masks, self._colors)
-        if self._legend is not None:
-            height, width = self._legend.shape[:2]
+        _draw_flags(drawn, flags)
+        if (legend := self._legend(masks, flags)) is not None:
+            height, width = legend.shape[:2]
             corners = [
                 (rows, columns)
                 for rows in (np.s_[:height], np.s_[-height:])
@@ -109,8 +120,45 @@ class Overlay:
             if 2 * min(areas) < areas[self._corner]:
                 self._corner = int(np.argmin(areas))
             corner, free = drawn[corners[self._corner]], ~taken[self._corner]
-            corner[free] = cv2.addWeighted(self._legend, 0.8, corner, 0.2, 0)[free]
+            corner[free] = cv2.addWeighted(legend, 0.8, corner, 0.2, 0)[free]
         return drawn
+
+    def _legend(self, masks: Sequence[np.ndarray], flags: Sequence[Flag]) -> np.ndarray | None:
+        for row in np.flatnonzero(~self._has_mask).tolist():
+            self._has_mask[row] = masks[row].any()
+        captions = tuple(
+            (text if has_mask or text.endswith(NO_MATCH) else f"{text} (no mask yet)", (color,))
+            for text, color, has_mask in zip(
+                self._captions, self._colors, self._has_mask, strict=True
+            )
+        )
+        notes = [*dict.fromkeys((f"Check: {each.text}", ()) for each in flags)][:_MAX_NOTES]
+        return _fitted_legend(captions, tuple(notes), self._size)
+
+
+@lru_cache(8)
+def _fitted_legend(captions: _Entries, notes: _Entries, size: tuple[int, int]) -> np.ndarray | None:
+    """It shrinks to leave most of the picture free, and goes if it cannot."""
+    height, width = size
+    for text_size in range(max(min(size) // 28, _MIN_TEXT_SIZE), _MIN_TEXT_SIZE - 1, -1):
+        if len(draw_legend(captions, width, text_size)) <= height / 3:
+            # Notes come and go, so they have no say in the size of the text.
+            counts = range(len(notes), -1, -1)
+            legends = (draw_legend((*captions, *notes[:x]), width, text_size) for x in counts)
+            return next(each for each in legends if len(each) <= height / 2)
+    return None
+
+
+def _draw_flags(image: np.ndarray, flags: Sequence[Flag]) -> None:
+    """A border around the frame, and a box around each place."""
+    size, line = np.array(image.shape[1::-1]), max(1, round(min(image.shape[:2]) / 240))
+    if flags:
+        cv2.rectangle(image, (0, 0), (size - 1).tolist(), FLAG_COLOR, 4 * line)
+    for box in (each.box for each in flags if each.box is not None):
+        low, high = (box.reshape(2, 2) * size).round().astype(int)
+        cv2.rectangle(
+            image, (low - 3 * line).tolist(), (high + 3 * line).tolist(), FLAG_COLOR, line
+        )
 
 
 def draw_legend(

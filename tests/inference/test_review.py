@@ -68,6 +68,6 @@ def test_the_summary_of_any_list_is_short():
     lines = list(
         summary([*items, ReviewItem(0, 400, "is lost", 5), ReviewItem(400.1, 900, "is lost", 5)])
     )
-    assert lines[0] == "0.00 to 900.00 s: object 5 is lost"
+    assert lines[0] == "Check 0.00 to 900.00 s: object 5 is lost"
     assert lines[1].endswith("6.00 to 7.00 s and 297 more: object 0 leaps")
-    assert lines[6:] == ['and 94 more, under "review" in masks.json']
+    assert lines[6:] == ['Check 94 more, which masks.json lists under "review".']

@@ -1,7 +1,8 @@
 """The command's work on one video."""
 
 import argparse
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -10,7 +11,7 @@ from textwrap import indent
 from mevis_ext.cli.pick_options import chosen_picks
 from mevis_ext.cli.predictor_options import build_predictor
 from mevis_ext.cli.terminal import say
-from mevis_ext.common.cache import digest
+from mevis_ext.common.cache import Cache, digest, result_cache
 from mevis_ext.common.errors import InputError, ModelError
 from mevis_ext.common.progress import progress_bar
 from mevis_ext.common.usage import usage_line
@@ -22,11 +23,14 @@ from mevis_ext.inference.outputs import save_outputs, save_preview
 from mevis_ext.inference.picking import checked_picks
 from mevis_ext.inference.predictor import Predictor
 from mevis_ext.inference.results import Segmentation
+from mevis_ext.inference.review import summary
 from mevis_ext.modeling.fingerprint import fingerprint, settings_of
 from mevis_ext.structures import mask_json
 from mevis_ext.structures.picks import Pick
-from mevis_ext.structures.results import VideoMasks
+from mevis_ext.structures.results import Answer, VideoMasks
 from mevis_ext.visualization.candidates import worth_showing
+
+_ANNOUNCED = 4  # Objects of one sentence.
 
 
 class Segmenter:
@@ -74,13 +78,19 @@ class Segmenter:
                 listed = ", ".join(f'"{each}"' for each in before)
                 say(f"This replaces the result for {listed}. With --append, it would be kept.")
             recorded, own = _keys_in(earlier) if args.append else [], keys()
-            with progress_bar() as progress:
-                result = self._predictor.segment(source, sentences, progress, picks=picks)
-            _tell(result, folder.new_ids())
-            for key, usage in zip(own, result.usages, strict=True):
-                recorded.append("fallback" if usage.get("fallbacks") else key)
-            with progress_bar() as progress:
-                save_outputs(result, folder, progress, model=" ".join(recorded))
+            with _resumable(result_cache(self._predictor.cfg), digest(own)):
+                with progress_bar() as progress:
+                    result = self._predictor.segment(source, sentences, progress, picks=picks)
+                _announce(result.answers)
+                for key, usage in zip(own, result.usages, strict=True):
+                    recorded.append("fallback" if usage.get("fallbacks") else key)
+                with progress_bar() as progress:
+                    save_outputs(result, folder, progress, model=" ".join(recorded))
+            # As they were saved, since an object may have got another id or no mask.
+            _tell(
+                result,
+                mask_json.read_masks(folder.path / mask_json.FILE_NAME).sentences[-len(own) :],
+            )
         say(f"Masks: {folder.path}\nOverlay: {folder.path / OVERLAY_NAME}")
         if fallbacks := result.usage.get("fallbacks"):
             say(f"{source.name}: not done, as {fallbacks} of its answers fell back. Run it again.")
@@ -115,8 +125,8 @@ class Segmenter:
         _introduce(source)
         with progress_bar() as progress:
             result = self._predictor.candidates(source, sentences, progress)
-        _tell(result, [each.id for each in result.answers])
-        tracks = worth_showing(result.candidates, result.chosen_ids)
+        _tell(result, result.answers)
+        tracks = worth_showing(result.candidates, result.chosen_ids, result.named_ids)
         for row, track_id in enumerate(tracks.ids.tolist()):
             first, last = (source.times[i] for i in tracks.frames_of(row)[[0, -1]])
             label = tracks.labels[row] if tracks.labels else "object"
@@ -157,10 +167,31 @@ def _introduce(source: VideoSource) -> None:
     say(f"{source.name}: {frames}, {width}x{height}")
 
 
-def _tell(result: Segmentation, ids: Sequence[str]) -> None:
-    for number, answer, usage in zip(ids, result.answers, result.usages, strict=True):
-        say(f'{number}: "{answer.sentence}"\n{indent(str(answer), "   ")}')
-        if len(ids) > 1 and (cost := {name: count for name, count in usage.items() if count}):
+@contextmanager
+def _resumable(cache: Cache | None, key: str) -> Iterator[None]:
+    """Keeps a note in the cache until the block completes, for the next run to find."""
+    if cache and cache.get("masks", key):
+        say("An earlier run of this was stopped. Going on from what it left in the cache.")
+    elif cache:
+        cache.put("masks", key, b"begun")
+    yield
+    if cache:
+        cache.remove("masks", key)
+
+
+def _announce(answers: Sequence[Answer]) -> None:
+    """Drawing may take long, and a wrong choice is worth stopping at once."""
+    for each in (each for each in answers if each.objects):
+        names = ", ".join(f"{x.label or 'object'} {x.id}" for x in each.objects[:_ANNOUNCED])
+        more = f" and {len(each.objects) - _ANNOUNCED} more" * (len(each.objects) > _ANNOUNCED)
+        say(f'Drawing {names}{more} for "{each.sentence}"')
+
+
+def _tell(result: Segmentation, answers: Sequence[Answer]) -> None:
+    for answer, usage in zip(answers, result.usages, strict=True):
+        lines = [str(answer), *summary(answer.review)]
+        say(f'{answer.id}: "{answer.sentence}"\n' + indent("\n".join(lines), "   "))
+        if len(answers) > 1 and (cost := {name: count for name, count in usage.items() if count}):
             say(f"   Cost: {usage_line(cost)}")
     if result.usage:
         say(f"Model: {usage_line(result.usage)}")

@@ -1,6 +1,7 @@
 """Where the choice among the tracks was close."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from mevis_ext.modeling import Selection
 from mevis_ext.structures import Tracks
@@ -19,7 +20,8 @@ def review_selection(
     Args:
         times: Of each frame, in seconds of the whole video.
     """
-    items, ids, chosen = list(selection.review), tracks.ids.tolist(), set(selection.chosen)
+    ids, chosen = tracks.ids.tolist(), set(selection.chosen)
+    items = [replace(x, start=x.start + times[0], end=x.end + times[0]) for x in selection.review]
     for row, score in enumerate(selection.scores.tolist()):
         if row in chosen and score < _SURE:
             why, about = f"may not be what is meant ({score:.0%})", ids[row]

@@ -9,15 +9,15 @@ _MOST_SPANS = 3  # In one line.
 _NEAR_SECONDS = 0.5  # Spans that are no further apart are given as one.
 
 
-def describe(object: int | None, why: str) -> str:
-    return why if object is None else f"object {object} {why}"
+def describe(item: ReviewItem) -> str:
+    return item.why if item.object is None else f"object {item.object} {item.why}"
 
 
 def summary(items: Sequence[ReviewItem]) -> Iterator[str]:
     """A line for each object and reason, with its times. Those that last longest come first."""
     groups: dict[str, list[list[float]]] = {}
     for each in sorted(items, key=lambda each: each.start):
-        spans = groups.setdefault(describe(each.object, each.why), [])
+        spans = groups.setdefault(describe(each), [])
         if spans and each.start <= spans[-1][1] + _NEAR_SECONDS:
             spans[-1][1] = max(spans[-1][1], each.end)
         else:
@@ -26,9 +26,9 @@ def summary(items: Sequence[ReviewItem]) -> Iterator[str]:
     for text in texts[:_MOST_LINES]:
         spans = groups[text]
         more = f" and {len(spans) - _MOST_SPANS} more" * (len(spans) > _MOST_SPANS)
-        yield f"{', '.join(_span(*each) for each in spans[:_MOST_SPANS])}{more}: {text}"
+        yield f"Check {', '.join(_span(*each) for each in spans[:_MOST_SPANS])}{more}: {text}"
     if len(texts) > _MOST_LINES:
-        yield f'and {len(texts) - _MOST_LINES} more, under "review" in masks.json'
+        yield f'Check {len(texts) - _MOST_LINES} more, which masks.json lists under "review".'
 
 
 def _span(start: float, end: float) -> str:
