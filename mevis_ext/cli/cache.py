@@ -8,7 +8,7 @@ import argparse
 from mevis_ext.cli.terminal import say
 from mevis_ext.common.cache import KINDS, Cache, converted_models, size_limit
 from mevis_ext.common.errors import InputError
-from mevis_ext.common.files import PARTIAL_SUFFIX
+from mevis_ext.common.partials import PARTIAL_SUFFIX
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -15,7 +15,8 @@ from pathlib import Path
 from typing import Any
 
 from mevis_ext.common.errors import InputError
-from mevis_ext.common.files import PARTIAL_SUFFIX, atomic_path, cache_folder
+from mevis_ext.common.files import atomic_path, cache_folder
+from mevis_ext.common.partials import PARTIAL_SUFFIX
 
 logger = logging.getLogger(__name__)
 
@@ -86,7 +87,7 @@ class Cache:
         try:
             # The checksum catches what a power cut leaves, so nothing waits for the disk.
             with (
-                atomic_path(self.folders[kind] / f"{key}.entry", sync=False) as partial,
+                atomic_path(self.folders[kind] / f"{key}.entry", is_cached=True) as partial,
                 open(partial, "wb") as file,
             ):
                 file.writelines([content, _checksum(content)])

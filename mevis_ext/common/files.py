@@ -4,7 +4,6 @@ import hashlib
 import json
 import os
 import shutil
-import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,35 +11,34 @@ from typing import Any
 
 from mevis_ext.common.errors import InputError
 from mevis_ext.common.interrupts import uninterrupted
-
-PARTIAL_SUFFIX = ".partial"
+from mevis_ext.common.partials import partial_beside, remove_abandoned
 
 
 @contextmanager
-def atomic_path(path: str | Path, sync: bool = True) -> Iterator[Path]:
-    """Yields a path to write to, which replaces `path` only if the block completes."""
+def atomic_path(path: str | Path, is_cached: bool = False) -> Iterator[Path]:
+    """Yields a path to write to, which replaces `path` only if the block completes.
+
+    Args:
+        is_cached: Neither wait for the disk, nor look through the folder for what kills have left.
+    """
     path = Path(path).expanduser()
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name[:100]}.{uuid.uuid4().hex[:8]}{PARTIAL_SUFFIX}")
-    try:
+    with partial_beside(path, locked=not is_cached) as partial:
         yield partial
-        if sync:
+        if not is_cached:
             with open(partial, "rb+") as written:
                 os.fsync(written.fileno())
         os.replace(partial, path)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 @contextmanager
 def atomic_folder(path: Path) -> Iterator[Path]:
     """Yields a folder to fill, which becomes `path` if the block completes. It replaces nothing."""
+    remove_abandoned(path)
     if os.path.lexists(path) and not (path.is_dir() and not any(path.iterdir())):
         raise InputError(f"{path} exists already. Remove it, or choose another output.")
     path = path.resolve()
-    partial = path.with_name(f".{path.name[:100]}.{uuid.uuid4().hex[:8]}{PARTIAL_SUFFIX}")
-    partial.mkdir(parents=True)
-    try:
+    with partial_beside(path) as partial:
+        partial.mkdir()
         yield partial
         if path.exists():  # It may be someone's working folder, so it is filled, not replaced.
             with uninterrupted():
@@ -48,8 +46,6 @@ def atomic_folder(path: Path) -> Iterator[Path]:
                     shutil.move(each, path)
         else:
             partial.rename(path)
-    finally:
-        shutil.rmtree(partial, ignore_errors=True)
 
 
 def write_json(path: str | Path, value: Any, indent: int | None = None) -> None:

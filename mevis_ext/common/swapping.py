@@ -4,11 +4,10 @@ import ctypes
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from mevis_ext.common.cache import digest
-from mevis_ext.common.files import PARTIAL_SUFFIX
+from mevis_ext.common.partials import partial_beside
 
 _AT_FDCWD, _RENAME_EXCHANGE = -100, 2
 
@@ -25,22 +24,18 @@ def set_aside(folder: Path, leave_out: str) -> Iterator[Path]:
         leave_out: The name of an entry that the copy does not need.
     """
     folder = folder.resolve()
-    # One level down, where a search of the folder's neighbours does not find it.
-    aside = folder.with_name(f".{digest(folder.name)}{PARTIAL_SUFFIX}") / "folder"
-    shutil.rmtree(aside.parent, ignore_errors=True)  # Left by a kill.
-    try:
+    with ExitStack() as stack:
         try:
+            # One level down, where a search of the folder's neighbours does not find it.
+            aside = stack.enter_context(partial_beside(folder)) / "folder"
             ignore = shutil.ignore_patterns(leave_out)
             shutil.copytree(folder, aside, symlinks=True, ignore=ignore, copy_function=os.link)
             _exchange(folder, aside)
-            place = aside
         except OSError:
-            place = folder
-        yield place
-        if place == aside:
+            aside = folder
+        yield aside
+        if aside != folder:
             _exchange(folder, aside)
-    finally:
-        shutil.rmtree(aside.parent, ignore_errors=True)
 
 
 def _exchange(first: Path, second: Path) -> None:

@@ -10,9 +10,9 @@ from itertools import product
 from pathlib import Path
 
 from mevis_ext.common.errors import InputError
-from mevis_ext.common.files import PARTIAL_SUFFIX
-from mevis_ext.common.interrupts import uninterrupted
+from mevis_ext.common.interrupts import uninterrupted, unwinding
 from mevis_ext.common.locking import sole_use
+from mevis_ext.common.partials import PARTIAL_SUFFIX, remove_abandoned
 from mevis_ext.common.swapping import set_aside
 from mevis_ext.data.video_input import VideoSource
 from mevis_ext.inference.overwriting import is_same_video, is_touched_up, marks_in
@@ -65,11 +65,15 @@ class OutputFolder:
             yield
             return
         self._check_writable([])
-        with sole_use(self.path, _LOCK_NAME):
+        with unwinding(), sole_use(self.path, _LOCK_NAME):
             self._is_held = True
             try:
                 if (self.path / _READY).exists():
                     self._move_in(self.path)
+                for left_by_a_kill in self.path.glob(f"{_STAGING_PREFIX}*{PARTIAL_SUFFIX}"):
+                    shutil.rmtree(left_by_a_kill, ignore_errors=True)
+                for folder in (self.path, self.path.parent):
+                    remove_abandoned(folder)
                 yield
             finally:
                 self._is_held = False
@@ -147,8 +151,6 @@ class OutputFolder:
         """Yields a folder to fill. If the block completes, its files replace the earlier run's."""
         with self.held():
             self.check()
-            for left_by_a_kill in self.path.glob(f"{_STAGING_PREFIX}*{PARTIAL_SUFFIX}"):
-                shutil.rmtree(left_by_a_kill, ignore_errors=True)
             with tempfile.TemporaryDirectory(PARTIAL_SUFFIX, _STAGING_PREFIX, self.path) as staging:
                 for name in self.new_ids():
                     Path(staging, name).mkdir()

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from mevis_ext.common.errors import InputError
-from mevis_ext.common.files import PARTIAL_SUFFIX, atomic_path
+from mevis_ext.common.files import atomic_path
 from mevis_ext.config.loading import config_from_text
 from mevis_ext.modeling.checkpoint.file import Checkpoint
 
@@ -70,8 +70,6 @@ class CheckpointFolder:
     def save(self, checkpoint: Checkpoint, name: str | None = None, keep: int = 0) -> Path:
         """Saves under `name`, or else as a periodic checkpoint, of which `keep` then remain."""
         path = self.folder / (name or _periodic_name(checkpoint))
-        for leftover in self.folder.glob(f".model_*{PARTIAL_SUFFIX}"):
-            leftover.unlink(missing_ok=True)
         checkpoint.save(path)
         if name != BEST:
             self._point_to(path)

@@ -1,8 +1,6 @@
 """Labels in the layouts of data sets and annotation tools, each a folder with its frames."""
 
-import tempfile
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from zipfile import ZipFile
@@ -10,6 +8,7 @@ from zipfile import ZipFile
 from mevis_ext.common.errors import InputError
 from mevis_ext.common.files import atomic_folder, atomic_path
 from mevis_ext.common.options import check_choice
+from mevis_ext.common.partials import partial_beside
 from mevis_ext.common.progress import StageProgress
 from mevis_ext.inference.exports.collection import check_videos
 from mevis_ext.inference.exports.labels.classes import Classes
@@ -68,9 +67,7 @@ def write(
         with atomic_folder(path) as folder:
             format.write(dataset, Layout(folder, dataset, progress))
         return
-    with ExitStack() as stack:
-        partial = stack.enter_context(atomic_path(path))
-        root = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix=".", dir=path.parent)))
+    with atomic_path(path) as partial, partial_beside(path) as root:
         layout = Layout(root, dataset, None if is_alone else progress)
         format.write(dataset, layout)
         if is_alone:
