@@ -8,7 +8,7 @@ import pytest
 from mevis_ext import Pick, Predictor
 from mevis_ext.cli import main
 from mevis_ext.common.errors import InputError
-from mevis_ext.data.video_input.collection import videos_in
+from mevis_ext.data.video_input.collection import find_videos, videos_in
 from mevis_ext.inference.exports import SavedResult, export
 from mevis_ext.inference.sentence_table import read_sentence_table
 from mevis_ext.structures.mask_json import read_masks
@@ -166,6 +166,21 @@ def test_a_table_gives_each_video_its_sentences(clips, capsys):
     assert main(arguments(clips, "--sentences", str(table))) == 1
     assert results(clips) == {"a.mov": ["red"], accented: ["blue", "red"]}
     assert "names the video 'gone.mp4'" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("rows", "meant"),
+    [
+        (["a", "A.MP4", "./a", "day1/a", "day1\\a.mp4", "../day1/a/", "{}/day1/a.mp4"], None),
+        (["day1/a", "day2/a", "day2\\a.mp4", "{}/day2/a", "b/day1/a", "/gone/day2/a"], ["day1/a"]),
+        (["D:\\films\\day1\\a.mp4"], None),
+        (["D:\\june\\day1\\a.mp4", "D:\\july\\day1\\a.mp4"], []),
+    ],
+)
+def test_a_row_means_only_the_video_in_the_folder_that_it_names(tmp_path, rows, meant):
+    rows = [each.format(tmp_path) for each in rows]
+    found = find_videos(rows, {"a": tmp_path / "day1/a.mp4"})
+    assert found == dict.fromkeys(rows if meant is None else meant, "a")
 
 
 def test_torchrun_shares_the_videos_out_and_a_bad_one_stops_no_process(clips):

@@ -12,7 +12,7 @@ from mevis_ext.cli.segment.one import Segmenter
 from mevis_ext.cli.terminal import say
 from mevis_ext.common.errors import InputError, ModelError, explanation, is_full_disk
 from mevis_ext.data.datasets.frame_files import FRAME_SUFFIXES
-from mevis_ext.data.video_input.collection import VIDEO_SUFFIXES, find_video, videos_in
+from mevis_ext.data.video_input.collection import VIDEO_SUFFIXES, find_videos, videos_in
 from mevis_ext.data.video_input.opening import existing_path, name_of
 from mevis_ext.data.video_input.source import Excerpt
 from mevis_ext.engine.cluster import joined, membership
@@ -31,8 +31,10 @@ def segment_all(args: argparse.Namespace) -> int:
     videos = folder or {name_of(path): path}
     shared = checked_sentences(args.sentences) if args.sentences else []
     sentences, unknown = {name: list(shared) for name in videos}, {}
-    for video, sentence in read_sentence_table(args.table) if args.table else ():
-        if name := find_video(video, videos):
+    rows = read_sentence_table(args.table) if args.table else []
+    meant = find_videos((video for video, _ in rows), videos)
+    for video, sentence in rows:
+        if name := meant.get(video):
             sentences[name].append(sentence)
         elif folder:
             unknown[video] = f"{args.table} names the video {video!r}, which {path} lacks."

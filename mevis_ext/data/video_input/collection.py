@@ -1,8 +1,11 @@
 """A folder of videos."""
 
+import os
 import unicodedata
-from collections import Counter
-from pathlib import Path
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import dropwhile
+from pathlib import Path, PureWindowsPath
 
 from mevis_ext.data.datasets.frame_files import in_natural_order, is_litter
 from mevis_ext.data.video_input.images import image_files
@@ -38,14 +41,38 @@ def videos_in(folder: Path, output: Path) -> dict[str, Path]:
     return {name if uses[folded(name)] == 1 else path.name: path for path, name in names.items()}
 
 
-def find_video(name: str, videos: dict[str, Path]) -> str | None:
-    """The video that a table means, with or without its folder and extension."""
-    last = name.replace("\\", "/").rstrip("/").rpartition("/")[2]
-    for spelt in (str, folded):
-        for key, path in videos.items():
-            if spelt(last) in (spelt(key), spelt(path.name)):
-                return key
-    return None
+def find_videos(written: Iterable[str], videos: dict[str, Path]) -> dict[str, str]:
+    """The videos that a table's names mean, with or without their folders and extensions."""
+    keys: dict[str, str] = {}
+    for spelt in (folded, str):  # The very spelling counts before a like one.
+        keys |= {spelt(x): key for key, path in reversed(videos.items()) for x in (key, path.name)}
+    found, moved = {}, defaultdict[str, list[str]](list)
+    for name in set(written):
+        *folders, last = [name] if name in keys else PureWindowsPath(name).parts or [name]
+        if key := keys.get(last) or keys.get(folded(last)):
+            if _lies_in(videos[key], folders):
+                found[name] = key
+            elif PureWindowsPath(name).anchor and not _local(folders).exists():
+                moved[key].append(name)
+    # A table from another machine. Its paths say no more than their last folder, if they agree.
+    for key, names in moved.items():
+        (folder, *others) = {PureWindowsPath(each).parent for each in names}
+        if not others and _lies_in(videos[key], [folder.name]):
+            found |= dict.fromkeys(names, key)
+    return found
+
+
+def _lies_in(video: Path, folders: Sequence[str]) -> bool:
+    """Whether these are the innermost folders of its path, or lead to its folder."""
+    own, named = Path(os.path.abspath(video)).parent, list(dropwhile("..".__eq__, folders))
+    ends = (each.parts[len(each.parts) - len(named) :] for each in (own, own.resolve()))
+    if any(list(map(folded, end)) == list(map(folded, named)) for end in ends):
+        return True
+    return _local(folders).resolve() == own.resolve()
+
+
+def _local(folders: Sequence[str]) -> Path:
+    return Path(os.path.expanduser(PureWindowsPath(*folders).as_posix()))
 
 
 def _is_output(folder: Path, output: Path) -> bool:
