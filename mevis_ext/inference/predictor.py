@@ -11,6 +11,7 @@ from mevis_ext.common.errors import InputError
 from mevis_ext.common.progress import StageProgress, no_progress
 from mevis_ext.config.loading import apply_overrides, load_config
 from mevis_ext.data.video_input import VideoSource, open_video
+from mevis_ext.inference.long_sentences import with_unread_words
 from mevis_ext.inference.nouns import nouns_in
 from mevis_ext.inference.picking import Picker, checked_picks, no_tracks
 from mevis_ext.inference.results import Segmentation, SegmentedFrame
@@ -115,6 +116,7 @@ class Predictor:
         asked = zip(found.answers, [*sentences, *(each.of for each in checked)], strict=True)
         selector = self.model.first_selector
         found.answers = [replace(x, nouns=tuple(nouns_in(of, selector))) for x, of in asked]
+        found.answers = [with_unread_words(x, self.model.selector) for x in found.answers]
         return found
 
     def candidates(
