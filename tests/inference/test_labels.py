@@ -15,7 +15,7 @@ from mevis_ext import Predictor
 from mevis_ext.cli import main
 from mevis_ext.common.errors import InputError
 from mevis_ext.data.video_input import open_video
-from mevis_ext.inference.exports import export, find_results
+from mevis_ext.inference.exports import FORMATS, Matte, export, find_results
 from mevis_ext.inference.outputs import save_outputs
 from mevis_ext.structures import rle
 from mevis_ext.structures.mask_json import read_masks, write_masks
@@ -181,3 +181,29 @@ def test_many_results_give_a_folder_of_blurs_without_those_that_hide_nothing(
     assert not np.array(Image.open(tmp_path / "x/photo.png"))[TRUTH["photo"][CAFE]].any()
     with pytest.raises(InputError, match="Give a folder"):
         export(results, "blur", tmp_path / "x.mp4")
+
+
+@pytest.mark.parametrize(
+    ("name", "written"),
+    [
+        ("C: drive", "C_ drive"),
+        ("..\\up", ".._up"),
+        ("two\nlines ", "two_lines_"),
+        ("caf\udce9", "caf_"),  # Latin-1 on a UTF-8 system.
+        ("é" * 125, "é" * 100),
+        ('-12:30 "it\'s" 5%d <&>', None),
+    ],
+)
+def test_a_video_or_a_photo_of_any_name_is_exported_in_every_format(tmp_path, name, written):
+    filmed(tmp_path / "a.mkv", 2, (48, 70)).rename(video := tmp_path / f"{name}.mkv")
+    Image.new("RGB", (70, 48)).save(photo := tmp_path / f"{name}.png")
+    results = [saved(each, tmp_path / each.suffix[1:], [HAT]) for each in (video, photo)]
+    for format in FORMATS:
+        matte = Matte(hard=format == "cutout")
+        for number, given in enumerate((*results, results)):
+            export(given, format, tmp_path / f"{format}{number}", matte)
+    written = written or name
+    assert (tmp_path / "davis0/ImageSets/2017/val.txt").read_text() == f"{written}\n"
+    assert (tmp_path / f"yolo1/labels/train/{written}.txt").exists()
+    assert ElementTree.parse(tmp_path / "cvat0/annotations.xml").findtext(".//name") == written
+    assert main(["check", "--dataset", str(tmp_path / "mevis1"), "--workers", "1"]) == 0

@@ -2,6 +2,7 @@
 
 import glob
 import os
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -15,6 +16,9 @@ from mevis_ext.data.datasets.frame_files import in_natural_order, is_litter
 from mevis_ext.data.video_input.collection import folded
 from mevis_ext.inference.exports.saved import SavedResult
 from mevis_ext.structures.mask_json import FILE_NAME
+
+_UNPORTABLE = re.compile(r"(?<=^.):|^\s|\s$|[\\\x00-\x1f\x7f-\x9f\ud800-\udfff]")
+_NAME_BYTES = 200  # Of the 255 that a file's name may have. A frame's number is added.
 
 
 def find_results(
@@ -50,6 +54,7 @@ def distinct_names(results: Sequence[SavedResult]) -> list[str]:
         name = saved.masks.name
         if uses[folded(name)] > 1:
             name = "_".join(folder.relative_to(root).parts) or name
+        name = portable(name)
         for each in chain([name], (f"{name}-{number}" for number in count(2))):
             # In one folder, frame "b_c" of "a" and frame "c" of "a_b" would be one file.
             files = {folded(each), *(folded(f"{each}_{x}") for x in saved.masks.frame_names)}
@@ -59,6 +64,12 @@ def distinct_names(results: Sequence[SavedResult]) -> list[str]:
         with naming(saved.record):
             names.append(safe_name(each, "the video's name"))
     return names
+
+
+def portable(name: str) -> str:
+    """A file's name, with "_" for what would be a drive, a folder or a line's end to a reader."""
+    whole = _UNPORTABLE.sub("_", name).encode()
+    return whole[:_NAME_BYTES].decode(errors="ignore")
 
 
 def check_videos(results: Sequence[SavedResult]) -> None:

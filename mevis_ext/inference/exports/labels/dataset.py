@@ -6,12 +6,12 @@ from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
-from mevis_ext.common.checks import naming
+from mevis_ext.common.checks import check_unique, naming
 from mevis_ext.common.errors import InputError
 from mevis_ext.data.datasets.annotation_files import safe_name
 from mevis_ext.data.datasets.video import DEFAULT_FPS
 from mevis_ext.data.video_input.collection import VIDEO_SUFFIXES
-from mevis_ext.inference.exports.collection import distinct_names
+from mevis_ext.inference.exports.collection import distinct_names, portable
 from mevis_ext.inference.exports.labels.classes import Classes
 from mevis_ext.inference.exports.saved import Instance, SavedResult
 from mevis_ext.structures import rle
@@ -82,8 +82,9 @@ class Video:
 
     @cached_property
     def frames(self) -> list[Frame]:
-        names = self.saved.masks.frame_names
+        names = list(map(portable, self.saved.masks.frame_names))
         with naming(self.saved.record):
+            check_unique("the frame", names)
             return [
                 Frame(index, self._number(index), name, safe_name(self._stem(name), "the frame"))
                 for index in range(0, len(names), self.every)
@@ -96,7 +97,8 @@ class Video:
         masks = self.saved.masks
         if not all(each.isdecimal() for each in masks.frame_names):
             return False
-        if (int(masks.frame_names[0]) == 0) != (masks.times[0] == 0):
+        may_be_held = masks.origin and masks.times[0] == round(masks.origin.start or -1, 6)
+        if (int(masks.frame_names[0]) == 0) != (masks.times[0] == 0) and not may_be_held:
             return False
         if masks.origin is None:
             return True
@@ -120,12 +122,12 @@ class Video:
     def rate(self, steps: int) -> float | None:
         """Of so many steps from the first of `frames` to the last, in a second."""
         first, last = (self.saved.masks.times[self.frames[each].index] for each in (0, -1))
-        return round(steps / (last - first), 3) if last > first else None
+        return float(f"{steps / (last - first):.5g}") if last > first else None
 
     def _stem(self, name: str) -> str:
         if self.is_alone:
             return name
-        is_photo = len(self.saved.masks.times) == 1 and name == self.saved.masks.name
+        is_photo = len(self.saved.masks.times) == 1 and name == portable(self.saved.masks.name)
         return self.name if is_photo else f"{self.name}_{name}"
 
     def _number(self, index: int) -> int:
