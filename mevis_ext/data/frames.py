@@ -9,6 +9,8 @@ from typing import Any
 
 import cv2
 import numpy as np
+import pillow_avif  # noqa: F401  (It registers the format, which not every Pillow is built with.)
+import pillow_heif
 import simplejpeg
 import torch
 from PIL import Image, ImageOps
@@ -16,6 +18,7 @@ from torch import Tensor
 
 from mevis_ext.common.errors import FrameError
 from mevis_ext.common.files import digest_files
+from mevis_ext.data.color.srgb import icc_transform, to_srgb
 from mevis_ext.data.datasets.video import video_of
 from mevis_ext.data.lazy import LazySequence
 from mevis_ext.data.video_frames import files_of, is_in_video, read_video_frame
@@ -24,8 +27,12 @@ from mevis_ext.structures.rle import check_size
 
 _ORIENTATION = 0x0112
 # Only still formats: PIL would hand some others, such as EPS, to an outside program.
-_FORMATS = ("JPEG", "PNG", "BMP", "WEBP", "TIFF", "GIF", "PPM")
-_DECODING_ERRORS = (OSError, ValueError, SyntaxError, EOFError, Image.DecompressionBombError)
+_FORMATS = ("JPEG", "PNG", "BMP", "WEBP", "TIFF", "GIF", "PPM", "HEIF", "AVIF")
+DECODING_ERRORS = (
+    OSError, ValueError, SyntaxError, EOFError, RuntimeError, Image.DecompressionBombError,
+)  # fmt: skip
+
+pillow_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
 
 
 @contextmanager
@@ -41,8 +48,8 @@ def frame_size(path: str, page: int = 0) -> tuple[int, int]:
         height, width, _ = read_frame(path).shape
         return height, width
     with open_image(path) as image:
-        # Only of a JPEG does the header tell all. A PNG may state its orientation at its end.
-        if not _is_upright_jpeg(image):
+        # Only of these does the header tell all. A PNG may state its orientation at its end.
+        if not (image.format == "HEIF" or _is_upright_jpeg(image)):
             image = _upright(image, page)
         return check_size(image.height, image.width, "it")
 
@@ -64,7 +71,7 @@ def read_frame(
         page: Of a TIFF stack.
 
     Returns:
-        uint8 RGB [H, W, 3], upright.
+        uint8 sRGB [H, W, 3], upright.
     """
     mode = "RGBX" if for_resampling else "RGB"
     with _naming(path):
@@ -75,16 +82,18 @@ def read_frame(
         if (pixels := _decode_plain_jpeg(content, size, reduction, mode)) is not None:
             return pixels
         upright = _upright(Image.open(io.BytesIO(content), formats=_FORMATS), page)
-        return _converted(upright, size, reduction, mode)
+        return _converted(to_srgb(upright, content), size, reduction, mode)
 
 
 def _decode_plain_jpeg(
     content: bytes, size: tuple[int, int] | None, reduction: int, mode: str
 ) -> np.ndarray | None:
-    """Returns: None for anything but a sound RGB or grey JPEG that is stored upright."""
+    """Returns: None for anything but a sound sRGB or grey JPEG that is stored upright."""
     if not content.startswith(b"\xff\xd8"):
         return None
-    if not _is_upright_jpeg(Image.open(io.BytesIO(content), formats=_FORMATS)):
+    image = Image.open(io.BytesIO(content), formats=_FORMATS)
+    profile = image.info.get("icc_profile")
+    if not _is_upright_jpeg(image) or (profile and icc_transform(profile, image.mode)):
         return None
     try:
         height, width, colors, _ = simplejpeg.decode_jpeg_header(content)
@@ -108,17 +117,22 @@ def _converted(
     width, height = upright.size
     if size is not None and size != (height, width):
         raise ValueError(f"it is {width}x{height}, but its video and masks are {size[1]}x{size[0]}")
-    if upright.mode.startswith("I"):  # 16-bit grey, which `convert` would clip to white.
-        upright = Image.fromarray((np.asarray(upright) >> 8).astype(np.uint8))
-    return np.array(upright.convert("RGB").reduce(reduction).convert(mode))
+    return np.array(upright.reduce(reduction).convert(mode))
 
 
 def _is_upright_jpeg(image: Image.Image) -> bool:
     return image.format == "JPEG" and image.getexif().get(_ORIENTATION, 1) == 1
 
 
+def seek_page(image: Image.Image, page: int) -> Image.Image:
+    """Page 0 is the picture that a file opens at, which in a HEIC need not be its first."""
+    if page:
+        image.seek(page)
+    return image
+
+
 def _upright(image: Image.Image, page: int) -> Image.Image:
-    image.seek(page)
+    seek_page(image, page)
     check_size(image.height, image.width, "it")
     return ImageOps.exif_transpose(image)
 
@@ -127,10 +141,10 @@ def _upright(image: Image.Image, page: int) -> Image.Image:
 def _naming(path: str) -> Iterator[None]:
     try:
         yield
-    except _DECODING_ERRORS as error:
+    except DECODING_ERRORS as error:
         unknown = isinstance(error, Image.UnidentifiedImageError)
         cause = "it is not an image" if unknown else getattr(error, "strerror", None) or error
-        raise FrameError(f"cannot read frame {path}: {cause}.") from error
+        raise FrameError(f"cannot read frame {path}: {str(cause).strip()}.") from error
 
 
 def to_tensor(pixels: np.ndarray) -> Tensor:

@@ -60,7 +60,6 @@ def _excerpt(sound: Sound, index: int, layout: str, seconds: float) -> Iterator[
                 graph.add("asetpts", f"PTS-({sound.start:.6f})/TB"),
                 # Cuts what lies before the start, and fills a late start or a gap with silence.
                 graph.add("aresample", "async=1:min_hard_comp=0.02:first_pts=0"),
-                graph.add("apad"),
                 graph.add("atrim", f"end={seconds:.6f}"),
                 graph.add("abuffersink"),
             ).configure()

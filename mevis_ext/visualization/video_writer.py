@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from itertools import accumulate, pairwise
 from pathlib import Path
@@ -18,6 +18,7 @@ from mevis_ext.data.video_input.source import Sound, VideoSource
 from mevis_ext.visualization.sound import SoundWriter
 
 _TICKS = 120_000  # In a second. The common frame rates all divide it, 29.97 and 23.976 too.
+_LONGEST_FRAME = 2**30  # In ticks. MP4 has 31 bits for it, so a time-lapse gets a slower clock.
 
 
 @dataclass(frozen=True)
@@ -49,32 +50,46 @@ class Playback:
 
 @contextmanager
 def video_writer(
-    path: Path, encoding: Encoding, playback: Playback
+    path: Path, encoding: Encoding, playback: Playback, lead: float = 0.0
 ) -> Iterator[Callable[[np.ndarray], None]]:
-    """Yields a function that adds the next frame, uint8 RGB [H, W, 3] or RGBA."""
+    """Yields a function that adds the next frame, uint8 RGB [H, W, 3] or RGBA.
+
+    Args:
+        lead: The seconds of sound before the first frame.
+    """
     if encoding.codec not in av.codecs_available:
         raise InputError(f"this PyAV lacks the encoder {encoding.codec}. That of PyPI has it.")
-    times = playback.times
-    ticks = (round((time - times[0]) * _TICKS) for time in (*times, playback.end_time))
+    edges = np.array([*playback.times, playback.end_time]) - playback.times[0] + lead
+    longest = max(np.diff(edges).max(), 1)
+    if not (clock := min(_TICKS, int(_LONGEST_FRAME / longest))):
+        raise InputError(f"a video cannot show one frame for {longest:g} seconds.")
+    ticks = (round(edge * clock) for edge in edges.tolist())
     stamps = list(accumulate(ticks, lambda before, tick: max(tick, before + 1)))
     durations = {start: end - start for start, end in pairwise(stamps)}
     waiting, reformatter = iter(durations), VideoReformatter()
     (height, width), aspect = playback.size, playback.pixel_aspect
-    options = {"movflags": "faststart"} if encoding.container in ("mp4", "mov") else {}
+    options = {}
+    if encoding.container in ("mp4", "mov"):
+        options = {"movflags": "faststart", "video_track_timescale": str(clock)}
     if encoding.container == "webm":  # PyAV cannot state a pixel's shape there.
         width, aspect = max(1, round(width * aspect)), 1
     with av.open(f"file:{path.absolute()}", "w", encoding.container, options) as container:
-        rate = max(Fraction(len(times) * _TICKS, stamps[-1]).limit_denominator(1001), Fraction(1))
-        stream = container.add_stream(encoding.codec, rate, dict(encoding.options))
+        rate = Fraction(len(durations) * clock, stamps[-1] - stamps[0]).limit_denominator(1001)
+        stream = container.add_stream(
+            encoding.codec, max(rate, Fraction(1)), dict(encoding.options)
+        )
         assert isinstance(stream, av.VideoStream)
         encoder = stream.codec_context
         encoder.height, encoder.width = height, width
         encoder.pix_fmt, encoder.bit_rate = encoding.layout, 0
-        encoder.time_base = stream.time_base = Fraction(1, _TICKS)
+        encoder.time_base = stream.time_base = Fraction(1, clock)
         encoder.sample_aspect_ratio = Fraction(aspect).limit_denominator(1000)
         playback.colors.tag(encoder)
         sound = playback.sound and SoundWriter(
-            container, encoding.sound_codec, playback.sound, stamps[-1] / _TICKS
+            container,
+            encoding.sound_codec,
+            replace(playback.sound, start=playback.sound.start - lead),
+            stamps[-1] / clock,
         )
 
         def encode(frame: av.VideoFrame | None) -> None:
@@ -82,12 +97,12 @@ def video_writer(
                 packet.duration = durations[stamp := packet.pts or 0]
                 container.mux(packet)
                 if sound:
-                    sound.write_until(stamp / _TICKS)
+                    sound.write_until(stamp / clock)
 
         def write(pixels: np.ndarray) -> None:
             pixels = cv2.resize(pixels, (width, height))
             frame = playback.colors.to_yuv(pixels, encoding.layout, reformatter)
-            frame.pts, frame.time_base = next(waiting), Fraction(1, _TICKS)
+            frame.pts, frame.time_base = next(waiting), Fraction(1, clock)
             encode(frame)
 
         yield write

@@ -225,7 +225,7 @@ def test_data_after_the_video_does_no_harm(videos, tmp_path, name):
         ("a.mp4", write_sound, "only sound"),
         ("a.wav", lambda path: write_sound(path, "pcm_s16le"), "only sound"),
         ("a.mp4", os.mkfifo, "neither a file nor a folder"),
-        ("frames", Path.mkdir, "no JPEG, PNG, BMP"),
+        ("frames", Path.mkdir, "holds no frames"),
     ],
 )
 def test_what_is_no_video_gets_a_message_that_names_it(tmp_path, name, make, message):

@@ -24,7 +24,7 @@ def mask_of(label, number, size):
 
 def saved(video, folder, labels, **excerpt):
     source = open_video(video, **excerpt)
-    numbers = range(len(source.earlier_times), 100, 2 if "fps" in excerpt else 1)[: len(source)]
+    numbers = range(len(source.earlier_times), 100, 2 if excerpt.get("fps") else 1)[: len(source)]
     answers = [Answer("a giraffe", [], id="9")]
     for id, label in enumerate(labels):
         masks = [rle.encode(mask_of(label, number, source.size)) for number in numbers]

@@ -7,7 +7,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 # In order of preference, where a frame is there in several formats.
-FRAME_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
+FRAME_SUFFIXES = (
+    ".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".heic", ".heif", ".hif", ".avif",
+)  # fmt: skip
 _DECIMAL = re.compile(r"(\d+)(?:[.,](\d+))?")
 
 

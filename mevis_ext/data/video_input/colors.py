@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from av.video.reformatter import Interpolation, VideoReformatter
 
-from mevis_ext.data.video_input.hdr import HLG, PQ, tone_mapped
+from mevis_ext.data.color.hdr import HLG, PQ, tone_mapped
 
 # Code points of ITU-T H.273, as FFmpeg uses them.
 _RGB, _BT709, _UNSPECIFIED, _BT601 = 0, 1, 2, 6
@@ -55,6 +55,9 @@ class Colors:
         )
         self.tag(frame)
         return frame
+
+
+SRGB = Colors(transfer=13)
 
 
 def is_convertible(frame: av.VideoFrame) -> bool:

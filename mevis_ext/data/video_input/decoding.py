@@ -15,6 +15,7 @@ from av.container import InputContainer
 
 from mevis_ext.common.errors import InputError
 from mevis_ext.data.video_input.colors import RgbConverter, is_convertible
+from mevis_ext.data.video_input.deinterlacing import deinterlaced
 from mevis_ext.structures.rle import check_size
 
 # Only formats that hold their own data. A playlist or a concat script could name a URL or
@@ -46,7 +47,7 @@ def open_stream(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
     except av.FFmpegError as error:
         raise InputError(
             f"{path} is not a video or an image that can be read. "
-            "It must be an undamaged MP4, MOV, WebM, AVI, GIF, JPEG or PNG."
+            "It must be an undamaged MP4, MOV, WebM, AVI, GIF, JPEG, PNG or HEIC."
         ) from error
     with container:
         cover = av.stream.Disposition.attached_pic
@@ -154,9 +155,22 @@ class FrameReader:
         self._to_rgb = to_rgb
         self._frames: Generator[tuple[int, av.VideoFrame], None, None] | None = None
         self._position, self._frame = -1, av.VideoFrame()
+        self._before: av.VideoFrame | None = None
+        self._ahead: tuple[int, av.VideoFrame] | None = None  # Decoded, and not yet stepped to.
 
     def read(self, position: int) -> np.ndarray:
-        """Returns: uint8 RGB or RGBA [H, W, C], upright."""
+        """Returns: uint8 RGB or RGBA [H, W, C], upright and not interlaced."""
+        self._go_to(position)
+        check_frame(self._path, frame := self._frame)
+        if frame.interlaced_frame:
+            if position and self._before is None:  # A seek has landed on it.
+                self._go_to(position - 1)
+                self._go_to(position)
+            self._ahead = self._step()
+            frame = deinterlaced(self._before, self._frame, self._ahead and self._ahead[1])
+        return self._orientation.apply(self._to_rgb(frame))
+
+    def _go_to(self, position: int) -> None:
         key = bisect_right(self._key_positions, position) - 1
         far_ahead = key >= 0 and self._key_positions[key] > self._position + _SEEK_COST
         if position < self._position or far_ahead:
@@ -170,12 +184,10 @@ class FrameReader:
             raise MissingFrameError(self._path)
         if not found:
             raise InputError(f"{self._path} changed while it was being read.")
-        check_frame(self._path, self._frame)
-        return self._orientation.apply(self._to_rgb(self._frame))
 
     def _restart(self, stamp: int | None, position: int) -> bool:
         self._frames = _frames_from(self._path, stamp, self._first_packet, self._key_frames)
-        self._position = -1
+        self._position, self._ahead = -1, None
         try:
             return self._advance(position)
         except InputError:
@@ -187,13 +199,18 @@ class FrameReader:
     def _advance(self, position: int) -> bool:
         if self._frames is None:
             return False
-        while self._position < position and (step := next(self._frames, None)):
+        while self._position < position and (step := self._step()):
             place, frame = step
             if self._promised and [frame.pts] != self._promised[place : place + 1]:
                 self._frames = None
                 raise MissingFrameError(self._path)
+            self._before = self._frame if self._position >= 0 else None
             self._position, self._frame = step
         return self._position == position
+
+    def _step(self) -> tuple[int, av.VideoFrame] | None:
+        ahead, self._ahead = self._ahead, None
+        return ahead or next(self._frames or iter(()), None)
 
 
 def _frames_from(

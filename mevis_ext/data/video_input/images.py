@@ -9,11 +9,13 @@ from PIL.TiffImagePlugin import TiffImageFile
 
 from mevis_ext.common.errors import InputError
 from mevis_ext.data.datasets.frame_files import FRAME_SUFFIXES, in_natural_order, is_litter
-from mevis_ext.data.frames import frame_size, open_image, read_frame
+from mevis_ext.data.frames import DECODING_ERRORS, frame_size, open_image, read_frame, seek_page
+from mevis_ext.data.video_input.colors import SRGB
 from mevis_ext.data.video_input.source import Excerpt, VideoSource
 from mevis_ext.data.video_input.transparency import on_white
 
-_STILL_FORMATS = ("JPEG", "PNG", "BMP", "WEBP", "TIFF")
+_STILL_FORMATS = ("JPEG", "PNG", "BMP", "WEBP", "TIFF", "HEIF", "AVIF")
+_MAY_MOVE = ("PNG", "WEBP", "AVIF")
 _SUBFILE_TYPE = 254
 
 
@@ -21,8 +23,8 @@ def is_still(path: Path) -> bool:
     """Whether a file is one picture. A broken one is judged by its name, for the right message."""
     try:
         with Image.open(path, formats=_STILL_FORMATS) as image:
-            return not (image.format in ("PNG", "WEBP") and getattr(image, "is_animated", False))
-    except (OSError, ValueError, Image.DecompressionBombError):
+            return not (image.format in _MAY_MOVE and getattr(image, "is_animated", False))
+    except DECODING_ERRORS:
         return path.suffix.lower() in FRAME_SUFFIXES
 
 
@@ -53,7 +55,7 @@ def frames_in(folder: Path) -> list[Path]:
         if other == path and path.suffix.lower().startswith(".tif") and len(pages_of(path)) > 1:
             raise InputError(f"{path} is a stack of frames. Give it in place of its folder.")
     if not by_name:
-        raise InputError(f"the folder {folder} holds no JPEG, PNG, BMP, TIFF or WebP frames.")
+        raise InputError(f"the folder {folder} holds no frames, such as JPEG, PNG or HEIC files.")
     return [by_name[name] for name in in_natural_order(list(by_name))]
 
 
@@ -99,18 +101,17 @@ def open_images(
         files=list(dict.fromkeys(file for file, _ in frames)),
         reader=lambda: on_white(read_rgba) if has_alpha else read,
         earlier_times=times[: chosen[0]],
+        colors=SRGB,
         rgba_reader=(lambda: read_rgba) if has_alpha else None,
     )
 
 
 def _has_alpha(file: Path, page: int) -> bool:
     with open_image(file) as image:
-        image.seek(page)
-        return image.has_transparency_data
+        return seek_page(image, page).has_transparency_data
 
 
 def _alpha(file: Path, page: int) -> np.ndarray:
     """Returns: uint8 [H, W], upright."""
     with open_image(file) as image:
-        image.seek(page)
-        return np.asarray(ImageOps.exif_transpose(image).convert("RGBA").getchannel("A"))
+        return np.asarray(ImageOps.exif_transpose(seek_page(image, page)).convert("RGBA"))[..., 3]

@@ -9,7 +9,7 @@ from pathlib import Path
 from mevis_ext.common.errors import InputError
 from mevis_ext.data.datasets.video import DEFAULT_FPS
 from mevis_ext.data.video_input.images import frames_in, is_still, open_images, pages_of
-from mevis_ext.data.video_input.source import Excerpt, VideoSource
+from mevis_ext.data.video_input.source import HELD_SECONDS, Excerpt, VideoSource
 from mevis_ext.data.video_input.video_file import open_video_file
 from mevis_ext.structures.results import Origin, VideoMasks
 
@@ -43,11 +43,14 @@ def open_video(
 
 def open_recorded(path: str | Path, result: VideoMasks) -> VideoSource:
     """The excerpt that a result names. A damaged video's result may have left frames out."""
-    excerpt = (result.origin or Origin("")).excerpt
-    source = open_video(path, *excerpt)
-    if source.digest == result.digest and list(source.frame_names) == list(result.frame_names):
-        return source
-    return open_video(path, *excerpt, check=True)
+    origin = result.origin or Origin("")
+    fps, start, end, folder_fps = origin.excerpt
+    if start and result.times[0] - start > HELD_SECONDS:  # Version 0.1 left out a held frame.
+        start = result.times[0]
+    source = open_video(path, fps, start, end, folder_fps)
+    if source.digest != result.digest or list(source.frame_names) != list(result.frame_names):
+        source = open_video(path, fps, start, end, folder_fps, check=True)
+    return replace(source, origin=source.origin and replace(source.origin, start=origin.start))
 
 
 def _open(path: Path, excerpt: Excerpt, folder_fps: float, check: bool) -> VideoSource:

@@ -3,7 +3,7 @@
 import hashlib
 import math
 import sys
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, lru_cache, partial
@@ -28,14 +28,22 @@ from mevis_ext.structures.results import Origin
 
 # Some containers round their times to the millisecond.
 _SLACK = 6e-4
+# A frame that stays this many seconds past an excerpt's start or end is cut there.
+HELD_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
 class Sound:
-    """The file that holds a video's sound, and the time there of the first frame worked on."""
+    """
+    Attributes:
+        path: The file that holds a video's sound.
+        start: The time there of the first frame worked on.
+        lead: The seconds of sound before that, if it is the first of the whole video.
+    """
 
     path: Path
     start: float
+    lead: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +55,7 @@ class VideoSource:
         frame_names: The image files' names without their extension. In a video file, each
             frame's number in the whole file, as in "00042".
         times: [T], in seconds from the first frame of the whole video.
-        end_time: When the last of these frames leaves the screen.
+        end_time: When the last of these frames leaves the screen. It stays while sound goes on.
         size: The height and width.
         files: The files that hold the frames.
         reader: Makes a function from an index below T to uint8 RGB [H, W, 3]. Each has its own
@@ -160,6 +168,13 @@ class Excerpt:
         if not self.end > self.start:
             raise InputError(f"end ({self.end:g} s) must come after start ({self.start:g} s).")
 
+    def with_held_frame(self, times: Sequence[float], length: float) -> list[float]:
+        """A frame from before the start that stays long after it counts as shown at the start."""
+        moved, first = list(times), bisect_left(times, self.start - _SLACK)
+        if first and [*times, length][first] - self.start > HELD_SECONDS:
+            moved[first - 1] = self.start
+        return moved
+
     def choose(self, path: Path, times: Sequence[float], length: float) -> tuple[list[int], float]:
         """
         Args:
@@ -187,4 +202,4 @@ class Excerpt:
                 f"{path} has no frame from {self.start:g} s {until}; it lasts {length:.2f} s."
             )
         check_frames(len(chosen))
-        return chosen, end_time
+        return chosen, self.end if end_time - self.end > HELD_SECONDS else end_time

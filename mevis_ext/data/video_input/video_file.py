@@ -21,6 +21,7 @@ from mevis_ext.data.video_input.decoding import (
     open_stream,
     packets,
 )
+from mevis_ext.data.video_input.length import picture_end, sound_beyond
 from mevis_ext.data.video_input.pairing import is_order_sure, shows_a_frame
 from mevis_ext.data.video_input.source import Excerpt, Sound, VideoSource
 from mevis_ext.data.video_input.transparency import Reader, on_white
@@ -41,7 +42,7 @@ class _Timeline:
         stamps: The rising `pts` of all frames. None if they cannot be trusted.
         tick: The seconds in one unit of `pts`.
         step: The seconds that a frame lasts where there are no stamps.
-        length: Of the whole video, in seconds.
+        length: Of all the frames, in seconds.
         first_packet: The key packet from which the excerpt is decoded.
         keys: The `pts` of the key packets, if all packets promise to pair with frames.
     """
@@ -96,7 +97,12 @@ def open_video_file(path: Path, name: str, excerpt: Excerpt, check: bool) -> Vid
         first_number = bisect_left(timeline.stamps, stamps[0])
         times = [(stamp - timeline.stamps[0]) * timeline.tick for stamp in stamps]
         times = list(accumulate(times, lambda before, time: max(time, before + _MIN_STEP)))
-    chosen, end_time = excerpt.choose(path, times, timeline.length)
+    lead, tail = 0.0, 0.0
+    if survey.has_sound:
+        lead, tail = sound_beyond(path, survey.start, survey.start + timeline.length)
+    times = excerpt.with_held_frame(times, timeline.length + tail)
+    chosen, end_time = excerpt.choose(path, times, timeline.length + tail)
+    sound = Sound(path, survey.start + times[chosen[0]], 0.0 if excerpt.start else lead)
 
     def reader() -> Reader:
         to_rgb = RgbConverter(survey.size, survey.colors, survey.has_alpha)
@@ -120,7 +126,7 @@ def open_video_file(path: Path, name: str, excerpt: Excerpt, check: bool) -> Vid
         earlier_times=[(each - skipped[0]) * timeline.tick for each in skipped]
         + times[: chosen[0]],
         colors=survey.colors,
-        sound=Sound(path, survey.start + times[chosen[0]]) if survey.has_sound else None,
+        sound=sound if survey.has_sound else None,
         rgba_reader=reader if survey.has_alpha else None,
     )
 
@@ -143,14 +149,16 @@ def _read_timeline(path: Path, start: float) -> _Timeline:
         # AVI's stamps are in decoding order, so only counting from the start places a frame.
         counted = container.format.name == "avi" and stream.codec_context.has_b_frames
         step = 1 / float(stream.guessed_rate or stream.average_rate or _FALLBACK_FPS)
+        durations = {stamp: duration for stamp, duration in shown if stamp is not None}
+        last = max(durations, default=0)
+        end = picture_end(container, stream, last * tick, durations.get(last, 0) * tick or step)
     if not shown:
         raise InputError(f"{path} holds no frames.")
-    durations = {stamp: duration for stamp, duration in shown if stamp is not None}
     stamps = sorted(stamp for stamp, _ in shown if stamp is not None)
     # A screen recording may repeat the odd stamp. Many repeats mean that the clock was reset.
     if len(stamps) < len(shown) or len(durations) < 0.9 * len(shown) or not tick:
         return _Timeline(None, tick, step, len(shown) * step, keys[0][0])
-    length = (stamps[-1] - stamps[0]) * tick + (durations[stamps[-1]] * tick or step)
+    length = end - stamps[0] * tick
     early = [n for n, stamp in keys if stamp is not None and (stamp - stamps[0]) * tick <= start]
     # One key frame further back, since a frame may lean on those before its key frame.
     first_packet = early[-2] if len(early) > 1 and not counted else keys[0][0]

@@ -12,7 +12,7 @@ from mevis_ext.common.progress import StageProgress
 from mevis_ext.data.datasets.frame_files import FRAME_SUFFIXES
 from mevis_ext.data.video_input import VideoSource
 from mevis_ext.data.video_input.opening import open_recorded
-from mevis_ext.data.video_input.source import SourceFrames
+from mevis_ext.data.video_input.source import Sound, SourceFrames
 from mevis_ext.structures import mask_json, rle
 from mevis_ext.structures.object_masks import ObjectMasks
 from mevis_ext.structures.results import Answer, ChosenObject
@@ -142,9 +142,11 @@ class SavedResult:
         last_turn = edges[min(chosen[-1] + stride, len(whole))] - edges[chosen[-1]]
         if span := edges[chosen[-1]] - edges[chosen[0]]:  # A folder may have had another rate.
             last_turn *= (times[-1] - times[0]) / span
+        sound = whole.sound
         return replace(
             whole.subset(chosen),
             times=times,
             end_time=times[-1] + last_turn,
-            sound=whole.sound and replace(whole.sound, start=whole.sound.start + times[0]),
+            sound=sound
+            and Sound(sound.path, sound.start + times[0], 0.0 if times[0] else sound.lead),
         )

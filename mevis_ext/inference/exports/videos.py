@@ -113,9 +113,10 @@ def _save(
     elif encoding := encodings.get(suffix):
         if encoding.codec == "libx264" and (source.size[0] % 2 or source.size[1] % 2):
             encoding = replace(encoding, layout="yuv444p")  # 4:2:0 has no odd sizes in H.264.
+        lead = source.sound.lead if source.sound else 0.0
         with (
             atomic_path(path) as partial,
-            video_writer(partial, encoding, Playback.of(source)) as add_frame,
+            video_writer(partial, encoding, Playback.of(source), lead) as add_frame,
         ):
             for pixels in frames:
                 add_frame(pixels)
