@@ -8,7 +8,7 @@ from itertools import dropwhile
 from pathlib import Path
 
 from mevis_ext.common.errors import InputError
-from mevis_ext.common.text import read_text
+from mevis_ext.common.text import read_text, without_control_codes
 
 DELIMITERS = ",;\t|"
 
@@ -19,12 +19,12 @@ def read_table_text(path: Path) -> str:
     text = re.sub(r"\r*\n|\r", "\n", read_text(path))
     if text.startswith("PK\x03"):
         raise InputError(f"{path} is a spreadsheet. Save it as CSV.")
-    return text
+    return without_control_codes(text)
 
 
 def read_lines(path: Path) -> list[tuple[int, str]]:
     """The lines that are not blank, with their numbers."""
-    lines = (line.strip().strip("\ufeff\x1a") for line in read_table_text(path).split("\n"))
+    lines = (line.strip().strip("\ufeff") for line in read_table_text(path).split("\n"))
     return [(number, line) for number, line in enumerate(lines, 1) if line]
 
 
@@ -43,7 +43,7 @@ def csv_rows(text: str, path: Path, columns: Sequence[str]) -> Iterator[tuple[in
     for delimiter in DELIMITERS:
         reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
         try:
-            rows = [(reader.line_num, row) for row in reader if "".join(row).strip("\x1a \t\xa0")]
+            rows = [(reader.line_num, row) for row in reader if "".join(row).strip()]
         except csv.Error as error:
             raise InputError(f"{path} is not a table: {error}.") from None
         # A title may stand above the header.

@@ -9,6 +9,7 @@ from detectron2.config import CfgNode
 
 from mevis_ext.common.errors import InputError
 from mevis_ext.common.progress import StageProgress, no_progress
+from mevis_ext.common.text import without_control_codes
 from mevis_ext.config.loading import apply_overrides, load_config
 from mevis_ext.data.video_input import VideoSource, open_video
 from mevis_ext.inference.long_sentences import with_unread_words
@@ -179,7 +180,8 @@ def checked_sentences(sentences: Sentences) -> list[str]:
         raise InputError("no sentence was given.")
     checked = []
     for index, sentence in enumerate(given):
-        printable = "".join(each for each in sentence if each.isprintable() or each.isspace())
+        plain = without_control_codes(sentence)
+        printable = "".join(each for each in plain if each.isprintable() or each.isspace())
         if not any(each.isalnum() for each in printable):
             which = "the sentence" if len(given) == 1 else f"sentence {index}"
             fault = "holds no words" if printable.strip() else "is empty"

@@ -7,6 +7,7 @@ from typing import Any
 from mevis_ext.common.checks import expect, naming, parse_json
 from mevis_ext.common.errors import InputError
 from mevis_ext.common.tables import column_name, csv_rows, read_table_text
+from mevis_ext.common.text import without_control_codes
 from mevis_ext.data.datasets.annotation_files import as_id
 from mevis_ext.inference.predictor import checked_sentences
 
@@ -25,7 +26,7 @@ def read_sentence_table(path: str | Path) -> list[tuple[str, str]]:
             video, sentence = as_id(cells.get("video"), "the video"), cells.get("sentence")
             if not any(map(str.isalnum, expect(sentence, str, "the sentence"))):
                 raise InputError("the sentence is empty")
-            found.append((video, checked_sentences(str(sentence))[0]))
+            found.append((without_control_codes(video), checked_sentences(str(sentence))[0]))
     if not found:
         raise InputError(f"{path} holds no sentence.")
     return found
@@ -36,5 +37,5 @@ def _json_rows(text: str, path: Path) -> Iterator[tuple[int, Any]]:
         yield from enumerate(parse_json(text, path), 1)
         return
     for number, line in enumerate(text.split("\n"), 1):
-        if line := line.strip("\ufeff \t\xa0\x1a"):
+        if line := line.strip("\ufeff \t\xa0"):
             yield number, parse_json(line, f"{path}, row {number}")

@@ -1,11 +1,10 @@
 """Ref-YouTube-VOS's training sentences, tagged as far as that can be done without the reader."""
 
-import json
 from collections.abc import Iterator
 from pathlib import Path
 
-from mevis_ext.common.errors import InputError
-from mevis_ext.common.text import read_text
+from mevis_ext.common.checks import expect, naming
+from mevis_ext.data.datasets.annotation_files import as_sentence, read_json
 from mevis_ext.language.parser import english
 from mevis_ext.language.query import Kind, Trait
 from mevis_ext.language.tags import Role, split_words
@@ -23,11 +22,12 @@ def real_sentences(path: str, kinds: dict[str, Kind]) -> Iterator[Tagged]:
     """
     from spacy.tokens import Doc
 
-    try:
-        objects = [x for video in json.loads(read_text(Path(path))).values() for x in video]
-        groups = [[split_words(sentence) for sentence in each] for each in objects]
-    except (ValueError, TypeError, AttributeError) as error:
-        raise InputError(f"{path} must list sentences by video and object: {error}") from error
+    with naming(f"{path} must list sentences by video and object"):
+        videos = read_json(Path(path)).values()
+        objects = [
+            expect(x, list, "an object") for each in videos for x in expect(each, list, "a video")
+        ]
+        groups = [[split_words(as_sentence(x)) for x in each] for each in objects]
     parsed = english().pipe(Doc(english().vocab, words) for each in groups for words in each)
     for group in groups:
         docs = [next(parsed) for _ in group]

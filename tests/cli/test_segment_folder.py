@@ -210,6 +210,8 @@ def test_a_folder_holds_either_videos_or_one_videos_frames(clips, tmp_path):
         "sep=;\nnote;sentence;video\n;le café, là;7".encode("cp1252"),
         "video\tsentence\r7\tle café, là\r".encode("utf-16"),
         '{"video": 7, "sentence": "le café, là"}\r\n\r\n'.encode("utf-8-sig"),
+        "video,sentence\n\x1b[32m7\x1b[0m,le café, là\0\0".encode(),
+        b'{"video": "7\\u0000", "sentence": "\\u001b[1;32mle caf\\u00e9, l\\u00e0\\u001b[0m"}',
         b'[{"Video": "7", "sentence": "le caf\\u00e9, l\\u00e0"}]',
     ],
 )

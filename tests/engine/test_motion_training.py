@@ -51,3 +51,10 @@ def test_every_event_is_simulated_and_none_always():
     random = np.random.default_rng(0)
     shares = np.mean([events_of(simulate(random)[1]).max(0) for _ in range(200)], axis=0)
     assert len(shares) == len(EVENTS) and (shares > 0).all() and (shares < 0.95).all()
+
+
+@pytest.mark.parametrize("content", ['{"v": ["a dog"]}', '{"videos": {"v": {"frames": []}}}'])
+def test_real_sentences_in_another_layout_are_not_read_as_letters(tmp_path, content):
+    (path := tmp_path / "real.json").write_text(content)
+    with pytest.raises(InputError, match="must be a list"):
+        list(real_sentences(str(path), {}))

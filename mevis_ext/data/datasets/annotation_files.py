@@ -10,7 +10,7 @@ from typing import Any
 
 from mevis_ext.common.checks import expect, parse_json, repeated
 from mevis_ext.common.errors import InputError
-from mevis_ext.common.text import read_text
+from mevis_ext.common.text import read_text, without_control_codes
 from mevis_ext.data.datasets.video import Video
 
 _LISTED_PROBLEMS = 20
@@ -104,7 +104,7 @@ def as_ids(value: Any, what: str) -> list[str]:
 
 
 def as_number(value: Any, what: str) -> int:
-    digits = as_id(value, what)
+    digits = as_id(value, what).removesuffix(".0")  # As pandas writes a column with a gap.
     if not (digits.isascii() and digits.isdigit() and len(digits) < 19):
         raise InputError(f"{what} must be a whole number, but is {reprlib.repr(value)}")
     return int(digits)
@@ -119,7 +119,7 @@ def as_sentence(value: Any) -> str:
 def tidy_text(text: str) -> str:
     """Lower case, single spaces, and one spelling for each accented letter."""
     # JSON can spell half a surrogate pair, which no tokenizer or file takes.
-    whole = text.encode("utf-8", "replace").decode()
+    whole = without_control_codes(text).encode("utf-8", "replace").decode()
     return " ".join(unicodedata.normalize("NFC", whole).lower().split())
 
 

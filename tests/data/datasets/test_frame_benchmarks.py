@@ -1,6 +1,7 @@
 """The readers of JHMDB-Sentences and A2D-Sentences, and the RefCOCO sets' shared images."""
 
 import pickle
+import re
 import shutil
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from scipy.io import savemat
 
 from mevis_ext.common.errors import FrameError, InputError
 from mevis_ext.config import load_config
+from mevis_ext.data.datasets.annotation_files import as_sentence
 from mevis_ext.data.datasets.catalog import load_records, load_videos
 from mevis_ext.data.frames import read_frame
 from mevis_ext.data.loaders import build_mapper
@@ -78,6 +80,18 @@ def test_tables_that_a_spreadsheet_saved_read_alike(jhmdb, a2d):
         text = path.read_text().replace(",", ";").replace("; ", ", ").replace("\n", "\r\n\r\n")
         path.write_bytes(text.encode("utf-16"))
     assert sentences() == before
+
+
+def test_numbers_with_a_point_and_control_codes_read_alike(a2d):
+    def read():
+        return [(x.name, x.frame_names, x.sentences) for x in load_videos("a2d_test")]
+
+    clean = read()
+    videoset, table = a2d / "Release/videoset.csv", a2d / "text_annotations/a2d_annotation.txt"
+    for path in (videoset, table):
+        path.write_text(re.sub(r",(\d+)(?=[,\n])", r",\1.0", path.read_text()))
+    table.write_text(table.read_text().replace("a box", "\x1b[32ma box\x1b[0m\0"))
+    assert read() == clean and as_sentence("\x1b[32mA box\x1b[0m\0") == "a box"
 
 
 def test_a2d_keeps_the_sentences_that_mttr_keeps(a2d):

@@ -75,7 +75,7 @@ def _read_videoset(path: Path, split: str, problems: Problems) -> dict[str, int 
     for number, line in read_lines(path):
         cells = [cell.strip(' "\xa0') for cell in re.split(f"[{DELIMITERS}]", line)]
         # The published file has no header, but a title or a header may have been added.
-        if any(cells) and (lengths or any(map(str.isdecimal, cells[1:]))):
+        if any(cells) and (lengths or any(x.removesuffix(".0").isdecimal() for x in cells[1:])):
             with problems.at(f"{path}, line {number}"):
                 if len(cells) < _COLUMNS or any(cells[_COLUMNS:]):
                     raise InputError(f"it must have {_COLUMNS} cells, but is {line!r:.80}")
