@@ -23,6 +23,7 @@ SLOW = (
     *("trajectories", "camera", "look_alikes", "identities", "clicks", "subjects"),
     *("refusals", "learning_curve", "pointing"),
     *("actions", "frozen_tracks", "released_runs", "street", "reading", "matting"),
+    *("pedestrians", "review"),
 )
 
 
