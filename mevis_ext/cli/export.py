@@ -13,26 +13,31 @@ from typing import TYPE_CHECKING
 
 from mevis_ext.cli.terminal import say
 from mevis_ext.common.progress import progress_bar
+from mevis_ext.inference.export_choices import FILLS, FORMATS, HOLD_SECONDS, SHAPES
 
 if TYPE_CHECKING:
     from mevis_ext.inference.exports import SavedResult
-
-_FORMATS = ("coco", "yolo", "ytvis", "mot", "cvat", "davis", "mevis", "cutout", "blur")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("results", nargs="+", metavar="RESULT", help="from `mevis segment`, or a folder of such")
-    add("--format", required=True, choices=_FORMATS, type=str.lower)
+    add("--format", required=True, choices=FORMATS, type=str.lower)
     add("--output", required=True, metavar="PATH")
     add("--sentence", action="append", default=[], metavar="ID", help="only this; may be repeated")
     add("--hard", action="store_true", help="cut out along the masks, without alpha matting")
     add("--feather", type=float, default=0, metavar="PIXELS", help="soften the edge by this width")
     add("--grow", type=float, default=0, metavar="PIXELS", help="widen the masks; below 0, narrow")
     add("--invert", action="store_true", help="cut out or blur all but the objects")
-    add("--shape", choices=("mask", "box", "ellipse"), help="of a blur, or of labels; default mask")
-    add("--fill", choices=("blur", "pixelate", "solid"), default="blur", help="for a blur")
-    add("--hold", type=float, default=0.25, metavar="SECONDS", help="blur before and after a track")
+    add("--shape", choices=SHAPES, help="of a blur, or of labels; default mask")
+    add("--fill", choices=FILLS, default="blur", help="for a blur")
+    add(
+        "--hold",
+        type=float,
+        default=HOLD_SECONDS,
+        metavar="SECONDS",
+        help="blur before and after a track",
+    )
     add("--every", type=int, default=1, metavar="N", help="label only every Nth frame")
     add("--classes", metavar="NAME,...", help="label only these, with their ids in this order")
     add("--video", metavar="VIDEO", help="the source, if it has moved; for several, their folder")
@@ -40,34 +45,32 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from mevis_ext.inference.exports import Matte, export, find_results
-    from mevis_ext.inference.exports.labels.classes import Classes
     from mevis_ext.inference.review import summary
 
     matte = Matte(args.feather, args.grow, args.invert, args.hard, args.fill, args.hold)
     classes = [] if args.classes is None else args.classes.split(",")
     results = find_results(args.results, args.sentence, args.video)
+    notes: list[str] = []
     with progress_bar() as progress:
         options = {"shape": args.shape, "every": args.every, "classes": classes}
-        path = export(results, args.format, args.output, matte, progress, **options)
+        path = export(
+            results, args.format, args.output, matte, progress, note=notes.append, **options
+        )
     first_of: dict[str, SavedResult] = {}
     for saved in results:
         place = f" in {saved.record.parent}" if len(results) > 1 else ""
-        notes = list(_notes(saved, args))
-        if (
-            saved.masks.digest
-            and (first := first_of.setdefault(saved.masks.digest, saved)) != saved
-        ):
-            notes.append(f"these are the same frames as in {first.record.parent}.")
-        for note in notes:
+        first = first_of.setdefault(saved.masks.digest, saved) if saved.masks.digest else saved
+        for note in _notes(saved, first, args):
             say(f"Note{place}: {note}")
         for each in (each for each in saved.sentences if each.review):
             say(f'"{each.text}"{place}:\n' + indent("\n".join(summary(each.review)), "   "))
-    for note in Classes(results, classes).notes():
+    for note in notes:
         say(f"Note: {note}")
     say(f"Wrote {path}")
 
 
-def _notes(saved: "SavedResult", args: argparse.Namespace) -> Iterator[str]:
+def _notes(saved: "SavedResult", first: "SavedResult", args: argparse.Namespace) -> Iterator[str]:
+    """Args: first: The first result that was made from the same frames."""
     answered = {sentence.id for each in saved.instances for sentence in each.sentences}
     for each in saved.sentences:
         if each.id not in answered:
@@ -79,3 +82,5 @@ def _notes(saved: "SavedResult", args: argparse.Namespace) -> Iterator[str]:
         count = len(saved.masks.frame_names)
         share = f"1 in {args.every} of " if args.every > 1 else ""
         yield f"this holds {share}the {count} frames that were segmented, and no others."
+    if first is not saved:
+        yield f"these are the same frames as in {first.record.parent}."

@@ -1,20 +1,21 @@
 """From saved results to finished videos or to labels, with no model."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from mevis_ext.common.errors import InputError
 from mevis_ext.common.options import check_choice
 from mevis_ext.common.progress import StageProgress, no_progress
+from mevis_ext.inference.export_choices import FORMATS
 from mevis_ext.inference.exports import labels, videos
 from mevis_ext.inference.exports.collection import find_results
+from mevis_ext.inference.exports.labels.classes import Classes
 from mevis_ext.inference.exports.matte import Matte
 from mevis_ext.inference.exports.saved import SavedResult
 
 __all__ = ["FORMATS", "Matte", "SavedResult", "export", "find_results"]
 
-FORMATS = (*labels.FORMATS, *videos.FORMATS)
 Result = SavedResult | str | Path
 
 
@@ -28,6 +29,7 @@ def export(
     shape: str | None = None,
     every: int = 1,
     classes: Sequence[str] = (),
+    note: Callable[[str], object] = no_progress,
 ) -> Path:
     """Writes the whole export or nothing, and returns its path.
 
@@ -38,6 +40,7 @@ def export(
         shape: "mask", "box" or "ellipse". By default the mask, if the format holds masks.
         every: For labels: take only the first of so many frames.
         classes: For labels: the classes to keep, in the order of their ids.
+        note: Is told where those do not fit the results.
     """
     check_choice("the format", format, FORMATS)
     given = [result] if isinstance(result, Result) else list(result)
@@ -57,5 +60,8 @@ def export(
     elif matte != Matte():
         raise InputError("--feather, --grow, --invert and --hard are for cutout and blur.")
     else:
-        labels.write(results, format, path, progress, shape, every, classes)
+        listed = Classes(results, classes)
+        labels.write(results, format, path, progress, shape, every, listed)
+        for each in listed.notes():
+            note(each)
     return path

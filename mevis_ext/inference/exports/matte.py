@@ -8,6 +8,7 @@ import numpy as np
 
 from mevis_ext.common.errors import InputError
 from mevis_ext.common.options import check_choice
+from mevis_ext.inference.export_choices import FILLS, HOLD_SECONDS
 
 _GROWTH_STEP = 8  # In pixels. A dilation's cost goes with its radius squared.
 
@@ -30,14 +31,14 @@ class Matte:
     invert: bool = False
     hard: bool = False
     fill: str = "blur"
-    hold: float = 0.25
+    hold: float = HOLD_SECONDS
 
     def __post_init__(self) -> None:
         if not 0 <= self.feather < math.inf:
             raise InputError(f"feather must be 0 pixels or more, but is {self.feather:g}.")
         if not math.isfinite(self.grow):
             raise InputError(f"grow must be a number of pixels, but is {self.grow:g}.")
-        check_choice("the fill", self.fill, ("blur", "pixelate", "solid"))
+        check_choice("the fill", self.fill, FILLS)
         if not 0 <= self.hold < math.inf:
             raise InputError(f"hold must be 0 seconds or more, but is {self.hold:g}.")
 

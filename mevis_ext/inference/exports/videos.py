@@ -13,9 +13,9 @@ from mevis_ext.common.files import atomic_folder, atomic_path
 from mevis_ext.common.options import check_choice
 from mevis_ext.common.progress import StageProgress
 from mevis_ext.data.video_input.transparency import visible_part
+from mevis_ext.inference.export_choices import SHAPES
 from mevis_ext.inference.exports.collection import check_videos, distinct_names
 from mevis_ext.inference.exports.hiding.blur import Blur
-from mevis_ext.inference.exports.hiding.cover import SHAPES
 from mevis_ext.inference.exports.matte import Matte
 from mevis_ext.inference.exports.matting.cutout import SoftCutout
 from mevis_ext.inference.exports.saved import SavedResult

@@ -64,4 +64,3 @@ def _window(low: np.ndarray, high: np.ndarray, out: np.ndarray) -> tuple[slice, 
 
 
 _PAINTERS = {"mask": _paint_hull, "box": _paint_box, "ellipse": _paint_ellipse}
-SHAPES = tuple(_PAINTERS)

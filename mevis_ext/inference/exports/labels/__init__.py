@@ -49,12 +49,12 @@ def write(
     progress: StageProgress,
     shape: str | None,
     every: int,
-    classes: Sequence[str],
+    classes: Classes,
 ) -> None:
     """Args: name: The format's. path: A folder, a .zip of one, or the file of labels alone."""
     format, suffix = FORMATS[name], "" if path.is_dir() else path.suffix.lower()
     shape = check_choice(f"the shape for {name}", shape or format.shapes[0], format.shapes)
-    dataset = Dataset(results, Classes(results, classes), every, shape == "box")
+    dataset = Dataset(results, classes, every, shape == "box")
     is_alone = suffix in {each.suffix for each in FORMATS.values()}
     own = None if name == "mot" and len(results) > 1 else format.suffix  # It has a file a video.
     if is_alone and suffix != own:
