@@ -61,10 +61,10 @@ def marked_frames():
 def test_a_gap_is_printed_stored_marked_and_repeated_by_the_export(lose, capsys):
     lose({3, 4})
     segment("red", "--start", "0.2")
-    line = f"Check 0.50 to 0.70 s: object 7 {GAP}"
-    assert line in capsys.readouterr().out and marked_frames() == [3, 4, 5]
+    line = f"Check 0.50 to 0.60 s: object 7 {GAP}"
+    assert line in capsys.readouterr().out and marked_frames() == [3, 4]
     assert saved()["review"] == [
-        {"start": 0.5, "end": 0.7, "sentence": "0", "object": 7, "why": GAP}
+        {"start": 0.5, "end": 0.6, "sentence": "0", "object": 7, "why": GAP}
     ]
     main(["export", "out/a", "--format", "blur", "--output", "blurred.mp4"])
     assert line in capsys.readouterr().out
@@ -84,7 +84,7 @@ def test_append_keeps_the_earlier_list_and_follows_a_new_id(lose, capsys):
     (new,) = (each["id"] for each in saved()["sentences"][1]["objects"])
     items = [(x["sentence"], x["object"], x["start"]) for x in saved()["review"]]
     assert new != 7 and items == [("0", 7, 0.2), ("1", new, 0.8)]
-    assert f"object {new} {GAP}" in capsys.readouterr().out and marked_frames() == [2, 3, 8, 9]
+    assert f"object {new} {GAP}" in capsys.readouterr().out and marked_frames() == [2, 8]
 
 
 def test_a_selections_own_items_are_given_in_the_whole_videos_time(monkeypatch):

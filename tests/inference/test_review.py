@@ -1,6 +1,7 @@
 """The list of what to check, from masks and selections that are made up."""
 
 import numpy as np
+import pytest
 import torch
 
 from mevis_ext.inference.review import review_masks, review_selection, summary
@@ -40,25 +41,54 @@ def test_an_object_that_moves_and_grows_steadily_needs_no_check():
     assert listed(boxes) == listed(boxes, tracks_of(boxes)) == []
 
 
-def test_a_gap_is_listed_from_its_first_frame_to_the_return():
-    boxes = [HOME] * 10 + [None] * 5 + [HOME] * 25
-    for track in (None, tracks_of([HOME] * 40)):
-        assert listed(boxes, track) == [(10, 15, "has a gap in its masks")]
+@pytest.mark.parametrize("length", [1, 5, 25])
+def test_a_gap_is_listed_once_and_whole(length):
+    boxes = [HOME] * 10 + [None] * length + [HOME] * (30 - length)
+    for track in (None, tracks_of([HOME] * 40), tracks_of(boxes)):
+        assert listed(boxes, track) == [(10, 9 + length, "has a gap in its masks")]
+
+
+def test_an_object_may_leave_by_the_edge_or_at_a_cut_but_not_otherwise():
+    edge, ends = (0, 40, 20, 60), [HOME] * 10 + [None] * 30
+    assert listed([edge] * 10 + [None] * 20 + [edge] * 10) == []
+    assert listed([edge] * 10 + [None] * 2 + [edge] * 28) == [(10, 11, "has a gap in its masks")]
+    assert listed(ends, tracks_of(ends, cuts=torch.arange(40) == 10)) == []
+    assert listed(ends, tracks_of(ends)) == [(10, 19, "vanishes inside the picture")]
+
+
+def test_masks_are_listed_where_the_track_has_another_box_or_none():
+    track = tracks_of([HOME] * 10 + [(70, 70, 90, 90)] * 10 + [HOME] * 10 + [None] * 10)
+    assert listed([HOME] * 40, track) == [
+        (10, 19, "has a mask that does not fit its detected box"),
+        (30, 39, "has a mask where it was not detected"),
+    ]
+
+
+def test_a_fast_object_does_not_leap():
+    boxes = [(x, 50, x + 4, 54) for x in (2, 8, 20, 36, 54, 72, 90)]
+    assert "leaps to another place" not in [why for *_, why in listed(boxes)]
 
 
 def test_a_sudden_change_of_size_and_a_leap_are_listed():
-    assert listed([HOME] * 10 + [(40, 40, 60, 45)] * 30)[0][::2] == (10, "changes size suddenly")
-    assert listed([HOME] * 10 + [(70, 70, 90, 90)] * 30)[0][::2] == (10, "leaps to another place")
+    assert listed([HOME] * 10 + [(40, 40, 60, 45)] * 30) == [(10, 10, "changes size suddenly")]
+    assert listed([HOME] * 10 + [(75, 75, 95, 95)] * 30) == [(10, 10, "leaps to another place")]
 
 
 def test_a_close_choice_lists_the_chosen_and_its_rival_while_each_is_in_view():
     tracks = tracks_of([HOME] * 40, [None] * 30 + [HOME] * 10, [HOME] * 40)
     chosen, rival = review_selection(
-        Selection(torch.tensor([0.5, 0.45, 0.05]), (0,)), tracks, TIMES
+        Selection(torch.tensor([0.48, 0.45, 0.07]), (0,)), tracks, TIMES
     )
     assert (chosen.start, chosen.end, chosen.object) == (5, TIMES[-1], 10)
     assert rival == ReviewItem(8, TIMES[-1], "dog 11 was nearly chosen (45%)")
     assert not review_selection(Selection(torch.tensor([0.95, 0.03, 0.02]), (0,)), tracks, TIMES)
+
+
+def test_a_sentence_that_matched_nothing_lists_only_a_near_miss():
+    tracks = tracks_of([HOME] * 40, [HOME] * 40)
+    (item,) = review_selection(Selection(torch.tensor([0.2, 0.3]), ()), tracks, TIMES)
+    assert (item.object, item.why) == (None, "dog 11 is the nearest miss, and may be meant (30%)")
+    assert not review_selection(Selection(torch.tensor([0.02, 0.03]), ()), tracks, TIMES)
 
 
 def test_the_summary_of_any_list_is_short():

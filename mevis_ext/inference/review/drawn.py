@@ -20,18 +20,18 @@ class DrawnObjects:
         self._ids, self._times = tracks.ids.tolist(), times
         self._spans = Spans([tracks.frames_of(row).cpu().numpy() for row in range(len(tracks))])
         self._checkers = {x: MaskChecker(x, times, tracks[row]) for row, x in enumerate(self._ids)}
-        self._latest: set[int] = set()
+        self._watched: set[int] = set()
         self.masks = {each: ObjectMasks(len(times)) for each in self._ids}
 
     def add(self, frame: int, in_view: Mapping[int, np.ndarray]) -> list[ReviewItem]:
         """Takes each frame's masks by id. Returns: what is doubtful in this one."""
         expected = (self._ids[row] for row in self._spans.at(frame))
         items, time = [], self._times[frame]
-        for id in sorted({*in_view, *expected, *self._latest}):
+        for id in sorted({*in_view, *expected, *self._watched}):
             if mask := rle.encode(in_view[id]) if id in in_view else None:
                 self.masks[id].add(frame, mask)
             items += [ReviewItem(time, time, x, id) for x in self._checkers[id].check(frame, mask)]
-        self._latest = set(in_view)
+        self._watched = {*in_view, *(x.object for x in items if x.object is not None)}
         return items
 
     def completed(self, answer: Answer) -> Answer:

@@ -1,42 +1,57 @@
 """Where one object's masks are likely to be wrong."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from mevis_ext.structures import Tracks, rle
-from mevis_ext.structures.boxes import iou, is_cut_off
-from mevis_ext.structures.object_masks import ObjectMasks
+from mevis_ext.structures.boxes import centres, iou, is_cut_off, sizes
 from mevis_ext.structures.results import ReviewItem
 
 _SIZE_RATIO = 2.0  # Of its areas in two frames in a row.
-_TRACK_IOU = 0.5  # Of the mask's box with the track's.
+_LEAP_SIZES = 2.0  # From one frame to the next, in the object's own sizes.
+_TRACK_IOU = 0.3  # Of the mask's box with the track's.
 _DETECTED = 0.5  # The presence from which a track's box is more than a guess.
-_BRIEF_SECONDS = 2.0  # An absence as short as this is a gap, even if it began at the frame's edge.
+_BRIEF_SECONDS = 1.0  # An absence as short as this is a gap, even if it began at the frame's edge.
 
 _GAP = "has a gap in its masks"
+_VANISHES = "vanishes inside the picture"
 _SIZE = "changes size suddenly"
 _LEAP = "leaps to another place"
 _OFF_TRACK = "has a mask that does not fit its detected box"
+_UNTRACKED = "has a mask where it was not detected"
 
 
 @dataclass(frozen=True)
 class _Shape:
-    """Attributes: area: In pixels. box: [4], in shares of the frame."""
+    """
+    Attributes:
+        area: In pixels.
+        box: [4], in shares of the frame.
+        step: [2], the way of its centre since the frame before.
+    """
 
     frame: int
     area: int
     box: np.ndarray
+    step: np.ndarray
+
+
+def _leaps(before: _Shape, after: _Shape) -> bool:
+    """Whether it is far from where it was, and from where its last step would have taken it."""
+    reach = _LEAP_SIZES * max(sizes(before.box), sizes(after.box))
+    return bool(np.linalg.norm([after.step, after.step - before.step], axis=1).min() > reach)
 
 
 def review_masks(
     id: int, masks: Sequence[rle.Rle | None], times: Sequence[float], track: Tracks | None = None
 ) -> list[ReviewItem]:
     """The places to check in one object's masks, in order. The arguments are `MaskChecker`'s."""
-    checker, masks = MaskChecker(id, times, track), ObjectMasks.of(masks)
-    for frame in range(len(times)):
-        checker.check(frame, masks[frame])
+    checker = MaskChecker(id, times, track)
+    for frame, mask in enumerate(masks):
+        checker.check(frame, mask)
     return checker.items
 
 
@@ -49,55 +64,70 @@ class MaskChecker:
             times: Of each frame, in seconds of the whole video.
             track: The object's own, if a tracker followed it.
         """
-        self._id, self._times = id, times
-        self._track = track.to("cpu") if track else None
+        self._id, self._times, self._track = id, times, track and track.to("cpu")
+        self._track_end = max(track.frames_of(0).tolist(), default=-1) if track else -1
         self._latest: _Shape | None = None
-        self._spans: dict[str, list[list[int]]] = {}
+        self._spans: dict[str, list[range]] = defaultdict(list)
 
     @property
     def items(self) -> list[ReviewItem]:
-        spans = sorted((a, b, why) for why, own in self._spans.items() for a, b in own)
+        spans = sorted((x[0], x[-1], why) for why, own in self._spans.items() for x in own)
         return [ReviewItem(self._times[a], self._times[b], why, self._id) for a, b, why in spans]
 
     def check(self, frame: int, mask: rle.Rle | None) -> list[str]:
-        """Takes the frames in order. Returns: what is doubtful in this one."""
-        shape = None
-        if mask is not None and (area := rle.area(mask)):
-            shape = _Shape(frame, area, np.divide(rle.bounding_box(mask), mask["size"][::-1] * 2))
-        doubts = list(self._doubts(shape) if shape else self._absence(frame))
-        for why, first in doubts:
-            spans = self._spans.setdefault(why, [])
-            if spans and first <= spans[-1][1] + 1:
-                spans[-1][1] = frame
-            else:
-                spans.append([first, frame])
-        self._latest = shape or self._latest
-        return [why for why, _ in doubts]
+        """Takes the frames in order. Returns: the doubts that this one raises."""
+        if mask is None or not (area := rle.area(mask)):
+            return [x for x in self._absence(frame) if self._note(x, range(frame, frame + 1))]
+        box = np.divide(rle.bounding_box(mask), mask["size"][::-1] * 2)
+        before = self._latest.box if self._latest and self._latest.frame == frame - 1 else box
+        doubts = list(self._doubts(shape := _Shape(frame, area, box, centres(box - before))))
+        self._latest = shape
+        return [why for why, frames in doubts if self._note(why, frames)]
 
-    def _absence(self, frame: int) -> Iterator[tuple[str, int]]:
+    def _absence(self, frame: int) -> Iterator[str]:
+        latest = self._latest
         if self._presence(frame) >= _DETECTED:
-            yield _GAP, frame
+            yield _GAP
+        elif latest and not (is_cut_off(latest.box) or self._is_cut(latest.frame, frame)):
+            if frame <= self._track_end:
+                yield _GAP
+            elif frame == latest.frame + 1 or self._is_brief(latest.frame, frame):
+                yield _VANISHES
 
-    def _doubts(self, shape: _Shape) -> Iterator[tuple[str, int]]:
-        """Each with the frame from which it holds."""
-        frame, latest = shape.frame, self._latest
+    def _doubts(self, shape: _Shape) -> Iterator[tuple[str, range]]:
+        frame, latest, now = shape.frame, self._latest, range(shape.frame, shape.frame + 1)
         if latest and not self._is_cut(latest.frame, frame):
-            is_at_edge = is_cut_off(latest.box)
-            if frame > latest.frame + 1:
-                is_brief = self._times[frame] - self._times[latest.frame] <= _BRIEF_SECONDS
-                if is_brief or not is_at_edge:
-                    yield _GAP, latest.frame + 1
-            elif max(shape.area, latest.area) > _SIZE_RATIO * min(shape.area, latest.area):
-                yield _SIZE, frame
-            elif not iou(shape.box, latest.box):
-                yield _LEAP, frame
-        if self._track and self._presence(frame) >= _DETECTED:
-            detected = self._track.at("boxes", 0, frame).numpy()
-            if iou(shape.box, detected) < _TRACK_IOU:
-                yield _OFF_TRACK, frame
+            is_at_edge = is_cut_off(latest.box) or is_cut_off(shape.box)
+            if missing := range(latest.frame + 1, frame):
+                if self._is_brief(latest.frame, frame) or not is_cut_off(latest.box):
+                    self._spans[_VANISHES] = [
+                        x for x in self._spans[_VANISHES] if x[0] not in missing
+                    ]
+                    yield _GAP, missing
+            elif _leaps(latest, shape):
+                yield _LEAP, now
+            elif not is_at_edge and not 1 / _SIZE_RATIO <= shape.area / latest.area <= _SIZE_RATIO:
+                yield _SIZE, now
+        if self._track and (presence := self._presence(frame)) >= _DETECTED:
+            if iou(shape.box, self._track.at("boxes", 0, frame).numpy()) < _TRACK_IOU:
+                yield _OFF_TRACK, now
+        elif self._track and self._track_end >= 0 and not presence:
+            yield _UNTRACKED, now
+
+    def _note(self, why: str, frames: range) -> bool:
+        """Returns: whether they were not all listed for that already."""
+        spans, joined = self._spans[why], frames
+        is_new = not (spans and frames[0] in spans[-1] and frames[-1] in spans[-1])
+        while spans and spans[-1].stop >= joined.start:
+            joined = range(min(spans.pop().start, joined.start), joined.stop)
+        spans.append(joined)
+        return is_new
 
     def _presence(self, frame: int) -> float:
         return float(self._track.at("presence", 0, frame)) if self._track else 0.0
+
+    def _is_brief(self, before: int, after: int) -> bool:
+        return self._times[after] - self._times[before] <= _BRIEF_SECONDS
 
     def _is_cut(self, before: int, after: int) -> bool:
         cuts = self._track.cuts if self._track else None

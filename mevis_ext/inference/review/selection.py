@@ -1,15 +1,15 @@
 """Where the choice among the tracks was close."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from mevis_ext.modeling import Selection
 from mevis_ext.structures import Tracks
 from mevis_ext.structures.results import ReviewItem
 
-# Probabilities that a track is meant.
-_SURE = 0.6
-_CLOSE = 0.3
+_LIKELY = 0.5  # The probability that a chosen track is meant. Below it, it is more likely not.
+_CLOSE = 0.8  # A rival has this share of that, or of a chosen track's lower probability.
+_NEAR_MISS = 0.1  # The probability of the best track, where none was chosen.
 
 
 def review_selection(
@@ -18,18 +18,28 @@ def review_selection(
     """The selection's own items, what it chose in doubt, and what it nearly chose.
 
     Args:
-        times: Of each frame, in seconds of the whole video.
+        times: Of each frame, in seconds of the whole video. A selection's own begin at 0.
     """
-    ids, chosen = tracks.ids.tolist(), set(selection.chosen)
     items = [replace(x, start=x.start + times[0], end=x.end + times[0]) for x in selection.review]
-    for row, score in enumerate(selection.scores.tolist()):
-        if row in chosen and score < _SURE:
-            why, about = f"may not be what is meant ({score:.0%})", ids[row]
-        elif row not in chosen and score >= _CLOSE:
-            label = tracks.labels[row] if tracks.labels else "object"
-            why, about = f"{label} {ids[row]} was nearly chosen ({score:.0%})", None
-        else:
-            continue
+    for row, why in _doubts(selection.scores.tolist(), set(selection.chosen)):
         if frames := tracks.frames_of(row).tolist():
-            items.append(ReviewItem(times[frames[0]], times[frames[-1]], why, about))
+            id, period = int(tracks.ids[row]), (times[frames[0]], times[frames[-1]])
+            if row in selection.chosen:
+                items.append(ReviewItem(*period, why, id))
+            else:  # It is no object of the answer, so the text names it.
+                label = tracks.labels[row] if tracks.labels else "object"
+                items.append(ReviewItem(*period, f"{label} {id} {why}"))
     return items
+
+
+def _doubts(scores: list[float], chosen: set[int]) -> Iterator[tuple[int, str]]:
+    if not chosen:
+        if (best := max(scores, default=0)) >= _NEAR_MISS:
+            yield scores.index(best), f"is the nearest miss, and may be meant ({best:.0%})"
+        return
+    bar = _CLOSE * min(_LIKELY, *(scores[row] for row in chosen))
+    for row, score in enumerate(scores):
+        if row in chosen and score < _LIKELY:
+            yield row, f"may not be what is meant ({score:.0%})"
+        elif row not in chosen and score >= max(bar, _NEAR_MISS):
+            yield row, f"was nearly chosen ({score:.0%})"
