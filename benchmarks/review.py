@@ -42,7 +42,9 @@ def measure() -> Iterator[Figure]:
         )
 
     davis = np.hstack(list(map(cases, load_mevis(folder))))
+    davis, has_object = davis[:2], davis[2]
     yield from _figures("ref_davis, frames", davis)
+    yield from _figures("ref_davis, frames of the sentences that matched", davis[:, has_object])
     frames, objects = _street_frames(street_result())
     yield from _figures("street, frames", frames)
     yield from _figures("street, each object's frames", objects)
@@ -66,6 +68,7 @@ def _listed(items: Iterable[ReviewItem], times: Sequence[float]) -> np.ndarray:
 
 
 def _davis_frames(video: Video, found: VideoMasks) -> np.ndarray:
+    """Returns: bool [3, N], the cases, and whether their sentence has an object."""
     cases = []
     for sentence, answer in zip(video.sentences, found.sentences, strict=True):
         for frame, is_listed in enumerate(_listed(answer.review, found.times)):
@@ -73,7 +76,7 @@ def _davis_frames(video: Video, found: VideoMasks) -> np.ndarray:
             for mask in filter(None, (each.masks[frame] for each in video.targets(sentence))):
                 truth |= rle.decode(rle.to_rle(mask, found.size))
             fit = region_similarity(found.mask(answer, frame), truth)
-            cases.append((fit < _WRONG_IOU, is_listed))
+            cases.append((fit < _WRONG_IOU, is_listed, bool(answer.objects)))
     return np.array(cases).T
 
 

@@ -62,6 +62,6 @@ def export(
     else:
         listed = Classes(results, classes)
         labels.write(results, format, path, progress, shape, every, listed)
-        for each in listed.notes():
-            note(each)
+        for text in listed.notes():
+            note(text)
     return path

@@ -9,7 +9,7 @@ from mevis_ext.structures.results import ReviewItem
 
 _LIKELY = 0.5  # The probability that a chosen track is meant. Below it, it is more likely not.
 _CLOSE = 0.8  # A rival has this share of that, or of a chosen track's lower probability.
-_NEAR_MISS = 0.1  # The probability of the best track, where none was chosen.
+_NEAR_MISS = 0.125  # A track that is less probable is no rival, even where none was chosen.
 
 
 def review_selection(
@@ -22,13 +22,14 @@ def review_selection(
     """
     items = [replace(x, start=x.start + times[0], end=x.end + times[0]) for x in selection.review]
     for row, why in _doubts(selection.scores.tolist(), set(selection.chosen)):
-        if frames := tracks.frames_of(row).tolist():
-            id, period = int(tracks.ids[row]), (times[frames[0]], times[frames[-1]])
-            if row in selection.chosen:
-                items.append(ReviewItem(*period, why, id))
-            else:  # It is no object of the answer, so the text names it.
-                label = tracks.labels[row] if tracks.labels else "object"
-                items.append(ReviewItem(*period, f"{label} {id} {why}"))
+        # Where nothing was chosen, what is meant may be missing from any frame.
+        frames = (tracks.frames_of(row).tolist() if selection.chosen else []) or [0, -1]
+        id, period = int(tracks.ids[row]), (times[frames[0]], times[frames[-1]])
+        if row in selection.chosen:
+            items.append(ReviewItem(*period, why, id))
+        else:  # It is no object of the answer, so the text names it.
+            label = tracks.labels[row] if tracks.labels else "object"
+            items.append(ReviewItem(*period, f"{label} {id} {why}"))
     return items
 
 
