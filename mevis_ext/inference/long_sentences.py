@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from mevis_ext.language.tags import split_words
-from mevis_ext.language.tokens import tokenize
+from mevis_ext.language.tokens import MAX_TOKENS, tokenize
 from mevis_ext.modeling import Selector
 from mevis_ext.modeling.encoders.runtime import fast_tokenizer
 from mevis_ext.modeling.reader import MAX_WORDS
@@ -20,6 +20,8 @@ TOO_LONG = "The sentence is too long for this model, and its end was not read. S
 
 
 def with_unread_words(answer: Answer, selector: Selector) -> Answer:
+    if len(answer.sentence.encode()) <= MAX_TOKENS - 2:  # No token is shorter than a byte.
+        return answer
     if not (unread := _unread(answer.sentence.lower(), selector)):
         return answer
     reasons, unused = (TOO_LONG, *answer.reasons), (*answer.unused_words, " ".join(unread))

@@ -15,6 +15,7 @@ _RATE = 48_000
 _LAYOUTS = {1: "mono", 2: "stereo", 6: "5.1", 8: "7.1"}  # Every encoder takes these.
 _BITS_PER_CHANNEL = 128_000
 _RUN_UP = 1.0  # Seconds that a decoder hears before the excerpt, to be right at its start.
+_MOST_SILENCE = 600  # Seconds added after the sound's end. A time-lapse may go on for days.
 
 
 class SoundWriter:
@@ -60,6 +61,7 @@ def _excerpt(sound: Sound, index: int, layout: str, seconds: float) -> Iterator[
                 graph.add("asetpts", f"PTS-({sound.start:.6f})/TB"),
                 # Cuts what lies before the start, and fills a late start or a gap with silence.
                 graph.add("aresample", "async=1:min_hard_comp=0.02:first_pts=0"),
+                graph.add("apad", f"pad_dur={_MOST_SILENCE}"),
                 graph.add("atrim", f"end={seconds:.6f}"),
                 graph.add("abuffersink"),
             ).configure()

@@ -41,6 +41,13 @@ def test_sound_that_outlasts_the_last_frame_is_kept(tmp_path, name, options, fps
         assert read_video(path)[2] == pytest.approx(3, abs=0.05)
 
 
+@pytest.mark.parametrize("start", [0, 3.5])
+def test_sound_that_ends_early_shortens_nothing(tmp_path, start):
+    video = write_video(tmp_path / "a.mkv", numbered_frames(5), fps=1, beep=0.5, bf="0")
+    for path in exports(saved(video, tmp_path / "out", [HAT], start=start), NAMES[::3]):
+        assert read_video(path)[2] == pytest.approx(1 if start else 5, abs=0.05)
+
+
 def test_sound_before_the_first_frame_is_kept(tmp_path):
     video = write_video(tmp_path / "a.mkv", numbered_frames(2), times=[2, 2.1], beep=0.5, bf="0")
     for path in exports(saved(video, tmp_path / "out", [HAT])):
