@@ -12,7 +12,9 @@ INSTALL_REQUIRES = [
     "numpy",
     "opencv-python-headless>=4.10",
     "openvino>=2025.4",
-    "pillow>=10.1",
+    "pillow>=11.1",
+    "pillow-avif-plugin",
+    "pillow-heif>=1",
     "pycocotools",
     "pymatting>=1.1.16,<1.2",  # exports/matting/library.py names two of its modules.
     "safetensors",
