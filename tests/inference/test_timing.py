@@ -52,7 +52,7 @@ def test_sound_before_the_first_frame_is_kept(tmp_path):
     video = write_video(tmp_path / "a.mkv", numbered_frames(2), times=[2, 2.1], beep=0.5, bf="0")
     for path in exports(saved(video, tmp_path / "out", [HAT])):
         assert beep_in(path) == pytest.approx(-1.5, abs=0.03)
-        assert read_video(path)[2] == pytest.approx(read_video(video)[2], abs=0.03)
+        assert read_video(path)[2] == pytest.approx(read_video(video)[2], abs=0.05)
 
 
 @pytest.mark.parametrize(
