@@ -31,6 +31,8 @@ def add_zero_shot_config(cfg: CfgNode) -> None:
     searching.SEARCH_FRAMES = 12
     # The most of the things found there that are followed through the video, for one phrase.
     searching.FOLLOWED = 8
+    # The OWL-ViT model that finds parts, such as faces, on their owners, by hub id or folder.
+    searching.PART_DETECTOR = "google/owlvit-base-patch32"
     # Where things of one kind touch, SAM 2's masks decide which is which, and not their boxes.
     searching.LINK_BY_MASKS = True
     # What moves against the background is a candidate, though the detector has not found it.

@@ -33,8 +33,11 @@ from mevis_ext.modeling.stages import (
 )
 from mevis_ext.modeling.track_cache import TrackCache
 from mevis_ext.structures import Clip, Tracks
+from mevis_ext.structures.results import ReviewItem
 
 _KEEP_BEST = ("auto", "always", "never")
+_NO_PARTS = "{} does not look for parts, such as faces: use the config zero_shot"
+_NOT_REVISED = "Each owner was searched for this part, so the vision-language model was not asked."
 
 
 @META_ARCH_REGISTRY.register()
@@ -171,20 +174,24 @@ class ReferringSegmenter(nn.Module):
         keeps_best = self.keep_best == "always" or (self.keep_best == "auto" and has_target)
         selector, renderer = self.selector, self.renderer
         drafts = self.draft(clip, tracks, sentences, stages)
-        final = [each.selection for each in drafts]
-        if drafts and isinstance(selector, Reviser):
-            revision = selector.revise(drafts, clip, renderer, stages)
-            drafts, final = list(revision.drafts), [each.selection for each in revision.drafts]
-            renderer = RevisedRenderer(renderer, revision.masks)
-        elif drafts and isinstance(selector, Reviewer):
-            final = selector.review(drafts, clip, stages)
+        open_ones = {at: each for at, each in enumerate(drafts) if not _is_final(each.selection)}
+        revised = list(open_ones.values())
+        if revised and isinstance(selector, Reviser):
+            revision = selector.revise(revised, clip, renderer, stages)
+            revised, renderer = list(revision.drafts), RevisedRenderer(renderer, revision.masks)
+        elif revised and isinstance(selector, Reviewer):
+            reviews = zip(revised, selector.review(revised, clip, stages), strict=True)
+            revised = [replace(draft, selection=each) for draft, each in reviews]
+        if isinstance(selector, Reviser):
+            drafts = [_with_reason(each, _NOT_REVISED) for each in drafts]
+        final = dict(enumerate(drafts)) | dict(zip(open_ones, revised, strict=True))
         answers = [
-            (draft.tracks, _with_best_track(each) if keeps_best else each)
-            for draft, each in zip(drafts, final, strict=True)
+            (each.tracks, _with_best_track(each.selection) if keeps_best else each.selection)
+            for each in final.values()
         ]
         every = tracks
-        for own, selection in answers:
-            every = joined(every, own[list(selection.chosen)]) if own is not tracks else every
+        for own, _ in answers:  # What a search found stays even if unchosen, as reasons name it.
+            every = joined(every, own) if own is not tracks else every
         selections = [each if every is own else _on(every, own, each) for own, each in answers]
         return VideoPrediction(clip, every, selections, renderer)
 
@@ -197,24 +204,48 @@ class ReferringSegmenter(nn.Module):
         stages: StageProgress = no_progress,
     ) -> list[Draft]:
         """The answers before any review, with whatever had to be searched for."""
-        first, drafts = self.first_selector, []
-        searches = not (isinstance(self.selector, Reviser) and self.selector.points)
-        for sentence, selection in zip(
-            sentences, ask(first, tracks, sentences, clip, stages), strict=True
-        ):
-            # Each sentence sees only what was found for it, so that no answer depends on another.
-            own = tracks
-            for wanted in selection.wanted if searches else ():
+        selections = ask(self.first_selector, tracks, sentences, clip, stages)
+        # Each sentence sees only what was found for it, so that no answer depends on another.
+        drafts = (Draft(tracks, *each) for each in zip(sentences, selections, strict=True))
+        return [self._searched(clip, each, stages) for each in drafts]
+
+    def _searched(self, clip: Clip, draft: Draft, stages: StageProgress) -> Draft:
+        """Parts are looked for on their owners first. That may leave nothing else to search for."""
+        tracks, limits = draft.tracks, list[str | None]()
+        points = isinstance(self.selector, Reviser) and self.selector.points
+        for are_parts in (True, False):
+            own = draft.tracks
+            for wanted in (x for x in draft.selection.wanted if bool(x.part) == are_parts):
+                identifies = bool(wanted.part and wanted.part.outline)
+                # A face that a model points at would be drawn by its skin.
+                if points and not (identifies or _is_final(draft.selection)):
+                    continue
+                if wanted.part and type(self.tracker).search is Tracker.search:
+                    limits.append(_NO_PARTS.format(type(self.tracker).__name__))
                 if found := self.tracker.search(clip, tracks, wanted, stages):
                     own = joined(own, found.to(self.device))
-            if own is not tracks:
-                (selection,) = ask(first, own, [sentence], clip, stages)
-            drafts.append(Draft(own, sentence, selection))
-        return drafts
+                    limits += found.limit if found.has("limit") else ()
+            if own is not draft.tracks:
+                (selection,) = ask(self.first_selector, own, [draft.sentence], clip, stages)
+                draft = Draft(own, draft.sentence, selection)
+        said = dict.fromkeys(filter(None, limits))
+        items = (ReviewItem(clip.times[0], clip.times[-1], each) for each in said)
+        review = (*items, *draft.selection.review)
+        return replace(draft, selection=replace(draft.selection, review=review))
 
     def _predict(self, record: dict[str, Any]) -> VideoPrediction:
         sentences = record.get("sentences") or [with_tokens(record["sentence"], record)]
         return self.segment(clip_of(record), sentences, record.get("has_target", False))
+
+
+def _is_final(selection: Selection) -> bool:
+    """Whether it is of parts in the plural. A reviewer sees a few frames, and would lose some."""
+    return any(each.part and not each.is_one for each in selection.wanted)
+
+
+def _with_reason(draft: Draft, reason: str) -> Draft:
+    reasons = (*draft.selection.reasons, reason)
+    return replace(draft, selection=replace(draft.selection, reasons=reasons))
 
 
 def _sentences_of(record: dict[str, Any]) -> list[str]:

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from mevis_ext.common.progress import Progress, StageProgress, no_progress
 from mevis_ext.data.scene import Scene
+from mevis_ext.language.parts import Part
 from mevis_ext.structures import Clip, Tracks
 from mevis_ext.structures.results import ReviewItem
 
@@ -28,11 +29,14 @@ class Wanted:
         noun: In the singular. It becomes the label of what is found.
         phrase: The noun, with the words that say how it looks.
         is_one: The first good one will do.
+        part: If it is one. It is then looked for on the tracks with the ids `owners`.
     """
 
     noun: str
     phrase: str
     is_one: bool = True
+    part: Part | None = None
+    owners: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -48,7 +52,7 @@ class Selection:
         log_odds: [N], the evidence behind the scores, for a selector that adds to it.
         usage: What the answer cost, by name, such as "calls". A run reports the sums.
         labels: By row, what this sentence calls a track that a search found for it.
-        review: Where the model knows that its answer may fall short.
+        review: Where the model knows that its answer may fall short, in the tracks' times.
     """
 
     scores: Tensor
@@ -103,7 +107,10 @@ class Tracker(nn.Module):
     def search(
         self, clip: Clip, tracks: Tracks, wanted: Wanted, progress: StageProgress
     ) -> Tracks | None:
-        """More tracks than `track` gave, if it can search. An object's id is always the same."""
+        """More tracks than `track` gave, if it can search. An object's id is always the same.
+
+        Their field `limit` may say, in words for the user, why some were left out.
+        """
         return None
 
     def recall(self, clip: Clip, tracks: Tracks, id: int, progress: StageProgress) -> Tracks | None:

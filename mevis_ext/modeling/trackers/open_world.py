@@ -1,7 +1,6 @@
 """The detector's tracks, and on request whatever else a phrase may name."""
 
 import json
-import logging
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -13,16 +12,20 @@ from detectron2.config import CfgNode, configurable
 from pycocotools import mask as coco_mask
 from torch import Tensor
 
-from mevis_ext.common.cache import digest
+from mevis_ext.common.cache import digest, result_cache
 from mevis_ext.common.fingerprint import digest_code
 from mevis_ext.common.progress import StageProgress, begin_stage
 from mevis_ext.config.quality import quality_of
+from mevis_ext.language.parts import Part
 from mevis_ext.modeling.encoders.crops import cut_out
 from mevis_ext.modeling.encoders.image_text import ImageText
 from mevis_ext.modeling.encoders.naming import SCALE, Namer
+from mevis_ext.modeling.encoders.owl import Owl
 from mevis_ext.modeling.encoders.sam2 import Sam2
+from mevis_ext.modeling.part_ids import NOBODY, PartId
 from mevis_ext.modeling.propagation.footage import Footage
 from mevis_ext.modeling.proposals.class_free import mask_iou, propose
+from mevis_ext.modeling.proposals.parts import PartDetector
 from mevis_ext.modeling.stages import TRACKER_REGISTRY, Wanted
 from mevis_ext.modeling.trackers.association.boxes import Tracklet
 from mevis_ext.modeling.trackers.association.doubles import without_doubles
@@ -31,10 +34,9 @@ from mevis_ext.modeling.trackers.association.masks import MaskLinker
 from mevis_ext.modeling.trackers.detector import DetectorTracker, Linked
 from mevis_ext.modeling.trackers.following import Followed, follow
 from mevis_ext.modeling.trackers.movers import Movers
+from mevis_ext.modeling.trackers.parts.search import find_parts
 from mevis_ext.structures import Clip, Tracks, rle
 from mevis_ext.structures.boxes import box_of, iou, sizes
-
-logger = logging.getLogger(__name__)
 
 _IDS_PER_FRAME = 1000
 _CARRIED_AT_ONCE = 6  # Further objects in doubt keep their boxes.
@@ -69,6 +71,7 @@ class OpenWorldTracker(DetectorTracker):
         *,
         sam: Sam2,
         image_text: ImageText,
+        part_detector: PartDetector,
         search_frames: int = 12,
         followed: int = 8,
         link_by_masks: bool = True,
@@ -78,7 +81,11 @@ class OpenWorldTracker(DetectorTracker):
         """The arguments are the keys of MODEL.OPEN_WORLD_TRACKER, and `DetectorTracker`'s."""
         super().__init__(**detecting)
         self.sam, self.image_text, self._namer = sam, image_text, Namer(image_text)
-        self.search_frames, self.followed = search_frames, followed
+        self.part_detector, self.search_frames, self.followed = (
+            part_detector,
+            search_frames,
+            followed,
+        )
         self.link_by_masks, self.movers = link_by_masks, movers
         self._surveys: tuple[str, dict[int, list[_Candidate]]] = ("", {})
         self._proposing = digest_code(propose, rle)
@@ -86,9 +93,11 @@ class OpenWorldTracker(DetectorTracker):
     @classmethod
     def from_config(cls, cfg: CfgNode) -> dict[str, Any]:
         options = cfg.MODEL.OPEN_WORLD_TRACKER
+        owl = Owl.shared(name=options.PART_DETECTOR, runtime=cfg.MODEL.RUNTIME)
         return super().from_config(cfg) | {
             "sam": Sam2.shared(**Sam2.arguments(cfg)),
             "image_text": ImageText.shared(**ImageText.arguments(cfg)),
+            "part_detector": PartDetector(owl, result_cache(cfg)),
             "search_frames": options.SEARCH_FRAMES,
             "followed": options.FOLLOWED,
             "link_by_masks": options.LINK_BY_MASKS and quality_of(cfg).links_by_masks,
@@ -130,6 +139,9 @@ class OpenWorldTracker(DetectorTracker):
         self, clip: Clip, tracks: Tracks, wanted: Wanted, progress: StageProgress
     ) -> Tracks | None:
         tracks, keyframes = tracks.to("cpu"), clip.keyframes(_FOLLOW_FPS)
+        if wanted.part:
+            parts = self._parts(clip, tracks, wanted.owners, wanted.part, progress)
+            return parts and parts.with_fields(labels=[wanted.noun] * len(parts))
         frames = _spread(keyframes, clip.times, self.search_frames)
         advance = begin_stage(progress, len(frames), f"Searching for '{wanted.phrase}'")
         scores: dict[_Candidate, float] = {}
@@ -159,22 +171,23 @@ class OpenWorldTracker(DetectorTracker):
             )
             found.update(zip(batch, followed, strict=True))
             waiting = [each for each in waiting if each not in found]
-        if waiting and not wanted.is_one:
-            logger.warning(
-                "the search for '%s' stopped at %d objects, and there may be more. "
-                "MODEL.OPEN_WORLD_TRACKER.FOLLOWED raises that limit.",
-                wanted.phrase,
-                limit,
-            )
-        parts = [
-            each.to_track(tracks, keyframes).with_fields(labels=[wanted.noun])
-            for each in found.values()
-        ]
-        return Tracks.cat(parts) if parts else None
+        stopped = (
+            f"the search for '{wanted.phrase}' stopped at {limit} objects, and there may be more: "
+            "raise MODEL.OPEN_WORLD_TRACKER.FOLLOWED"
+        )
+        fields = {
+            "labels": [wanted.noun],
+            "limit": [stopped if waiting and not wanted.is_one else None],
+        }
+        new = [each.to_track(tracks, keyframes).with_fields(**fields) for each in found.values()]
+        return Tracks.cat(new) if new else None
 
     @torch.no_grad()
     def recall(self, clip: Clip, tracks: Tracks, id: int, progress: StageProgress) -> Tracks | None:
         tracks, keyframes = tracks.to("cpu"), clip.keyframes(_FOLLOW_FPS)
+        if (own := PartId.parse(id)) and own.owner in (*tracks.ids.tolist(), NOBODY):
+            parts = self._parts(clip, tracks, [own.owner], own.part, progress)
+            return (parts and parts[parts.ids == id]) or None
         frames = _spread(keyframes, clip.times, self.search_frames)
         order = (id - _first_id(tracks)) // _IDS_PER_FRAME
         if not 0 <= order < len(frames):
@@ -193,6 +206,11 @@ class OpenWorldTracker(DetectorTracker):
                 )
                 return found[0].to_track(tracks, keyframes)
         return None
+
+    def _parts(
+        self, clip: Clip, tracks: Tracks, owners: Sequence[int], part: Part, progress: StageProgress
+    ) -> Tracks | None:
+        return find_parts(self.part_detector, clip, tracks, owners, part, self.fps, progress)
 
     def _survey(self, clip: Clip, tracks: Tracks, frames: list[int]) -> Iterator[list[_Candidate]]:
         """Each frame's candidates, which depend on no sentence."""

@@ -15,7 +15,10 @@ _STEP, _FRAMES = 14, 5
 
 @pytest.fixture(scope="module")
 def predictor():
-    return Predictor()
+    """It knows of no parts, so a hat stands for any other thing."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("mevis_ext.modeling.selectors.ranking.parts.part_named", lambda _: None)
+        yield Predictor()
 
 
 @pytest.fixture(scope="module")
@@ -73,12 +76,13 @@ def test_refuses_what_is_absent_and_names_the_nearest_miss(answers):
 
 def test_an_answer_depends_neither_on_the_wording_nor_on_other_sentences(predictor, video, answers):
     (alone,) = predictor.segment(video, "the hat").answers
-    assert answers[0][0].objects == answers[3][0].objects == alone.objects
+    chosen = [
+        [(x.id, x.score) for x in each.objects] for each in (answers[0][0], answers[3][0], alone)
+    ]
+    assert chosen[0] == chosen[1] == chosen[2]
 
 
-def test_what_a_search_finds_takes_no_id_of_a_thousand_tracks(
-    predictor, video, caplog, monkeypatch
-):
+def test_what_a_search_finds_takes_no_id_of_a_thousand_tracks(predictor, video, monkeypatch):
     known = predictor.candidates(video)
     clip, tracker = known._prediction.clip, predictor.model.tracker
     tracks = known.candidates.with_fields(ids=known.candidates.ids + 1000)
@@ -88,7 +92,7 @@ def test_what_a_search_finds_takes_no_id_of_a_thousand_tracks(
     (found_id,) = found.ids.tolist()
     assert found_id >= 2000
     assert tracker.recall(clip, tracks, found_id, no_progress).boxes.equal(found.boxes)
-    assert "stopped at 1 objects" in caplog.text
+    assert "stopped at 1 objects" in found.limit[0]
 
 
 @pytest.mark.parametrize("sentence", ["the person", "woman", "officer"])

@@ -21,6 +21,7 @@ from mevis_ext.modeling.propagation.trail import Steps, run_together
 from mevis_ext.modeling.renderers.in_view import Drawn, InViewRenderer
 from mevis_ext.modeling.renderers.sam2.keyframes import keyframes_of
 from mevis_ext.modeling.renderers.sam2.masklet import Masklet, first_frame, frames_in_view
+from mevis_ext.modeling.renderers.sam2.outlines import is_outlined, outlined
 from mevis_ext.modeling.renderers.sam2.rivals import Rivals
 from mevis_ext.modeling.stages import RENDERER_REGISTRY
 from mevis_ext.structures import Clip, Tracks, rle
@@ -91,8 +92,13 @@ class Sam2Renderer(InViewRenderer):
         video = self._video_key(clip, tracks) if self.cache else ""
         beginning: dict[int, list[int]] = {}
         in_view = np.zeros(len(clip), int)
-        for row in range(len(tracks)):
-            if len(present := frames_in_view(tracks, row, len(clip))):
+        shapes: dict[int, list[int]] = {}  # By frame, the rows that need no SAM 2.
+        for row, is_shape in enumerate(is_outlined(tracks)):
+            present = frames_in_view(tracks, row, len(clip))
+            if is_shape:
+                for frame in present.tolist():
+                    shapes.setdefault(frame, []).append(row)
+            elif len(present):
                 beginning.setdefault(first_frame(keyframes, clip.times, present[0]), []).append(row)
                 in_view[present] += 1
         all_rivals, is_crowded = Rivals(scene.to("cpu")), in_view > _CROWD
@@ -127,7 +133,7 @@ class Sam2Renderer(InViewRenderer):
                 # A caller need not ask for more after the last frame.
                 if frame in (new[row].masklet.last_frame, len(clip) - 1):
                     self._keep(new.pop(row))
-            yield drawn
+            yield drawn | {x: outlined(tracks, x, frame, clip.size) for x in shapes.pop(frame, ())}
 
     def _keep(self, drawing: _Drawing) -> None:
         if self.cache:

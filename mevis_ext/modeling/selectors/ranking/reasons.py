@@ -1,21 +1,26 @@
 """A choice in words for the user: the shares that the features have in it."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from mevis_ext.language.query import Subject
+from mevis_ext.language.query import Kind, Subject
+from mevis_ext.modeling.part_ids import PartId
 from mevis_ext.modeling.selectors.ranking.choice import Choice
 from mevis_ext.modeling.selectors.ranking.features import Features
+from mevis_ext.structures import Tracks
+from mevis_ext.structures.results import ReviewItem
 
 _LISTED = 4
+_BRIEF_SECONDS = 0.25  # An owner may be without its part for so long, as a blur covers that.
 
 
 def explain(choice: Choice, subject: Subject, features: Features) -> Iterator[str]:
     def name(row: int) -> str:
         tracks, is_named = features.tracks, features.classes.is_named[row]
-        label = tracks.labels[row] if tracks.labels and is_named else "region"
+        has_label = is_named or PartId.parse(int(tracks.ids[row]))
+        label = tracks.labels[row] if tracks.labels and has_label else "region"
         return f"{label} {int(tracks.ids[row])} ({choice.scores[row]:.0%})"
 
     def listed(shares: np.ndarray) -> str:
@@ -39,6 +44,36 @@ def explain(choice: Choice, subject: Subject, features: Features) -> Iterator[st
         yield f"{chosen}, with {listed(choice.fits[choice.rows[0]])}."
     if len(choice.rows) < (subject.count or 0):
         yield f"The sentence asks for {subject.count}, but only {len(choice.rows)} fit."
+
+
+def count_parts(owners: int, kind: Kind, parts: int, subject: Subject) -> str:
+    """Such as "3 people, 3 faces"."""
+    one = kind.family.name.lower()
+    many = "people" if kind.family is Kind.PERSON else f"{one}s"
+    singular = subject.word if subject.count == 1 else subject.noun  # "Jeans" are one.
+    plural = f"{subject.noun}s" if subject.word == subject.noun else subject.word
+    noun = singular if parts == 1 else plural
+    return f"{owners} {one if owners == 1 else many}, {parts} {noun}."
+
+
+def lacking(
+    tracks: Tracks, parts: Mapping[int, list[int]], noun: str, at_any_time: bool
+) -> Iterator[ReviewItem]:
+    """The owners that never show a part, or with `at_any_time` each time that one does not.
+
+    Args:
+        parts: By each owner's id, the rows of its parts.
+    """
+    times = tracks.times.tolist()
+    for row, id in enumerate(tracks.ids.tolist()):
+        if id not in parts or (parts[id] and not at_any_time):
+            continue
+        shown = [frame for each in parts[id] for frame in tracks.frames_of(each).tolist()]
+        frames = np.setdiff1d(tracks.frames_of(row).numpy(), shown)
+        why = f"{tracks.labels[row] if tracks.labels else 'object'} {id} shows no {noun}"
+        for run in np.split(frames, np.flatnonzero(np.diff(frames) > 1) + 1):
+            if len(run) and (not shown or times[run[-1]] - times[run[0]] > _BRIEF_SECONDS):
+                yield ReviewItem(times[run[0]], times[run[-1]], why)
 
 
 def unused_words(choice: Choice, subject: Subject) -> list[str]:

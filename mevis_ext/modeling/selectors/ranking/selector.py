@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 import torch
 from detectron2.config import CfgNode, configurable
+from scipy.special import logit
 from torch import Tensor
 
 from mevis_ext.common.options import check_choice
@@ -18,15 +19,18 @@ from mevis_ext.modeling.encoders.image_text import ImageText
 from mevis_ext.modeling.encoders.meaning import Meanings
 from mevis_ext.modeling.encoders.naming import Namer
 from mevis_ext.modeling.motion.network import MotionModel
+from mevis_ext.modeling.part_ids import PartId
 from mevis_ext.modeling.reader import Reader
 from mevis_ext.modeling.selectors.ranking.appearance import Appearance
 from mevis_ext.modeling.selectors.ranking.choice import Choice, choose
 from mevis_ext.modeling.selectors.ranking.features import Features
+from mevis_ext.modeling.selectors.ranking.parts import PartChooser
 from mevis_ext.modeling.selectors.ranking.ranker import Ranker
 from mevis_ext.modeling.selectors.ranking.reasons import explain, unused_words
 from mevis_ext.modeling.selectors.ranking.table import Tables
 from mevis_ext.modeling.stages import SELECTOR_REGISTRY, Selection, Selector, Wanted
 from mevis_ext.structures import Clip, Tracks
+from mevis_ext.structures.results import ReviewItem
 
 _LOOKED = 6  # So many of the likeliest tracks get their crops looked at, besides those asked for.
 _LOOKED_FOR_PLURAL = 32
@@ -107,27 +111,49 @@ class RuleSelector(Selector):
         clip: Clip | None = None,
         progress: StageProgress = no_progress,
     ) -> list[Selection]:
-        features = self.features(tracks, self.appearance(clip, progress))
-        return [self._select(tracks, features, self.read(each)) for each in sentences]
+        appearance = self.appearance(clip, progress)
+        # A face that was found on a woman is no rival of hers.
+        wholes = np.flatnonzero([PartId.parse(each) is None for each in tracks.ids.tolist()])
+        features = self.features(tracks[wholes.tolist()], appearance)
+        everything = cache(partial(self.features, tracks, appearance))
+        parts = PartChooser(tracks.to("cpu"), features, everything, self._choose)
+        rows = wholes[features.rows]
+        return [self._select(tracks, rows, features, parts, self.read(x)) for x in sentences]
 
     def ranker_losses(self, tables: Tables) -> dict[str, Tensor]:
         losses = self.ranker.losses(tables, self.none_weight)
         losses["loss_rank"] = self.rank_weight * losses["loss_rank"]
         return losses | {"loss_stiffness": self.stiffness * self.ranker.distance(self._start)}
 
-    def _select(self, tracks: Tracks, features: Features, query: Query) -> Selection:
+    def _select(
+        self, tracks: Tracks, rows: np.ndarray, features: Features, parts: PartChooser, query: Query
+    ) -> Selection:
+        """Args: rows: those of the tracks that the features are of."""
         scores, log_odds = np.zeros(len(tracks)), np.full(len(tracks), _NEVER)
-        rows, chosen = features.rows, set[int]()
+        chosen, review = set[int](), list[ReviewItem]()
         reasons, unused, wanted = list[str](), list[str](), list[Wanted]()
         if not query.is_english:
             reasons.append("It is not English, so its grammar was not read.")
         is_allowed = np.ones(len(rows), bool)
-        for subject in query.excluded if len(rows) else ():
+        has_wholes = len(rows) and not all(
+            x.count != 1 and parts.part_for(x) for x in query.subjects
+        )
+        for subject in query.excluded if has_wholes else ():
             is_allowed[self._choose(features, subject, is_allowed).rows] = False
         for subject in query.subjects:
             if not (subject.word or subject.conditions or subject.count != 1):
                 reasons.append("The sentence names nothing, and says nothing that can be seen.")
                 continue
+            if part := parts.part_for(subject):
+                found = parts.choose(subject, part, query.excluded)
+                for row, score in found.scores.items():
+                    scores[row], log_odds[row] = score, logit(min(score, 1 - 1e-6))
+                chosen.update(found.scores)
+                reasons, wanted = reasons + found.reasons, wanted + found.wanted
+                # A single hat that is on nobody may yet be found as any other thing is.
+                if found.scores or part.outline or subject.count != 1:
+                    unused, review = unused + found.unused_words, review + found.review
+                    continue
             choice = self._choose(features, subject, is_allowed) if is_allowed.any() else None
             if subject.noun and (choice is None or choice.is_enough < _SEARCH):
                 wanted.append(wanted_for(subject))
@@ -146,14 +172,22 @@ class RuleSelector(Selector):
             tuple(dict.fromkeys(unused)),
             tuple(wanted),
             torch.tensor(log_odds, dtype=torch.float32),
+            review=tuple(review),
         )
 
-    def _choose(self, features: Features, subject: Subject, is_allowed: np.ndarray) -> Choice:
-        """First by the boxes, and then again with the crops of those that could still be meant."""
+    def _choose(
+        self, features: Features, subject: Subject, is_allowed: np.ndarray, exists: bool = False
+    ) -> Choice:
+        """First by the boxes, and then again with the crops of those that could still be meant.
+
+        Args:
+            exists: It is known to be among those that are allowed.
+        """
+        threshold = 0 if exists else self.threshold
 
         def ranked(is_seen: np.ndarray) -> Choice:
             columns = features.columns(subject, is_seen, partial(self._narrowed, features))
-            return choose(self.ranker, columns, subject.count, is_allowed, self.threshold)
+            return choose(self.ranker, columns, subject.count, is_allowed, threshold)
 
         blind = ranked(np.zeros_like(is_allowed))
         if not features.has_crops:

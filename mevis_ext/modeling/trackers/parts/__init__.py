@@ -1,0 +1,1 @@
+"""Parts, such as faces and number plates, followed in close-ups of their owners."""
