@@ -15,7 +15,7 @@ from mevis_ext.common.locking import sole_use
 from mevis_ext.common.partials import PARTIAL_SUFFIX, remove_abandoned
 from mevis_ext.common.swapping import set_aside
 from mevis_ext.data.video_input import VideoSource
-from mevis_ext.inference.overwriting import is_same_video, is_touched_up, marks_in
+from mevis_ext.inference.overwriting import hand_work_in, is_same_video, is_touched_up
 from mevis_ext.structures import mask_json
 from mevis_ext.structures.results import Answer, VideoMasks
 
@@ -179,7 +179,7 @@ class OutputFolder:
         ]
 
     def _check_work_by_hand(self, earlier: VideoMasks, files: set[Path]) -> None:
-        dropped = [each for each in marks_in(earlier.sentences) if each not in self._marks]
+        dropped = [each for each in hand_work_in(earlier.sentences) if each not in self._marks]
         if work := "; ".join(dropped) or self._touched_up(earlier, files):
             raise InputError(
                 f"this would drop what was done by hand in {self.path} ({work}). Keep it with "

@@ -13,11 +13,11 @@ from mevis_ext.common.progress import StageProgress, no_progress
 from mevis_ext.data.datasets.mask_images import encode_png
 from mevis_ext.data.video_input.transparency import visible_part
 from mevis_ext.inference.output_folder import OVERLAY_NAME, OutputFolder, mask_path
-from mevis_ext.inference.overwriting import marks_in
-from mevis_ext.inference.picking import FIRST_MARKED_ID
+from mevis_ext.inference.overwriting import hand_work_in
 from mevis_ext.inference.results import Segmentation
 from mevis_ext.inference.review import Flags
 from mevis_ext.structures import mask_json
+from mevis_ext.structures.picks import FIRST_MARKED_ID
 from mevis_ext.structures.results import Answer, VideoMasks
 from mevis_ext.visualization.candidates import draw_candidates, worth_showing
 from mevis_ext.visualization.mp4 import browser_encoding
@@ -50,7 +50,7 @@ def save_outputs(
     source, answers = segmentation.source, segmentation.answers
     if not isinstance(output, OutputFolder):
         output = OutputFolder(
-            output, source, len(answers), marks_in(answers), append=append, overwrite=overwrite
+            output, source, len(answers), hand_work_in(answers), append=append, overwrite=overwrite
         )
     progress("Drawing", 0, len(source))
     with output.replacing() as staging:

@@ -1,6 +1,6 @@
 """What a rerun may replace only when it is told to: another video's result, and work by hand."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +9,6 @@ from PIL import Image
 from mevis_ext.common.errors import InputError
 from mevis_ext.data.video_input import VideoSource
 from mevis_ext.data.video_input.opening import open_recorded
-from mevis_ext.inference.picking import MARKED
 from mevis_ext.structures.results import Answer, VideoMasks
 
 
@@ -25,10 +24,15 @@ def is_same_video(earlier: VideoMasks, source: VideoSource) -> bool:
         return False
 
 
-def marks_in(answers: Iterable[Answer]) -> list[str]:
-    """Their points and boxes, each as `str` gives it."""
-    reasons = (each for answer in answers for each in answer.reasons if each.startswith(MARKED))
-    return [mark for each in reasons for mark in each.removeprefix(MARKED)[:-1].split(", ")]
+def hand_work_in(answers: Iterable[Answer]) -> Iterator[str]:
+    """Each point and box as `str` gives it, each edited name, and each object taken out."""
+    for answer in answers:
+        for each in answer.objects:
+            yield from map(str, each.picks)
+            if each.name:
+                yield f'the name "{each.name}"'
+        yield from (f"object {each.id} was hidden" for each in answer.hidden)
+        yield from (f"object {each} was deleted" for each in answer.deleted)
 
 
 def is_touched_up(path: Path, mask: np.ndarray) -> bool:

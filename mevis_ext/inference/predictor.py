@@ -12,15 +12,14 @@ from mevis_ext.common.progress import StageProgress, no_progress
 from mevis_ext.common.text import without_control_codes
 from mevis_ext.config.loading import apply_overrides, load_config
 from mevis_ext.data.video_input import VideoSource, open_video
+from mevis_ext.inference.editing import Editor
+from mevis_ext.inference.editing.results import segmentation_of
 from mevis_ext.inference.long_sentences import with_unread_words
 from mevis_ext.inference.nouns import nouns_in
-from mevis_ext.inference.picking import Picker, checked_picks, no_tracks
+from mevis_ext.inference.picking import apply_picks, checked_picks
 from mevis_ext.inference.results import Segmentation, SegmentedFrame
 from mevis_ext.modeling import ReferringSegmenter, Selection, VideoPrediction
 from mevis_ext.modeling.build import build_model, load_model, needs_weights
-from mevis_ext.modeling.encoders.sam2 import Sam2
-from mevis_ext.modeling.renderers import Sam2Renderer
-from mevis_ext.modeling.renderers.sam2.guided import GuidedRenderer
 from mevis_ext.modeling.selectors import RuleSelector
 from mevis_ext.structures import Clip, Tracks
 from mevis_ext.structures.picks import Mark, Pick
@@ -102,35 +101,26 @@ class Predictor:
             picks: Their answers come after the sentences'. Points and boxes need no tracking.
         """
         sentences = checked_sentences(sentences) if sentences or not picks else []
-        source, clip = self._open(video)
-        checked = checked_picks(picks, source)
-        corrected = [checked_sentences(x.of)[0] for x in checked if isinstance(x.of, str)]
-        if sentences or any(each.of is not None for each in checked):
-            prediction = self._predict(clip, [*sentences, *corrected], progress)
-        else:
-            prediction = VideoPrediction(clip, no_tracks(clip), [], self.model.renderer)
-        if checked:
-            prediction = self._with_picks(
-                source, prediction, [*sentences, *corrected], checked, progress
-            )
-        found = Segmentation(source, [*sentences, *map(str, checked)], prediction)
-        asked = zip(found.answers, [*sentences, *(each.of for each in checked)], strict=True)
-        selector = self.model.first_selector
-        found.answers = [replace(x, nouns=tuple(nouns_in(of, selector))) for x, of in asked]
-        found.answers = [with_unread_words(x, self.model.selector) for x in found.answers]
-        return found
+        source = _opened(video)
+        if picks:
+            return self._with_picks(source, sentences, checked_picks(picks, source), progress)
+        return self.candidates(source, sentences, progress)
 
     def candidates(
         self, video: VideoLike, sentences: Sentences = (), progress: StageProgress = no_progress
     ) -> Segmentation:
         """As `segment`, but with no sentence too. Its `candidates` are what a `Pick` can name."""
         sentences = checked_sentences(sentences) if sentences else []
-        source, clip = self._open(video)
-        return Segmentation(source, sentences, self._predict(clip, sentences, progress))
+        source, selector = _opened(video), self.model.first_selector
+        prediction = self._predict(self.clip(source), sentences, progress)
+        found = Segmentation(source, sentences, prediction)
+        found.answers = [replace(x, nouns=tuple(nouns_in(x.text, selector))) for x in found.answers]
+        found.answers = [with_unread_words(x, self.model.selector) for x in found.answers]
+        return found
 
-    def _open(self, video: VideoLike) -> tuple[VideoSource, Clip]:
-        source = video if isinstance(video, VideoSource) else open_video(video)
-        return source, source.clip(self.cfg.INPUT.MIN_SIZE_TEST, self.cfg.INPUT.MAX_SIZE_TEST)
+    def clip(self, source: VideoSource) -> Clip:
+        """The frames as this model takes them, from a decoder of their own."""
+        return source.clip(self.cfg.INPUT.MIN_SIZE_TEST, self.cfg.INPUT.MAX_SIZE_TEST)
 
     def _predict(
         self, clip: Clip, sentences: list[str], progress: StageProgress
@@ -142,35 +132,36 @@ class Predictor:
         return prediction
 
     def _with_picks(
-        self,
-        source: VideoSource,
-        prediction: VideoPrediction,
-        sentences: list[str],
-        picks: list[Pick],
-        progress: StageProgress,
-    ) -> VideoPrediction:
-        """Args: sentences: Those of the prediction. The picks' own come last."""
-        clip, model, renderer = prediction.clip, self.model, prediction.renderer
+        self, source: VideoSource, sentences: list[str], picks: list[Pick], progress: StageProgress
+    ) -> Segmentation:
+        editor, found = Editor(self, source), None
+        asked = [*sentences, *(checked_sentences(x.of)[0] for x in picks if isinstance(x.of, str))]
+        if sentences or any(each.of is not None for each in picks):
+            editor.add_answers(found := self.candidates(source, asked, progress))
 
-        def recall(track_id: int) -> Tracks | None:
-            tracks = model.track(clip, [each.lower() for each in sentences])
-            return model.tracker.recall(clip, tracks, track_id, progress)
-
-        picker = Picker(source, prediction.tracks, recall)
-        plain = len(sentences) - sum(isinstance(each.of, str) for each in picks)
-        selections, answers = (
-            list(prediction.selections[:plain]),
-            iter(prediction.selections[plain:]),
-        )
-        for each in picks:
-            selections.append(
-                picker.select(each, next(answers) if isinstance(each.of, str) else None)
+        def track_of(id: int) -> Tracks:
+            if found and id in (ids := found.candidates.ids.tolist()):
+                return found.candidates[ids.index(id)]
+            tracks = self.model.track(editor.marker.clip, [each.lower() for each in asked])
+            if track := self.model.tracker.recall(editor.marker.clip, tracks, id, progress):
+                return track.to(self.model.device)
+            raise InputError(
+                f"there is no object {id}. --preview shows the numbers, which hold for the same "
+                "frames and model."
             )
-        if picker.guides:
-            sam = Sam2.shared(**Sam2.arguments(self.cfg)).to(model.device)
-            fps = Sam2Renderer.from_config(self.cfg)["fps"]
-            renderer = GuidedRenderer(renderer, sam, fps, picker.guides, model.tracker.boxes_in)
-        return VideoPrediction(clip, picker.tracks, selections, renderer)
+
+        order = [*range(len(sentences)), *apply_picks(editor, picks, track_of, progress)]
+        texts = zip(order, [*sentences, *map(str, picks)], strict=True)
+        answers = (replace(editor.work.answers[index], sentence=text) for index, text in texts)
+        result = segmentation_of(editor, replace(editor.work, answers=tuple(answers)))
+        if found:
+            result.usage = found.usage
+            result.usages = [found.usages[x] if x < len(asked) else {} for x in order]
+        return result
+
+
+def _opened(video: VideoLike) -> VideoSource:
+    return video if isinstance(video, VideoSource) else open_video(video)
 
 
 def checked_sentences(sentences: Sentences) -> list[str]:

@@ -57,7 +57,7 @@ class Reviser(Reviewer):
 class RevisedRenderer(InViewRenderer):
     """Gives a revision's masks as they are, and leaves the other tracks to `plain`."""
 
-    def __init__(self, plain: Renderer, masks: Mapping[int, ObjectMasks]) -> None:
+    def __init__(self, plain: Renderer, masks: Mapping[int, Sequence[rle.Rle | None]]) -> None:
         super().__init__()
         self.plain, self.masks = plain, masks
 

@@ -14,11 +14,19 @@ from mevis_ext.common.json_stream import stream_json
 from mevis_ext.common.text import read_text
 from mevis_ext.structures import rle
 from mevis_ext.structures.object_masks import ObjectMasks
+from mevis_ext.structures.picks import (
+    FIRST_MARKED_ID,
+    mark_from_json,
+    mark_to_json,
+    marks_from_text,
+)
 from mevis_ext.structures.results import Answer, ChosenObject, Origin, ReviewItem, VideoMasks
 
 FILE_NAME = "masks.json"
 FORMAT = "mevis_ext.masks"
-FORMAT_VERSION = 2  # In version 1, an object has a mask or null for every frame.
+# In version 1, an object has a mask or null for every frame, and picks are text among the reasons.
+FORMAT_VERSION = 2
+_MARKED = "Marked: "  # Begins that reason.
 
 
 def write_masks(path: str | Path, video: VideoMasks) -> None:
@@ -26,10 +34,11 @@ def write_masks(path: str | Path, video: VideoMasks) -> None:
         {
             "id": sentence.id,
             "text": sentence.text,
-            **({"nouns": list(sentence.nouns)} if sentence.nouns else {}),
+            **_if_any(nouns=list(sentence.nouns)),
             "reasons": list(sentence.reasons),
             "unused_words": list(sentence.unused_words),
             "objects": map(_object_to_json, sentence.objects),
+            **_if_any(hidden=[*map(_object_to_json, sentence.hidden)], deleted=[*sentence.deleted]),
         }
         for sentence in video.sentences
     )
@@ -50,7 +59,12 @@ def write_masks(path: str | Path, video: VideoMasks) -> None:
 
 
 def read_masks(path: str | Path) -> VideoMasks:
-    return parse_masks(read_text(Path(path)), str(path))
+    """A video's path that begins with "./" counts from this file, so both can move together."""
+    video = parse_masks(read_text(Path(path)), str(path))
+    if (origin := video.origin) and origin.path.startswith("./"):
+        moved = replace(origin, path=str(Path(path).absolute().parent / origin.path))
+        return replace(video, origin=moved)
+    return video
 
 
 def parse_masks(content: str | bytes, source: str) -> VideoMasks:
@@ -66,10 +80,15 @@ def _object_to_json(each: ChosenObject) -> dict[str, Any]:
         "id": each.id,
         "label": each.label,
         "score": round(each.score, 4),
+        **_if_any(name=each.name, picks=[*map(mark_to_json, each.picks)]),
         "present": list(masks.frames),
         "boxes": [rle.bounding_box(mask) for _, mask in masks.seen()],
         "masks": [mask for _, mask in masks.seen()],
     }
+
+
+def _if_any(**fields: Any) -> dict[str, Any]:
+    return {key: value for key, value in fields.items() if value}
 
 
 def _item_to_json(item: ReviewItem, sentence: str) -> dict[str, Any]:
@@ -119,17 +138,14 @@ def _with_review(sentences: list[Answer], entries: list[Any]) -> list[Answer]:
         if (sentence := _field(entry, "sentence", str)) not in items:
             raise InputError(f"there is no sentence {sentence}")
         start, end = (_field(entry, key, float) for key in ("start", "end"))
-        about = None if entry.get("object") is None else _field(entry, "object", int)
+        about = _optional(entry, "object", int)
         items[sentence].append(ReviewItem(start, end, _field(entry, "why", str), about))
     return [replace(each, review=tuple(items[each.id])) for each in sentences]
 
 
 def _source_from_json(entry: Any) -> tuple[Any, ...]:
     path, digest, model = (_field(entry, key, str) for key in ("path", "digest", "model"))
-    excerpt = (
-        None if entry.get(key) is None else _field(entry, key, float)
-        for key in ("fps", "start", "end", "folder_fps")
-    )
+    excerpt = (_optional(entry, key, float) for key in ("fps", "start", "end", "folder_fps"))
     return Origin(path, *excerpt), digest, model
 
 
@@ -138,15 +154,33 @@ def _sentence_from_json(
 ) -> Answer:
     sentence_id = _field(entry, "id", str)
     with naming(f"sentence {sentence_id}"):
-        objects = _field(entry, "objects", list)
-        return Answer(
+        given = _field(entry, "objects", list), _optional(entry, "hidden", list) or ()
+        objects, hidden = ([_object_from_json(x, size, frames, version) for x in y] for y in given)
+        answer = Answer(
             _field(entry, "text", str),
-            [_object_from_json(each, size, frames, version) for each in objects],
+            objects,
             _list(entry, "reasons", str) if "reasons" in entry else (),
             _list(entry, "unused_words", str) if "unused_words" in entry else (),
             sentence_id,
             tuple(_list(entry, "nouns", str)) if "nouns" in entry else (),
+            hidden=tuple(hidden),
+            deleted=tuple(_list(entry, "deleted", int)) if "deleted" in entry else (),
         )
+        return _with_picks_of_reasons(answer) if version == 1 else answer
+
+
+def _with_picks_of_reasons(answer: Answer) -> Answer:
+    """The text does not say which of several marked objects a pick is of. The first gets all."""
+    texts = [each for each in answer.reasons if each.startswith(_MARKED)]
+    if not (texts and answer.objects):
+        return answer
+    marked = max(answer.objects, key=lambda each: each.id >= FIRST_MARKED_ID)
+    picks = tuple(marks_from_text(" ".join(texts)))
+    return replace(
+        answer,
+        objects=[replace(x, picks=picks) if x is marked else x for x in answer.objects],
+        reasons=[each for each in answer.reasons if each not in texts],
+    )
 
 
 def _object_from_json(
@@ -168,8 +202,10 @@ def _object_from_json(
                 raise InputError(f"the mask's size is {mask['size']}, not {list(size)}")
             rle.run_lengths(mask)
         masks.add(frame, mask)
-    label = None if entry.get("label") is None else _field(entry, "label", str)
-    return ChosenObject(object_id, _field(entry, "score", float), label, masks)
+    label, name = (_optional(entry, key, str) for key in ("label", "name"))
+    with naming(f"object {object_id}"):
+        picks = tuple(map(mark_from_json, _optional(entry, "picks", list) or ()))
+    return ChosenObject(object_id, _field(entry, "score", float), label, masks, picks, name)
 
 
 def _present(entry: Any, count: int) -> list[int]:
@@ -181,6 +217,10 @@ def _present(entry: Any, count: int) -> list[int]:
 
 def _field(entry: Any, key: str, kind: type) -> Any:
     return expect(entry.get(key) if isinstance(entry, dict) else None, kind, f'"{key}"')
+
+
+def _optional(entry: Any, key: str, kind: type) -> Any:
+    return None if entry.get(key) is None else _field(entry, key, kind)
 
 
 def _list(entry: Any, key: str, kind: type) -> list[Any]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from mevis_ext.structures import rle
 from mevis_ext.structures.object_masks import ObjectMasks
+from mevis_ext.structures.picks import Mark
 from mevis_ext.structures.spans import Spans
 
 _LISTED = 12  # Objects in a printed answer.
@@ -22,12 +23,16 @@ class ChosenObject:
         label: Its class, if the tracker names one.
         masks: Once it is drawn, one for each frame. None where the object is absent. In a long
             video, give `ObjectMasks`, as `read_masks` does.
+        picks: The points and boxes by which it was chosen or corrected, in the order given.
+        name: What a person has called it. That is then its class in labels.
     """
 
     id: int
     score: float
     label: str | None = None
     masks: Sequence[rle.Rle | None] = ()
+    picks: Sequence[Mark] = ()
+    name: str | None = None
 
 
 @dataclass(frozen=True)
@@ -52,6 +57,8 @@ class Answer:
     Attributes:
         id: Names its folder of PNGs.
         nouns: What it calls each subject, in the singular, as in "hard hat".
+        hidden: Objects that a person has set aside. They count only when the work is opened again.
+        deleted: The ids of those that a person has deleted.
     """
 
     sentence: str
@@ -61,11 +68,19 @@ class Answer:
     id: str = "0"
     nouns: Sequence[str] = ()
     review: Sequence[ReviewItem] = ()
+    hidden: Sequence[ChosenObject] = ()
+    deleted: Sequence[int] = ()
 
     @property
     def text(self) -> str:
         """The sentence, by its name in `masks.json`."""
         return self.sentence
+
+    def noun_for(self, label: str) -> str:
+        """What it calls an object. Among "the hats and the vests", the label must tell."""
+        nouns = self.nouns
+        fitting = nouns if len(nouns) == 1 else [x for x in nouns if f" {x}".endswith(f" {label}")]
+        return fitting[0] if len(fitting) == 1 else ""
 
     def masks_at(self, frame: int) -> list[rle.Rle]:
         """Of those of its objects that are present in a frame."""
@@ -82,6 +97,8 @@ class Answer:
             for each in self.objects[:_LISTED]
         ) + f" and {len(self.objects) - _LISTED} more" * (len(self.objects) > _LISTED)
         lines = [f"Found {chosen}." if chosen else "No object matches.", *self.reasons]
+        if picks := [str(mark) for each in self.objects for mark in each.picks]:
+            lines.append(f"Marked: {', '.join(picks)}.")
         if self.unused_words:
             lines.append(f"Words not used: {', '.join(self.unused_words)}")
         return "\n".join(lines)

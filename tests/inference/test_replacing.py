@@ -17,11 +17,10 @@ from mevis_ext.common.files import atomic_folder
 from mevis_ext.data.video_input import open_video
 from mevis_ext.inference.output_folder import OutputFolder
 from mevis_ext.inference.outputs import save_outputs
-from mevis_ext.modeling.renderers.sam2.guided import GuidedRenderer
 from tests.support.color_stages import COLOR_STAGES, BoxRenderer, square_frames
 from tests.support.media import write_folder
 
-OPTIONS = [*COLOR_STAGES, "MODEL.TRACKER.CACHE", "False"]
+OPTIONS = [*COLOR_STAGES, "MODEL.TRACKER.CACHE", "False", "MODEL.SAM2_RENDERER.IMAGE_SIZE", "256"]
 
 
 @pytest.fixture(scope="module")
@@ -53,7 +52,7 @@ def test_another_videos_result_is_refused_before_drawing(predictor, clip, tmp_pa
         save_outputs(other, folder.parent)
 
 
-def test_marks_are_dropped_only_on_request(predictor, clip, tmp_path, monkeypatch, capsys):
+def test_marks_are_dropped_only_on_request(predictor, clip, tmp_path, capsys):
     def save(*picks, **options):
         return save_outputs(
             predictor.segment(clip, "red", picks=picks), tmp_path / "out", **options
@@ -64,7 +63,6 @@ def test_marks_are_dropped_only_on_request(predictor, clip, tmp_path, monkeypatc
             ["segment", str(clip), *words, "--output", str(folder.parent), "--opts", *OPTIONS]
         )
 
-    monkeypatch.setattr(GuidedRenderer, "render", BoxRenderer(None).render)
     correction, box = Pick((Point(5.5, 45, 0.1, False),), "red"), Box(1, 2, 30, 40)
     save(correction)
     folder = save(box, correction)
@@ -76,7 +74,7 @@ def test_marks_are_dropped_only_on_request(predictor, clip, tmp_path, monkeypatc
     assert "(box 1,2,30,40)" in capsys.readouterr().err and visible(folder) == before
     assert command("red", "--exclude", "5.5,45@0.1", "--box", "1,2,30,40") == 0
     save(append=True)
-    assert b"Marked" not in visible(save(overwrite=True))["masks.json"]
+    assert b"picks" not in visible(save(overwrite=True))["masks.json"]
 
 
 def ended_at(step, number, work):

@@ -14,6 +14,7 @@ from mevis_ext.structures.mask_json import (
     read_masks,
     write_masks,
 )
+from mevis_ext.structures.picks import Box, Point
 
 LEFT, RIGHT = np.zeros((2, 5, 8), bool)
 LEFT[1:3, :2] = RIGHT[2:, 5:] = True
@@ -107,3 +108,26 @@ def test_a_cut_off_or_missing_file_is_refused(path):
         read_masks(path)
     with pytest.raises(InputError, match="cannot read"):
         read_masks(path.with_name("other.json"))
+
+
+def test_the_picks_of_version_1_are_read_from_its_reasons(path):
+    content = json.loads(path.read_text()) | {"version": 1}
+    first, marked = content["sentences"][0]["objects"]
+    first["masks"].append(None)
+    marked["id"] = 100_001
+    content["sentences"][0]["reasons"] += [
+        "Marked: box -1,2,3.5,4, not 1e-05,2 at 0.5 s, point 3,4."
+    ]
+    path.write_text(json.dumps(content))
+    answer = read_masks(path).sentences[0]
+    picks = Box(-1, 2, 3.5, 4), Point(1e-5, 2, 0.5, False), Point(3, 4)
+    assert [each.picks for each in answer.objects] == [(), picks] and answer.reasons == ["both fit"]
+
+
+@pytest.mark.parametrize("pick", [3, {}, {"point": [1]}, {"box": [1, 2, 3, "4"]}])
+def test_a_damaged_pick_is_named(path, pick):
+    content = json.loads(path.read_text())
+    first_object(content)["picks"] = [pick]
+    path.write_text(json.dumps(content))
+    with pytest.raises(InputError, match="sentence 0: object 4: "):
+        read_masks(path)

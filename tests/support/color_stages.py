@@ -51,15 +51,20 @@ class ColorTracker(Tracker):
     def settings(self, sentences):
         return {}
 
+    def boxes_in(self, image):
+        boxes = torch.zeros(2, 4)
+        for row, channel in enumerate(_CHANNELS.values()):
+            points = (image[channel] > 140).nonzero().flip(1)
+            if len(points):
+                corners = torch.cat([points.amin(0), points.amax(0) + 1])
+                boxes[row] = corners / torch.tensor(image.shape[:0:-1] * 2)
+        return boxes
+
     def track(self, clip, sentences, progress):
         self.calls += 1
         boxes = torch.zeros(2, len(clip), 4)
         for frame, image in enumerate(clip.images):
-            for row, channel in enumerate(_CHANNELS.values()):
-                points = (image[channel] > 140).nonzero().flip(1)
-                if len(points):
-                    corners = torch.cat([points.amin(0), points.amax(0) + 1])
-                    boxes[row, frame] = corners / torch.tensor(image.shape[:0:-1] * 2)
+            boxes[:, frame] = self.boxes_in(image)
             progress(1)
         return Tracks(
             image_size=clip.size,

@@ -7,6 +7,7 @@ servers on this machine, as browsers do not keep cookies apart by port.
 import re
 import secrets
 import shutil
+import time
 import uuid
 from collections.abc import Awaitable, Callable
 from contextlib import ExitStack
@@ -18,16 +19,19 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import FileResponse, HTMLResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 
-from mevis_ext.cli.demo.tabs import EXPIRED, Question, Tab, Tabs
-from mevis_ext.common.errors import InputError, explanation
+from mevis_ext.cli.demo import views
+from mevis_ext.cli.demo.commands import Click, Command, Look
+from mevis_ext.cli.demo.files import open_upload, write_download
+from mevis_ext.cli.demo.tab import Tab, explain
+from mevis_ext.cli.demo.tabs import EXPIRED, Tabs
 from mevis_ext.data.datasets.annotation_files import safe_name
-from mevis_ext.inference.output_folder import OVERLAY_NAME
 
 # Another name means that some web site has pointed its own at this machine.
 _OWN_HOST = re.compile(r"(127\.0\.0\.1|localhost)(:\d+)?")
 _HEADERS = {
     "content-security-policy": "default-src 'self' data:; frame-ancestors 'none'",
     "referrer-policy": "no-referrer",
+    "cache-control": "no-store",  # Or frames would stay on the disk after the demo has stopped.
 }
 _PAGE = Path(__file__).with_name("page")
 _NO_TOKEN = (
@@ -44,90 +48,99 @@ def build_app(tabs: Tabs, max_upload_mb: int, token: str) -> FastAPI:
         own = f"http://{host}"
         if not _OWN_HOST.fullmatch(host) or request.headers.get("origin", own) != own:
             return Response("Forbidden", 403)
-        given = request.query_params.get("token", "")
+        # The page's files have it as their folder, so that a module's imports have it too.
+        given = request.query_params.get("token", request.url.path.split("/")[1])
         if not secrets.compare_digest(given.encode(), token.encode()):
             return JSONResponse({"detail": _NO_TOKEN}, 403)
-        response = await answer(request)
+        try:
+            response = await answer(request)
+        except Exception as error:
+            response = JSONResponse({"detail": explain(error)}, 400)
         response.headers.update(_HEADERS)
+        tabs.wake()
         return response
 
-    @app.exception_handler(InputError)
-    @app.exception_handler(OSError)
-    def refuse(_: Request, error: Exception) -> Response:
-        # The user knows the upload by its name alone.
-        message = re.sub(
-            rf"{re.escape(str(tabs.folder))}/\w+/(upload/)?", "", str(explanation(error))
-        )
-        return JSONResponse({"detail": f"Error: {message}"}, 400)
+    def seen(key: str, visit: str = "") -> Tab | None:
+        if tab := tabs.by_key.get(key):
+            tab.seen_at, tab.visit = time.monotonic(), visit
+        return tab
 
-    def tab_of(key: str) -> Tab:
-        if key not in tabs.by_key:
+    Seen = Annotated[Tab | None, Depends(seen)]
+
+    def kept(tab: Seen) -> Tab:
+        if tab is None:
             raise HTTPException(410, EXPIRED)
-        return tabs.by_key[key]
+        return tab
 
-    Own = Annotated[Tab, Depends(tab_of)]
-
-    def frame_of(tab: Own, frame: int) -> int:
-        return min(max(frame, 0), len(tab.source) - 1)
+    Own = Annotated[Tab, Depends(kept)]
 
     @app.get("/")
     def page() -> Response:
         return HTMLResponse((_PAGE / "index.html").read_text("utf-8").replace("$token", token))
 
     @app.put("/tabs/{key}")
-    async def upload(key: str, name: str, request: Request) -> Any:
-        folder = tabs.folder / uuid.uuid4().hex
-        path = folder / "upload" / safe_name(PureWindowsPath(name).name, "the name")
+    async def upload(key: str, tab: Seen, name: str, request: Request) -> Any:
+        name = safe_name(PureWindowsPath(name).name, "the name")
+        folder = tab.folder if tab else tabs.folder / uuid.uuid4().hex
+        path = folder / uuid.uuid4().hex / name
         path.parent.mkdir(parents=True)
         with ExitStack() as on_failure:
-            on_failure.callback(shutil.rmtree, folder)
-            size = 0
+            on_failure.callback(shutil.rmtree, path.parent if tab else folder)
+            size, limit = 0, max_upload_mb << 20
             with open(path, "wb") as file:
                 # To the end, or the browser would not hear the answer.
                 async for chunk in request.stream():
-                    if (size := size + len(chunk)) <= max_upload_mb << 20:
+                    if (size := size + len(chunk)) <= limit:
                         file.write(chunk)
-            if size > max_upload_mb << 20:
-                raise HTTPException(413, f"Error: {path.name} is larger than {max_upload_mb} MB.")
-            tabs.add(key, await run_in_threadpool(Tab, folder, path))
+            if size > limit:
+                said = f"Error: {name} is larger than {max_upload_mb} MB, which --max-upload sets."
+                raise HTTPException(413, said)
+            video = await run_in_threadpool(open_upload, tabs.models, path, tab, limit)
             on_failure.pop_all()
-        return tab_of(key).state()
+        if tab:
+            await run_in_threadpool(tab.open, video)
+        else:
+            tabs.add(key, tab := Tab(tabs.models, folder, video))
+        return await run_in_threadpool(state, tab)
 
     @app.get("/tabs/{key}")
-    async def state(key: str) -> Any:
-        return tabs.by_key[key].state() if key in tabs.by_key else None
+    def state(tab: Seen, frame: int = 0) -> Response:
+        return JSONResponse(tab and views.state(tab, frame))
 
-    @app.post("/tabs/{key}/run")
-    async def run(tab: Own, question: Question) -> Any:
-        tabs.start(tab, question)
-        return tab.state()
+    @app.post("/tabs/{key}/command")
+    def command(tab: Own, command: Command, frame: int = 0) -> Response:
+        tab.do(command)
+        return state(tab, frame)
 
-    @app.post("/tabs/{key}/stop")
-    async def stop(tab: Own) -> Any:
-        tab.stop("Stopped.")
-        return tab.state()
+    @app.post("/tabs/{key}/click")
+    def click(tab: Own, click: Click) -> Response:
+        tab.click(click)
+        return state(tab, click.look.frame)
 
-    @app.get("/tabs/{key}/frames/{frame}")
-    def view(tab: Own, index: Annotated[int, Depends(frame_of)]) -> Any:
-        return tab.view(index)
+    @app.post("/tabs/{key}/prepare")
+    def prepare(tab: Own, look: Look) -> None:
+        """While a frame is looked at, so that a click on it is quick."""
+        tabs.models.prepare(editor := tab.editor, look.index_in(editor.source), look.window)
 
-    @app.get("/tabs/{key}/frames/{frame}/picture")
-    def picture(tab: Own, index: Annotated[int, Depends(frame_of)]) -> Response:
-        return Response(tab.picture(index), media_type="image/jpeg")
+    @app.post("/tabs/{key}/leave")
+    def leave(key: str, visit: str) -> None:
+        if tab := tabs.by_key.get(key):
+            tab.ended_visit = visit
 
-    @app.get("/tabs/{key}/results/{result}/overlay")
-    def overlay(tab: Own, result: str) -> Response:
-        return FileResponse(tab.saved(result).record.with_name(OVERLAY_NAME))
+    @app.get("/tabs/{key}/pictures/{frame}")
+    def picture(tab: Own, frame: int, whole: bool = False) -> Response:
+        return Response(views.picture(tab.editor, frame, whole), media_type="image/jpeg")
 
-    @app.post("/tabs/{key}/results/{result}/{kind}")
-    def prepare(tab: Own, result: str, kind: str) -> None:
+    @app.post("/tabs/{key}/downloads")
+    def prepare_download(tab: Own, kind: str) -> str | None:
         """Apart from the download, so that the page can show why there is none."""
-        tab.download(result, kind)
+        return write_download(tab, kind, tabs.wake)
 
-    @app.get("/tabs/{key}/results/{result}/{kind}")
-    def download(tab: Own, result: str, kind: str) -> Response:
-        path = tab.download(result, kind)
-        return FileResponse(path, filename=f"{tab.source.name} {path.name}")
+    @app.get("/tabs/{key}/downloads/{file}")
+    def download(tab: Own, file: str) -> Response:
+        if file not in tab.files:
+            raise HTTPException(410, "That download has expired.")
+        return FileResponse(tab.files[file], filename=tab.files[file].name)
 
-    app.mount("/", StaticFiles(directory=_PAGE))
+    app.mount(f"/{token}", StaticFiles(directory=_PAGE))
     return app

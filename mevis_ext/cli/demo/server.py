@@ -13,12 +13,14 @@ from pathlib import Path
 
 import uvicorn
 
+from mevis_ext.cli.demo.models import SharedModels
 from mevis_ext.cli.demo.routes import build_app
 from mevis_ext.cli.demo.tabs import Tabs
 from mevis_ext.common.errors import InputError
 from mevis_ext.inference.predictor import Predictor
 
 _HOST = "127.0.0.1"
+_GRACE_SECONDS = 10
 
 
 def listen(port: int) -> socket.socket:
@@ -38,9 +40,13 @@ def serving(predictor: Predictor, listener: socket.socket, max_upload_mb: int) -
         _private_files(),
         tempfile.TemporaryDirectory(prefix="mevis-demo-", ignore_cleanup_errors=True) as temporary,
     ):
-        tabs, token = Tabs(predictor, Path(temporary)), secrets.token_hex(24)
+        tabs, token = Tabs(SharedModels(predictor), Path(temporary)), secrets.token_hex(24)
         app = build_app(tabs, max_upload_mb, token)
-        server = uvicorn.Server(uvicorn.Config(app, log_level="warning", ws="none"))
+        # A request that is inside a model when the process ends would abort it.
+        config = uvicorn.Config(
+            app, log_level="warning", ws="none", timeout_graceful_shutdown=_GRACE_SECONDS
+        )
+        server = uvicorn.Server(config)
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
         thread.start()
         try:
@@ -51,11 +57,10 @@ def serving(predictor: Predictor, listener: socket.socket, max_upload_mb: int) -
             yield f"http://{_HOST}:{listener.getsockname()[1]}/?token={token}"
         finally:
             tabs.close()
-            # An open page keeps its connections for ever, so they are not waited for.
-            # Uvicorn would report each one that is dropped with a traceback.
+            # Uvicorn would report each request that is dropped with a traceback.
             logging.getLogger("uvicorn.error").setLevel(logging.CRITICAL)
-            server.should_exit = server.force_exit = True
-            thread.join(10)
+            server.should_exit = True
+            thread.join(2 * _GRACE_SECONDS)
 
 
 @contextmanager

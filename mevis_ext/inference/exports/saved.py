@@ -28,6 +28,7 @@ class Instance:
     score: float
     masks: ObjectMasks
     sentences: Sequence[Answer]
+    name: str | None = None  # Given by hand.
 
 
 class SavedResult:
@@ -67,7 +68,8 @@ class SavedResult:
             if masks.frames:
                 score = max(each.score for each in chosen)
                 label = chosen[0].label or "object"
-                found.append(Instance(len(found) + 1, label, score, masks, sentences))
+                name = chosen[0].name
+                found.append(Instance(len(found) + 1, label, score, masks, sentences, name))
         return found
 
     def seen_in(self, frame: int) -> list[tuple[Instance, rle.Rle]]:

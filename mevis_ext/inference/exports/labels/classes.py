@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from mevis_ext.common.checks import repeated
 from mevis_ext.common.errors import InputError
 from mevis_ext.inference.exports.saved import Instance, SavedResult
-from mevis_ext.structures.results import Answer
 
 
 class Classes:
@@ -43,22 +42,19 @@ class Classes:
 
 
 def _own_name(instance: Instance) -> str:
-    nouns = (_noun(each, instance.label) for each in instance.sentences)
-    return " ".join(next(filter(None, nouns), instance.label).split())
-
-
-def _noun(sentence: Answer, label: str) -> str:
-    """What a sentence calls an object. Among "the hats and the vests", its label must tell."""
-    nouns = sentence.nouns
-    fitting = nouns if len(nouns) == 1 else [x for x in nouns if f" {x}".endswith(f" {label}")]
-    return fitting[0] if len(fitting) == 1 else ""
+    nouns = (each.noun_for(instance.label) for each in instance.sentences)
+    return " ".join((instance.name or next(filter(None, nouns), instance.label)).split())
 
 
 def _names_for(instance: Instance, names: Sequence[str]) -> Iterator[str]:
     """The closest first: "yellow hard hat" if it was asked for so, then "hard hat", then "hat"."""
+    if instance.name:  # It overrules the sentences and the label.
+        words = instance.name.casefold().split()
+        yield from (" ".join(words[start:]) for start in range(len(words)))
+        return
     label = instance.label.casefold()
     for sentence in instance.sentences:
-        words, text = (_noun(sentence, label) or label).split(), sentence.text.casefold()
+        words, text = (sentence.noun_for(label) or label).split(), sentence.text.casefold()
         last = _in_either_number(" ".join(words[-1:]))
         if len(re.findall(last, text)) == 1:  # Of "hard hats and straw hats", it may be either.
             longer = (x for x in names if re.search(f"{last}$", x))

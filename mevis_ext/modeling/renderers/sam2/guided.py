@@ -1,91 +1,40 @@
-"""Drawing objects that a person has pointed at or corrected."""
+"""Drawing an object that has been pointed at: in that frame, and in the others."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import partial
-from itertools import islice
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import torch
-from torch import Tensor
 
-from mevis_ext.modeling.encoders.sam2 import Prompt, Sam2
+from mevis_ext.modeling.encoders.sam2 import Frame, Prompt
 from mevis_ext.modeling.propagation.footage import Footage
 from mevis_ext.modeling.propagation.trail import Steps, Trail, run_together
-from mevis_ext.modeling.renderers.in_view import Drawn, InViewRenderer, draw
 from mevis_ext.modeling.renderers.sam2.keyframes import KeyframedMasks, keyframes_of
-from mevis_ext.modeling.renderers.sam2.marks import marked_mask
-from mevis_ext.modeling.stages import Renderer
-from mevis_ext.structures import Clip, Tracks, rle
+from mevis_ext.modeling.renderers.sam2.marks import Prompter
+from mevis_ext.structures.mask_ops import holds, seam_of, touches, without_part
 from mevis_ext.structures.patch import Patch
-from mevis_ext.structures.picks import Mark
+from mevis_ext.structures.picks import Point
 
 
-@dataclass(frozen=True)
-class Guide:
+def marked_mask(view: Frame, points: Sequence[Point], mask: np.ndarray) -> np.ndarray:
+    """A mask that agrees with points that were all given at once.
+
+    Args:
+        points: In pixels of `mask`.
+        mask: bool [h, w], what the view holds of the object so far. Empty if there is none.
     """
-    Attributes:
-        marks: By frame, the defining ones first.
-        track: What is corrected. None for an object that the marks alone define.
-    """
-
-    marks: Mapping[int, Sequence[Mark]]
-    track: Tracks | None = None
-
-
-class GuidedRenderer(InViewRenderer):
-    """Draws the tracks that have a guide from their marks, and leaves the rest to `plain`."""
-
-    def __init__(
-        self,
-        plain: Renderer,
-        sam: Sam2,
-        fps: float,
-        guides: Mapping[int, Guide],
-        detect: Callable[[Tensor], Tensor],
-    ) -> None:
-        super().__init__()
-        self.plain, self.sam, self.fps, self.guides = plain, sam, fps, guides
-        self._detect = detect
-
-    @torch.no_grad()
-    def draw(self, clip: Clip, tracks: Tracks, scene: Tracks) -> Iterator[Drawn]:
-        ids, footage = tracks.ids.tolist(), Footage.of(self.sam, clip, tracks)
-        rows = [row for row, each in enumerate(ids) if each not in self.guides]
-        scene = scene[[each not in self.guides for each in scene.ids.tolist()]]
-        guided = {
-            row: self._masks(footage, self.guides[each], scene)
-            for row, each in enumerate(ids)
-            if each in self.guides
-        }
-        for plain in draw(self.plain, clip, tracks[rows], scene):
-            drawn = {rows[row]: mask for row, mask in plain.items()}
-            yield drawn | {row: next(each) for row, each in guided.items()}
-
-    def _masks(self, footage: Footage, guide: Guide, scene: Tracks) -> Iterator[np.ndarray]:
-        clip, waiting = footage.clip, list(guide.marks)
-        empty = np.zeros(clip.size, bool)
-
-        def marked(frame: int, mask: np.ndarray) -> np.ndarray:
-            boxes = partial(self._detect, clip.images[frame])
-            return marked_mask(footage.view(frame), guide.marks[frame], mask, boxes)
-
-        if guide.track is None:
-            masks = self._both_ways(footage, waiting[0], marked(waiting[0], empty))
-            del waiting[0]
-        else:
-            masks = (each.get(0, empty) for each in draw(self.plain, clip, guide.track, scene))
-        for frame in range(len(clip)):
-            mask = next(masks)
-            if frame in waiting:
-                masks = propagated(footage, self.fps, frame, marked(frame, mask), 1)
-                mask = next(masks)
-            yield mask
-
-    def _both_ways(self, footage: Footage, frame: int, mask: np.ndarray) -> Iterator[np.ndarray]:
-        backwards = islice(propagated(footage, self.fps, frame, mask, -1), 1, None)
-        yield from map(rle.decode, reversed([rle.encode(each) for each in backwards]))
-        yield from propagated(footage, self.fps, frame, mask, 1)
+    prompter = Prompter(Frame(view.model, view.image), mask.shape, lambda: torch.zeros(0, 4))
+    on, off = ([x for x in points if x.is_positive == wanted] for wanted in (True, False))
+    if on and not mask.any():
+        mask = prompter.under(on) if len(on) > 1 else prompter.whole(on[0], off)
+    for point in on:
+        if not holds(mask, point):
+            part = prompter.missed_part(point, mask, off)
+            has_strayed = not any(holds(mask, x) for x in on) and not touches(part, mask)
+            mask = prompter.whole(point, off) if has_strayed else mask | part
+    for point in off:
+        if holds(mask, point):
+            mask = without_part(mask, prompter.own_part(point, mask, on), seam_of(mask))
+    return mask
 
 
 def propagated(

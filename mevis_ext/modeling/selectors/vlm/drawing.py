@@ -12,8 +12,7 @@ from mevis_ext.modeling.encoders.sam2 import Prompt
 from mevis_ext.modeling.propagation.footage import Footage
 from mevis_ext.modeling.proposals.class_free import mask_iou
 from mevis_ext.modeling.renderers.in_view import draw
-from mevis_ext.modeling.renderers.sam2.guided import propagated
-from mevis_ext.modeling.renderers.sam2.marks import marked_mask
+from mevis_ext.modeling.renderers.sam2.guided import marked_mask, propagated
 from mevis_ext.modeling.selectors.vlm.verdict import Mark, Target
 from mevis_ext.modeling.stages import Renderer
 from mevis_ext.structures import Tracks, rle
@@ -167,7 +166,7 @@ class Drawer:
             given = [Prompt.of_box(mark.box).points, torch.tensor(rows).float().reshape(-1, 3)]
             segment = footage.sam.prompt(view, Prompt(torch.cat(given))).without_specks()
             mask = Patch(segment.patch.logits).mask(size)
-        mask = marked_mask(view, clicks, mask, lambda: torch.zeros(0, 4))
+        mask = marked_mask(view, clicks, mask)
         allowed = Patch(np.ones((1, 1), np.float32), grown(reach, _BOX_ERROR))
         whole = Patch(Patch.of_mask(mask).logits, view.window).mask(self._clip.size)
         return whole & allowed.mask(self._clip.size)

@@ -1,0 +1,72 @@
+"""An editor's work as a result."""
+
+from collections.abc import Sequence
+
+import torch
+
+from mevis_ext.inference.editing.editor import Editor
+from mevis_ext.inference.editing.work import Work, identity_of
+from mevis_ext.inference.results import Segmentation
+from mevis_ext.modeling import Selection, VideoPrediction
+from mevis_ext.modeling.meta_arch import joined
+from mevis_ext.modeling.renderers import UpsampleRenderer
+from mevis_ext.modeling.revision import RevisedRenderer
+from mevis_ext.structures import Clip, Timeline, Tracks
+from mevis_ext.structures.results import VideoMasks
+
+
+def masks_of(editor: Editor, work: Work) -> VideoMasks:
+    """What `masks.json` would hold."""
+    source, answers = editor.source, work.finished_answers(with_masks=True)
+    frames = source.size, source.frame_names, source.times
+    return VideoMasks(source.name, *frames, answers, source.origin, source.digest)
+
+
+def segmentation_of(editor: Editor, work: Work) -> Segmentation:
+    """What `save_outputs` takes. Frames that are not yet drawn are drawn as they are read."""
+    clip, answers = editor.marker.clip, work.finished_answers(with_masks=False)
+    scene = editor.marker.scene or _no_tracks(clip)
+    known = {id: row for row, id in enumerate(scene.ids.tolist())}
+    # A track says nothing of the masks of an object that has its id but was not drawn from it.
+    others = {
+        id
+        for id, each in work.objects.items()
+        if id in known and (each.picks or each.identity != identity_of(scene[known[id]]))
+    }
+    kept = scene[[id not in others for id in known]] if others else scene
+    tracks = joined(kept, _absent(scene, list(work.objects)))
+    rows = {id: row for row, id in enumerate(tracks.ids.tolist())}
+    selections = []
+    for answer in answers:
+        chosen, scores = [rows[each.id] for each in answer.objects], torch.zeros(len(tracks))
+        scores[chosen] = 1
+        selections.append(Selection(scores, tuple(chosen)))
+    masks = {id: each.masks for id, each in work.objects.items() if not each.is_hidden}
+    renderer = RevisedRenderer(UpsampleRenderer(), masks)  # It has every mask, and asks for none.
+    prediction = VideoPrediction(clip, tracks, selections, renderer)
+    found = Segmentation(editor.source, [each.text for each in answers], prediction)
+    found.answers = answers
+    return found
+
+
+def _no_tracks(clip: Clip) -> Tracks:
+    return Tracks(
+        image_size=clip.size,
+        times=torch.tensor(clip.times),
+        camera=torch.eye(2, 3).repeat(len(clip), 1, 1),
+        ids=torch.arange(0),
+        boxes=torch.zeros(0, len(clip), 4),
+        presence=torch.zeros(0, len(clip)),
+        embeddings=torch.zeros(0, len(clip), 0),
+    )
+
+
+def _absent(scene: Tracks, ids: Sequence[int]) -> Tracks:
+    """Tracks of the same frames that are nowhere present."""
+    none = scene[:0]
+    boxes, presence, embeddings = (
+        Timeline.of(none.times, each).zeros(len(ids))
+        for each in (none.boxes, none.presence, none.embeddings)
+    )
+    own = none.ids.new_tensor(ids)
+    return Tracks(none.image_size, none.times, none.camera, own, boxes, presence, embeddings)

@@ -1,0 +1,136 @@
+"""The objects and the answers that hold them, at one step of the history."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from itertools import count
+
+from mevis_ext.common.cache import digest
+from mevis_ext.inference.editing.layers import LayeredMasks
+from mevis_ext.structures import Tracks
+from mevis_ext.structures.object_masks import ObjectMasks
+from mevis_ext.structures.picks import FIRST_MARKED_ID, Mark
+from mevis_ext.structures.results import Answer, ChosenObject
+
+
+@dataclass(frozen=True, eq=False)
+class EditedObject:
+    """
+    Attributes:
+        track: The one row that it was drawn from, if a model chose it.
+        identity: A digest of that. Ids do not tell, as two sentences may give one to two objects.
+        color: Its place in the palette.
+    """
+
+    id: int
+    masks: LayeredMasks
+    track: Tracks | None = None
+    identity: str = ""
+    picks: tuple[Mark, ...] = ()
+    name: str | None = None
+    is_hidden: bool = False
+    color: int = 0
+
+
+@dataclass(frozen=True)
+class Work:
+    """
+    Attributes:
+        answers: Their objects have only an id, a score and a label. Several may hold one object.
+        objects: By id, in the order in which they were added.
+        selected: The id of the one that corrections go to.
+    """
+
+    answers: tuple[Answer, ...] = ()
+    objects: Mapping[int, EditedObject] = field(default_factory=dict)
+    selected: int | None = None
+
+    def free_id(self) -> int:
+        return max([FIRST_MARKED_ID - 1, *self.objects]) + 1
+
+    def with_new(self, new: EditedObject) -> tuple["Work", int]:
+        """Returns: also its id, which is another if its own is taken, or if it is here already."""
+        for each in self.objects.values():
+            if new.identity and each.identity == new.identity:
+                return self.with_object(replace(each, is_hidden=False)), each.id
+        taken = {each.color for each in self.objects.values()}
+        color = next(each for each in count() if each not in taken)
+        new = replace(new, id=self.free_id() if new.id in self.objects else new.id, color=color)
+        return self.with_object(new), new.id
+
+    def with_object(self, changed: EditedObject) -> "Work":
+        return replace(self, objects={**self.objects, changed.id: changed})
+
+    def with_answer(self, answer: Answer, index: int | None = None) -> "Work":
+        """In place of the answer at `index`, or else after the others."""
+        index = len(self.answers) if index is None else index
+        return replace(self, answers=(*self.answers[:index], answer, *self.answers[index + 1 :]))
+
+    def without(self, id: int) -> "Work":
+        """An answer goes with its last object."""
+        answers = []
+        for each in self.answers:
+            if len(rest := [x for x in each.objects if x.id != id]) == len(each.objects):
+                answers.append(each)
+            elif rest:
+                answers.append(replace(each, objects=rest, deleted=(*each.deleted, id)))
+        return replace(self, answers=tuple(answers)).pruned()
+
+    def pruned(self) -> "Work":
+        """Without the objects that no answer holds."""
+        held = {each.id for answer in self.answers for each in answer.objects}
+        objects = {id: each for id, each in self.objects.items() if id in held}
+        return Work(self.answers, objects, self.selected if self.selected in held else None)
+
+    def names(self) -> dict[int, str]:
+        """By id, each object's class in exported labels."""
+        nouns: dict[int, str] = {}
+        labels: dict[int, str] = {}
+        for answer in self.answers:
+            for each in answer.objects:
+                label = labels.setdefault(each.id, each.label or "object")
+                nouns[each.id] = nouns.get(each.id) or answer.noun_for(label)
+        return {id: each.name or nouns[id] or labels[id] for id, each in self.objects.items()}
+
+    def finished_answers(self, with_masks: bool) -> list[Answer]:
+        """As a result holds them. Hidden objects always have their masks."""
+
+        def finished(chosen: ChosenObject) -> ChosenObject:
+            own = self.objects[chosen.id]
+            masks = ObjectMasks.of(own.masks) if with_masks or own.is_hidden else ()
+            score = 1.0 if own.picks else chosen.score
+            return replace(chosen, score=score, masks=masks, picks=own.picks, name=own.name)
+
+        return [
+            replace(
+                each,
+                id=str(index),
+                objects=tuple(finished(x) for x in each.objects if not self._is_hidden(x)),
+                hidden=tuple(finished(x) for x in each.objects if self._is_hidden(x)),
+                review=tuple(x for x in each.review if self.is_unchecked(x.object)),
+            )
+            for index, each in enumerate(self.answers)
+        ]
+
+    def is_unchecked(self, id: int | None) -> bool:
+        """Whether a model's doubt about an object, or about none, still stands."""
+        own = None if id is None else self.objects.get(id)
+        return id is None or (own is not None and not own.picks and not own.is_hidden)
+
+    def _is_hidden(self, chosen: ChosenObject) -> bool:
+        return self.objects[chosen.id].is_hidden
+
+
+def renumbered(answer: Answer, ids: Mapping[int, int]) -> Answer:
+    """With other ids for some of its objects."""
+    objects = tuple(replace(each, id=ids.get(each.id, each.id)) for each in answer.objects)
+    review = (
+        x if x.object is None else replace(x, object=ids.get(x.object, x.object))
+        for x in answer.review
+    )
+    return replace(answer, objects=objects, review=tuple(review))
+
+
+def identity_of(track: Tracks) -> str:
+    frames = track.frames_of(0)
+    boxes = track.at("boxes", 0, frames).float().cpu().numpy()
+    return digest(int(track.ids[0]), frames.cpu().numpy(), boxes)

@@ -1,0 +1,170 @@
+"""With the real SAM 2, on figures whose parts are known."""
+
+import json
+
+import numpy as np
+import pytest
+
+from mevis_ext import Box, Pick, Point, Predictor
+from mevis_ext.common.errors import InputError
+from mevis_ext.data.video_input import open_video
+from mevis_ext.inference.editing import Editor
+from mevis_ext.inference.editing.layers import PENDING, decoded
+from mevis_ext.inference.editing.results import segmentation_of
+from mevis_ext.inference.exports import export
+from mevis_ext.inference.outputs import save_outputs
+from mevis_ext.structures.mask_json import read_masks
+from tests.support.color_stages import COLOR_STAGES, BoxRenderer
+from tests.support.dolls import SIZE, doll_frames, doll_masks, middle, share
+from tests.support.media import write_folder
+
+FRAMES = range(4)
+
+
+@pytest.fixture(scope="module")
+def predictor(tmp_path_factory):
+    options = ["MODEL.TRACKER.CACHE_DIR", tmp_path_factory.mktemp("cache")]
+    return Predictor(overrides=[*COLOR_STAGES, *options])
+
+
+@pytest.fixture
+def video(tmp_path):
+    return open_video(write_folder(tmp_path / "clip", doll_frames(len(FRAMES))), folder_fps=10)
+
+
+@pytest.fixture
+def editor(predictor, video):
+    editor = Editor(predictor, video)
+    editor.add_answers(predictor.segment(video, "red and blue"))
+    return editor
+
+
+def on(name, frame=0, is_positive=True):
+    return Point(*middle(name, frame), frame / 10, is_positive)
+
+
+def masks_of(editor, id=7):
+    return np.array([decoded(each, SIZE) for each in editor.work.objects[id].masks])
+
+
+def shares(masks, name):
+    return [round(share(mask, name, frame)) for frame, mask in enumerate(masks)]
+
+
+@pytest.mark.parametrize("first", [on("red"), Box(30, 50, 80, 130)])
+def test_including_never_takes_away_and_excluding_takes_a_part(predictor, video, first):
+    marks = [(), (on("red"), on("hat")), (on("sleeve", 1, False),)]
+    frames = predictor(video, picks=[Pick((first, *each)) for each in marks])
+    plain, added, trimmed = np.array([each.masks for each in frames]).swapaxes(0, 1)
+    assert (added >= plain).all() and shares(added, "hat") == [1] * 4
+    assert (trimmed <= plain).all() and shares(trimmed, "sleeve") == [1, 0, 0, 0]
+    assert all(share(trimmed[frame], "red", frame) > 0.7 for frame in FRAMES)
+
+
+def test_a_correction_leaves_those_of_later_frames_as_they_are(editor):
+    editor.correct(on("hat", 2))
+    editor.correct(on("sleeve", 1, False))
+    assert shares(masks_of(editor), "hat") == [0, 0, 1, 1]
+    assert shares(masks_of(editor), "sleeve") == [1, 0, 0, 0]
+
+
+def test_a_part_can_be_removed_and_added_again_in_one_frame(editor):
+    masks_of(editor)
+    for name, is_positive in [("hat", True), ("sleeve", False), ("hat", False), ("sleeve", True)]:
+        before = masks_of(editor)[0]
+        assert editor.correct(on(name, 0, is_positive))
+        after = masks_of(editor)
+        assert (after[0] >= before if is_positive else after[0] <= before).all()
+        assert shares(after, name) == [is_positive] * 4
+
+
+def test_a_mark_draws_only_its_frame_and_undo_draws_nothing(editor, predictor):
+    before, blue = masks_of(editor), editor.work.objects[3]
+    drawn = predictor.model.renderer.frames_drawn
+    editor.correct(on("hat", 1))
+    masks = editor.work.objects[7].masks
+    assert share(decoded(masks.so_far(1), SIZE), "hat", 1) > 0.8 and not masks.is_drawn(2)
+    while editor.unfinished():
+        editor.follow()
+    assert not masks.spans(PENDING) and editor.work.objects[3] is blue
+    editor.history.undo()
+    assert np.array_equal(masks_of(editor), before)
+    assert predictor.model.renderer.frames_drawn == drawn
+
+
+def test_adding_on_another_object_tells_it_apart_before_any_frame_is_drawn(predictor, video):
+    editor = Editor(predictor, video)
+    editor.add_answers(predictor.segment(video, "red"))
+    editor.include(on("hat", 2))
+    editor.include(on("blue", 2))
+    assert editor.work.names() == {7: "red", 100_001: "object"}
+    assert shares(masks_of(editor), "hat") == [0, 0, 1, 1]
+
+
+def test_a_box_erases_or_adds_what_it_holds_wherever_that_is(editor):
+    masks_of(editor)
+    editor.include(Box(170, 60, 210, 130, 0.1))
+    editor.correct(Box(0, 0, 120, 140, 0.2, is_positive=False))
+    assert shares(masks_of(editor), "blue") == [0, 1, 1, 1]
+    assert shares(masks_of(editor), "red") == [1, 1, 0, 0]
+
+
+def test_a_window_that_cuts_the_object_off_does_not_cut_its_mask(predictor, video):
+    editor = Editor(predictor, video)
+    editor.create(on("blue"), (0.6, 0.2, 1, 0.6))
+    editor.create(on("sleeve"), (0.2, 0.25, 0.4, 0.6))
+    whole, small = (decoded(each.masks.so_far(0), SIZE) for each in editor.work.objects.values())
+    assert share(whole, "blue") > 0.9 and (small ^ doll_masks(0)["sleeve"]).sum() < 100
+
+
+def test_an_object_that_two_sentences_choose_is_there_once(editor, predictor, video):
+    editor.rename(7, "Rex")
+    editor.add_answers(predictor.segment(video, "the red one"))
+    assert editor.work.names() == {7: "Rex", 3: "blue"}
+
+
+def test_drawing_goes_on_after_an_error(editor, monkeypatch):
+    def failing(self, clip, tracks, render=BoxRenderer.render):
+        yield next(render(self, clip, tracks))
+        raise MemoryError
+
+    with monkeypatch.context() as patch, pytest.raises(MemoryError):
+        patch.setattr(BoxRenderer, "render", failing)
+        masks_of(editor)
+    assert np.array_equal(masks_of(editor), [doll_masks(frame)["red"] for frame in FRAMES])
+
+
+def test_saved_work_opens_again_and_its_names_are_the_classes(editor, predictor, video, tmp_path):
+    editor.correct(on("hat", 3))
+    editor.rename(7, "  red\x00  doll ")
+    editor.hide(3, True)
+    folder = save_outputs(segmentation_of(editor, editor.work), tmp_path / "out")
+    for classes, expected in [((), ["red doll"]), (["red", "doll"], ["doll"])]:
+        labels = json.loads(
+            export(folder, "coco", tmp_path / "a.json", classes=classes).read_text()
+        )
+        names = {each["id"]: each["name"] for each in labels["categories"]}
+        assert list({names[each["category_id"]] for each in labels["annotations"]}) == expected
+
+    again = Editor(predictor, video)
+    again.add_stored(read_masks(folder / "masks.json").sentences)
+    red, blue = again.work.objects.values()
+    assert (red.picks, red.name, blue.is_hidden) == ((on("hat", 3),), "red doll", True)
+    assert all(np.array_equal(masks_of(again, id), masks_of(editor, id)) for id in (7, 3))
+    again.correct(on("sleeve", 2, False))
+    assert shares(masks_of(again), "sleeve") == [1, 1, 0, 0]
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda editor: editor.rename(7, "Rex"), 'the name "Rex"'),
+        (lambda editor: editor.hide(3, True), "object 3 was hidden"),
+        (lambda editor: editor.delete(3), "object 3 was deleted"),
+    ],
+)
+def test_a_rerun_does_not_drop_edits(editor, predictor, video, tmp_path, change, message):
+    change(editor)
+    save_outputs(segmentation_of(editor, editor.work), tmp_path / "out")
+    with pytest.raises(InputError, match=message):
+        save_outputs(predictor.segment(video, "red and blue"), tmp_path / "out")
