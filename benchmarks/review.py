@@ -29,7 +29,6 @@ from mevis_ext.structures.object_masks import ObjectMasks
 from mevis_ext.structures.results import ReviewItem, VideoMasks
 
 _WRONG_IOU = 0.5
-_ROUNDING = 1e-4  # Seconds.
 
 
 def measure() -> Iterator[Figure]:
@@ -63,7 +62,7 @@ def _figures(name: str, cases: np.ndarray) -> Iterator[Figure]:
 
 def _listed(items: Iterable[ReviewItem], times: Sequence[float]) -> np.ndarray:
     """Returns: bool [T]."""
-    spans = np.array([(x.start - _ROUNDING, x.end + _ROUNDING) for x in items]).reshape(-1, 2, 1)
+    spans = np.array([(x.start, x.end) for x in items]).reshape(-1, 2, 1)
     return ((spans[:, 0] <= times) & (times <= spans[:, 1])).any(0)
 
 

@@ -88,7 +88,7 @@ def test_append_keeps_the_earlier_list_and_follows_a_new_id(lose, capsys):
 
 
 def test_a_selections_own_items_are_given_in_the_whole_videos_time(monkeypatch):
-    change_selections(monkeypatch, review=(ReviewItem(0.1, 0.2, "person 3 has no face"),))
+    change_selections(monkeypatch, review=(ReviewItem(0.1001, 0.1999, "person 3 has no face"),))
     segment("red", "--start", "0.5")
     assert [(x["start"], x["end"]) for x in saved()["review"]] == [(0.6, 0.7)]
     assert marked_frames() == [1, 2]

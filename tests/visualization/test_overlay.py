@@ -1,6 +1,13 @@
 import numpy as np
 
-from mevis_ext.visualization.overlay import Overlay, color_of, draw_legend, draw_masks
+from mevis_ext.visualization.overlay import (
+    FLAG_COLOR,
+    Flag,
+    Overlay,
+    color_of,
+    draw_legend,
+    draw_masks,
+)
 
 RED, BLUE = (200, 0, 0), (0, 0, 200)
 
@@ -40,6 +47,23 @@ def test_an_overlay_has_a_legend_only_where_there_is_room():
     assert tuple(round(0.8 * part) for part in color_of(1)) in colors_in(roomy[:80])
     assert not roomy[80:].any()
     assert not drawn((40, 40)).any()
+
+
+def test_a_legend_says_that_a_sentence_has_no_mask_until_it_has_had_one():
+    image, masks = np.zeros((240, 320, 3), np.uint8), np.zeros((3, 1, 240, 320), bool)
+    masks[1, 0, 200:] = True
+    overlay = Overlay(["a cat"], (240, 320))
+    before, during, after = (overlay.draw(image, x)[:100].any((0, 2)).sum() for x in masks)
+    assert before > during == after
+
+
+def test_a_flag_gets_a_border_a_box_and_a_line_of_the_legend():
+    image, masks = np.zeros((240, 320, 3), np.uint8), np.zeros((1, 240, 320), bool)
+    overlay, flag = Overlay(["a cat"], (240, 320)), Flag("leaps", np.array([0.5, 0.5, 0.75, 0.75]))
+    plain, flagged = (overlay.draw(image, masks, flags) for flags in ([], [flag]))
+    assert colors_in(flagged[-1]) == colors_in(flagged[117, 160:240]) == {FLAG_COLOR}
+    assert not flagged[120:180, 160:240].any() and FLAG_COLOR not in colors_in(plain)
+    assert flagged[5:100, 10].any(1).sum() > plain[5:100, 10].any(1).sum()
 
 
 def test_the_legend_gives_way_to_the_subject():

@@ -11,7 +11,7 @@ from mevis_ext.structures.results import Answer, ChosenObject, ReviewItem
 from mevis_ext.structures.spans import Spans
 from mevis_ext.visualization.overlay import Flag
 
-_ROUNDING = 1e-4  # Seconds. Tracks and `masks.json` both round their times.
+_ROUNDING = 1e-6  # Of the seconds in `masks.json`.
 _Objects = dict[int | None, ChosenObject]
 
 

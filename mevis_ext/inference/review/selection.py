@@ -1,5 +1,6 @@
 """Where the choice among the tracks was close."""
 
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -20,7 +21,10 @@ def review_selection(
     Args:
         times: Of each frame, in seconds of the whole video. A selection's own begin at 0.
     """
-    items = [replace(x, start=x.start + times[0], end=x.end + times[0]) for x in selection.review]
+    items = [
+        replace(each, start=_nearest(times, each.start), end=_nearest(times, each.end))
+        for each in selection.review
+    ]
     for row, why in _doubts(selection.scores.tolist(), set(selection.chosen)):
         # Where nothing was chosen, what is meant may be missing from any frame.
         frames = (tracks.frames_of(row).tolist() if selection.chosen else []) or [0, -1]
@@ -31,6 +35,12 @@ def review_selection(
             label = tracks.labels[row] if tracks.labels else "object"
             items.append(ReviewItem(*period, f"{label} {id} {why}"))
     return items
+
+
+def _nearest(times: Sequence[float], elapsed: float) -> float:
+    """The frame's exact time, which tracks hold only in float32."""
+    after = bisect_left(times, time := times[0] + elapsed)
+    return min(times[max(after - 1, 0) : after + 1], key=lambda each: abs(each - time))
 
 
 def _doubts(scores: list[float], chosen: set[int]) -> Iterator[tuple[int, str]]:
