@@ -91,6 +91,13 @@ def test_a_sentence_that_matched_nothing_lists_only_a_near_miss():
     assert not review_selection(Selection(torch.tensor([0.02, 0.03]), ()), tracks, TIMES)
 
 
+def test_a_chosen_track_that_the_detector_mostly_missed_is_listed():
+    tracks = tracks_of([HOME] * 40, [None] * 30 + [HOME] * 10)
+    tracks.presence[:, 33:] = 0.1
+    items = review_selection(Selection(torch.ones(2), (0, 1)), tracks, TIMES)
+    assert items == [ReviewItem(8, TIMES[-1], "was detected only faintly", 11)]
+
+
 def test_the_summary_of_any_list_is_short():
     items = [
         ReviewItem(time, time + 1, "leaps", id) for id in range(99) for time in range(0, 900, 3)

@@ -1,4 +1,4 @@
-"""Where the choice among the tracks was close."""
+"""Where the choice among the tracks is in doubt."""
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
@@ -10,6 +10,7 @@ from mevis_ext.structures.results import ReviewItem
 
 _LIKELY = 0.5  # The probability that a chosen track is meant. Below it, it is more likely not.
 _CLOSE = 0.8  # A rival has this share of that, or of a chosen track's lower probability.
+_FAINT = 0.5  # A track's mean presence. At this value, its detections just pass the threshold.
 _NEAR_MISS = 0.125  # A track that is less probable is no rival, even where none was chosen.
 
 
@@ -34,6 +35,11 @@ def review_selection(
         else:  # It is no object of the answer, so the text names it.
             label = tracks.labels[row] if tracks.labels else "object"
             items.append(ReviewItem(*period, f"{label} {id} {why}"))
+    for row in selection.chosen:
+        frames = tracks.frames_of(row)
+        if len(frames) and tracks.at("presence", row, frames).mean() < _FAINT:
+            period = times[int(frames[0])], times[int(frames[-1])]
+            items.append(ReviewItem(*period, "was detected only faintly", int(tracks.ids[row])))
     return items
 
 
