@@ -36,9 +36,9 @@ def review_selection(
             label = tracks.labels[row] if tracks.labels else "object"
             items.append(ReviewItem(*period, f"{label} {id} {why}"))
     for row in selection.chosen:
-        frames = tracks.frames_of(row)
-        if len(frames) and tracks.at("presence", row, frames).mean() < _FAINT:
-            period = times[int(frames[0])], times[int(frames[-1])]
+        frames = tracks.frames_of(row).tolist()
+        if frames and tracks.at("presence", row, frames).mean() < _FAINT:
+            period = times[frames[0]], times[frames[-1]]
             items.append(ReviewItem(*period, "was detected only faintly", int(tracks.ids[row])))
     return items
 
