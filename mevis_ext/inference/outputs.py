@@ -115,7 +115,7 @@ def _draw(
 
 def _renumbered(answers: Sequence[Answer], kept: Sequence[Answer]) -> list[Answer]:
     """An object whose id the earlier result gave to other masks gets a new one."""
-    taken = {each.id: each.masks for answer in kept for each in answer.objects}
+    taken = {each.id: each.masks for x in kept for each in (*x.objects, *x.hidden)}
     runs = {each.id: each.masks for answer in answers for each in answer.objects}
     ids: dict[int | None, int] = {}
     free = max([FIRST_MARKED_ID - 1, *taken, *runs]) + 1

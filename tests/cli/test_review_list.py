@@ -9,6 +9,7 @@ import torch
 
 from mevis_ext import Predictor
 from mevis_ext.cli import main
+from mevis_ext.structures.mask_json import read_masks, write_masks
 from mevis_ext.structures.results import ReviewItem
 from mevis_ext.visualization import candidates
 from mevis_ext.visualization.overlay import FLAG_COLOR
@@ -85,6 +86,17 @@ def test_append_keeps_the_earlier_list_and_follows_a_new_id(lose, capsys):
     items = [(x["sentence"], x["object"], x["start"]) for x in saved()["review"]]
     assert new != 7 and items == [("0", 7, 0.2), ("1", new, 0.8)]
     assert f"object {new} {GAP}" in capsys.readouterr().out and marked_frames() == [2, 8]
+
+
+def test_append_gives_no_other_object_the_id_of_a_hidden_one(lose):
+    segment("red")
+    video = read_masks("out/a/masks.json")
+    (answer,) = video.sentences
+    hidden = replace(answer, objects=(), hidden=answer.objects)
+    write_masks("out/a/masks.json", replace(video, sentences=[hidden]))
+    lose({8})
+    segment("the red one", "--append")
+    assert saved()["sentences"][1]["objects"][0]["id"] != 7
 
 
 def test_a_selections_own_items_are_given_in_the_whole_videos_time(monkeypatch):
