@@ -114,6 +114,13 @@ def test_a_faint_head_counts_only_where_a_head_belongs(ask):
     assert [each.why for each in selection.review] == ["person 1 shows no face"]
 
 
+def test_a_part_that_is_followed_does_not_leap_to_a_faint_one():
+    clip, tracks = clip_with(HEADS[:1], [(0.2, 0.5)], hidden=[6]), tracks_of(LEFT)
+    hat = next(each for each in PARTS if each.name == "hat")
+    found = find_parts(Spots(), clip, tracks, [0], hat, FPS, no_progress)
+    assert len(found) == 1 and found.boxes[0, :, 3].max() < 0.35
+
+
 def test_the_time_for_which_an_owner_lacks_its_face_is_listed(ask):
     (item,) = ask("all faces", clip_with(hidden=range(6, 13)))[0].review
     assert (item.start, item.end) == pytest.approx((6 / FPS, 12 / FPS)) and "person 0" in item.why

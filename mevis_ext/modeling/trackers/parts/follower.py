@@ -45,7 +45,8 @@ class Follower:
         if own and not self._is_credible(own, frame):
             own = None
         if part.is_single and part is not HEAD and others:
-            own, others = others[0], [each for each in others[1:] if each.evidence >= CLEAR]
+            own = self._single(others, frame)
+            others = [each for each in others if each is not own and each.evidence >= CLEAR]
         first = int(part.is_single)
         self._seen[frame] = ({0: own} if own else {}) | self._slotted(others, frame, first)
         for slot, each in self._seen[frame].items():
@@ -89,7 +90,17 @@ class Follower:
         """A faint head may be a hand or a foot, unless it is where the owner's should be."""
         if head.evidence >= CLEAR or self._owners.expects_head(self._owner, frame, head.box):
             return True
-        return not self._is_idle(0, frame) and bool(iou(head.box, self._expected(0, frame)) > 0)
+        return self._continues(head, frame)
+
+    def _single(self, found: list[Sighting], frame: int) -> Sighting | None:
+        """The clearest. While it is followed, it does not leap to a faint one elsewhere."""
+        sound = (x for x in found if x.evidence >= CLEAR or self._continues(x, frame))
+        # To hide too much is the lesser fault.
+        may_leap = self._part.outline or self._is_idle(0, frame)
+        return next(sound, found[0] if may_leap else None)
+
+    def _continues(self, seen: Sighting, frame: int) -> bool:
+        return not self._is_idle(0, frame) and bool(iou(seen.box, self._expected(0, frame)) > 0)
 
     def _is_idle(self, slot: int, frame: int) -> bool:
         latest = self._latest.get(slot)

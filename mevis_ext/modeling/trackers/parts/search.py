@@ -36,7 +36,7 @@ def find_parts(
     kin = tracks[[row for row, each in enumerate(families.values()) if each in own]]
     owners, keyframes = Owners(kin), clip.keyframes(fps)
     followers = {each: Follower(detector, part, owners, each, clip.times) for each in sorted(asked)}
-    advance = begin_stage(progress, len(keyframes), f"Looking for each {part.name}")
+    advance = begin_stage(progress, len(keyframes), "Looking at close-ups")
     frames: dict[int, np.ndarray] = {}
     before: set[int] = set()
     for start, end in pairwise([-1, *keyframes]):
