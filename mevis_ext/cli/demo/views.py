@@ -19,6 +19,7 @@ from mevis_ext.structures.picks import mark_to_json
 from mevis_ext.visualization.overlay import color_of
 
 _PICTURE_SIDE = 1280  # Until it is zoomed.
+_LARGEST_NUMBER = 9999  # A candidate keeps its number, as reasons name it. Larger ones are codes.
 
 
 def state(tab: Tab, frame: int) -> dict[str, Any]:
@@ -86,7 +87,7 @@ def _objects(editor: Editor, work: Work) -> list[dict[str, Any]]:
         {
             "id": id,
             "name": names[id],
-            "number": id if each.identity else None,  # As a candidate's tag and a reason have it.
+            "number": id if each.identity and id <= _LARGEST_NUMBER else None,
             "color": color_of(each.color),
             "isHidden": each.is_hidden,
             "sentence": answers[id].text if answers[id].reasons else "",

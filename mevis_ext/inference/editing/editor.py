@@ -119,7 +119,7 @@ class Editor:
         if (
             not own
             or own.is_hidden
-            or (isinstance(mark, Point) and self.marker.is_on_another(own, mark, window))
+            or (isinstance(mark, Point) and self.marker.is_on_another(own, mark))
         ):
             self.pick(mark, window)
             return True

@@ -81,7 +81,7 @@ class LayeredMasks(Sequence[rle.Rle | None]):
         new._first = frame
         if frame != self.layers[0].frame:  # Else they hold both ways.
             new.states[:frame] = self.states[:frame]
-            new._joined = dict(self._joined)
+            new._joined = {t: mask for t, mask in self._joined.copy().items() if t < frame}
         return new
 
     def __len__(self) -> int:
@@ -98,9 +98,12 @@ class LayeredMasks(Sequence[rle.Rle | None]):
 
     def so_far(self, frame: int) -> rle.Rle | None:
         """With those layers that have reached this frame."""
-        if self.states[frame] != PENDING and frame in self._joined:
+        if frame in self._joined:
             return self._joined[frame]
-        return joined(self.layers, frame)
+        is_final, mask = self.is_drawn(frame), joined(self.layers, frame)
+        if is_final and len(self.layers) > 1:
+            self._joined[frame] = mask
+        return mask
 
     def settle(self) -> MaskRun | None:
         """Takes in the frames that have been drawn, from the latest change on and then back.
@@ -113,10 +116,7 @@ class LayeredMasks(Sequence[rle.Rle | None]):
             if self.states[frame] == PENDING:
                 if run := self._needed(frame):
                     return run
-                mask = joined(self.layers, frame)
-                if len(self.layers) > 1:
-                    self._joined[frame] = mask
-                self.states[frame] = PRESENT if mask else ABSENT
+                self.states[frame] = PRESENT if self.so_far(frame) else ABSENT
             self._settled += 1
         return None
 

@@ -66,13 +66,12 @@ class Marker:
         seed = self._ask(frame, window, lambda each: each.whole(mark))
         return LayeredMasks(len(self._source), self._layer(Effect.REPLACE, frame, seed, True))
 
-    def is_on_another(self, own: EditedObject, point: Point, window: Window | None) -> bool:
+    def is_on_another(self, own: EditedObject, point: Point) -> bool:
         """Whether a point is on another object. Where this one is absent, it cannot be told."""
         frame = self.frame_of(point)
         if not (mask := self._mask(own, frame)).any() or holds(mask, point):
             return False
-        part = self._ask(frame, window, lambda each: each.missed_part(point, mask, ()))
-        return self._prompter(frame, None).is_other_object(point, mask, part)
+        return self._prompter(frame, None).is_other_object(point, mask)
 
     def corrected(
         self, own: EditedObject, mark: Mark, window: Window | None, may_move: bool

@@ -45,7 +45,7 @@ class Work:
     selected: int | None = None
 
     def free_id(self) -> int:
-        return max([FIRST_MARKED_ID - 1, *self.objects]) + 1
+        return next(each for each in count(FIRST_MARKED_ID) if each not in self.objects)
 
     def with_new(self, new: EditedObject) -> tuple["Work", int]:
         """Returns: also its id, which is another if its own is taken, or if it is here already."""

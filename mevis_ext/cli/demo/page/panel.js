@@ -22,8 +22,9 @@ function newRow(id) {
     },
   });
   const show = () => {
-    // To where it is, unless it is here.
-    const { present } = own(), isHere = present.some(([first, end]) => first <= store.frame && store.frame < end);
+    // To where it is, unless it may be here.
+    const { present, pending } = own();
+    const isHere = [...present, ...pending].some(([first, end]) => first <= store.frame && store.frame < end);
     jumpTo(isHere ? store.frame : present[0]?.[0] ?? store.frame, id);
   };
   return element("li", {},

@@ -71,14 +71,14 @@ class Prompter:
         small = (each for each in self._parts(point, rivals) if each.shared_area(own) < most)
         return self._holding(next(small, None), point, area_of(mask), rivals)
 
-    def is_other_object(self, point: Point, mask: np.ndarray, part: np.ndarray) -> bool:
-        """Whether a point, which lies on `part`, is on another object than the mask's."""
+    def is_other_object(self, point: Point, mask: np.ndarray) -> bool:
+        """Whether a point is on another object than the mask's."""
         own, detected = self._patch_of(mask), self._detected(point, ())
         if detected and detected.shared_area(own) >= min(detected.area, own.area) / 2:
             return False
         # Something small that touches it may be worn or held.
         is_large = detected is not None and detected.area > own.area / 2
-        return is_large or not touches(part, mask)
+        return is_large or not touches(self.missed_part(point, mask, ()), mask)
 
     def is_same_part(self, point: Point, other: Point) -> bool:
         part = self._options(point)[0]
