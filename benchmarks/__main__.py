@@ -21,7 +21,7 @@ SLOW = (
         "describer",
     ),
     *("trajectories", "camera", "look_alikes", "identities", "clicks", "subjects"),
-    *("refusals", "learning_curve", "pointing", "faces"),
+    *("refusals", "learning_curve", "pointing", "editing", "faces"),
     *("actions", "frozen_tracks", "released_runs", "street", "reading", "matting"),
     *("pedestrians", "review"),
 )
