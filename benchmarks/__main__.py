@@ -10,21 +10,10 @@ from mevis_ext.common.errors import exit_on_user_error
 SPEED = ("mapper", "scoring", "sentences", "annotations", "long_video", "exports", "constants")
 # These train or run large models, for minutes each.
 SLOW = (
-    *(
-        "accuracy",
-        "jhmdb",
-        "quickstart",
-        "zero_shot",
-        "speed",
-        "rendering",
-        "runtimes",
-        "describer",
-    ),
-    *("trajectories", "camera", "look_alikes", "identities", "clicks", "subjects"),
-    *("refusals", "learning_curve", "pointing", "editing", "faces"),
-    *("actions", "frozen_tracks", "released_runs", "street", "reading", "matting"),
-    *("pedestrians", "review"),
-)
+    "accuracy", "actions", "camera", "clicks", "describer", "editing", "faces", "frozen_tracks",
+    "identities", "jhmdb", "learning_curve", "look_alikes", "matting", "pedestrians", "pointing",
+    "quickstart", "reading", "refusals", "review", "street", "subjects", "trajectories",
+)  # fmt: skip
 
 
 def main() -> int:

@@ -26,9 +26,9 @@ def scenes() -> Iterator[tuple[list[Any], bool, list[tuple[str, int | None, str]
     """Yields the ways, whether the camera moves, and each sentence with its set and target."""
     for scene in yaml.safe_load(Path(__file__).with_suffix(".yaml").read_bytes()):
         entries: list[Any] = [(name, *entry) for name in _SETS for entry in scene[name]]
-        yield scene["ways"], False, [(name, row, text) for name, row, text, _ in entries]
+        yield scene["ways"], False, [(name, row, text) for name, row, text, _ in entries if text]
         ways = [[(time, WIDTH - x, y) for time, x, y in way] for way in scene["ways"]]
-        yield ways, True, [(name, row, _mirrored(text)) for name, row, _, text in entries]
+        yield ways, True, [(name, row, _mirrored(text)) for name, row, _, text in entries if text]
 
 
 def measure() -> Iterator[Figure]:

@@ -2,7 +2,8 @@
 # Each is filmed twice: as written with the first wording, and mirrored under a moving camera with
 # the second. A sentence starts with its target's row, or with null. N is the object's noun.
 # All are model-written. The training wording was widened, and the selector mended, with `sentences`
-# in view. `held_out` were written from the ways alone, and nothing may be tuned to them.
+# in view. `held_out` were written from the ways alone, and nothing may be tuned to them. A wording
+# is null where it would repeat one of `sentences`.
 - ways: [[[0, 680, 90], [1, 200, 90]], [[0, 180, 240], [1, 660, 240]], [[0, 430, 390], [1, 430, 390]]]
   sentences:
     - [0, the N gliding off to the left, N that scoots over towards the left-hand side]
@@ -20,7 +21,7 @@
     - [1, "the N heading right", "select the N that starts on the left and crosses to the other side"]
     - [2, "The N stays put while the other two pass by.", "N that never budges"]
     - [0, "the N that is moving, but not to the right", "A N drifts leftward for the whole clip."]
-    - [null, "N moving straight up the screen", "the N that turns around and goes back the way it came"]
+    - [null, "N moving straight up the screen", null]
 - ways: [[[0, 180, 390], [1, 180, 100]], [[0, 360, 100], [1, 360, 390]], [[0, 520, 250], [1, 720, 250]]]
   sentences:
     - [0, the N gliding upward, the N that works its way to the top]
@@ -34,7 +35,7 @@
     - [2, "the N that moves sideways instead of up or down", "the only N travelling horizontally"]
     - [null, "the N that heads left", "N crossing from the right side to the left side"]
   held_out:
-    - [0, "N going up", "The N that climbs from the bottom of the picture to the top."]
+    - [0, null, "The N that climbs from the bottom of the picture to the top."]
     - [1, "the N descending through the frame", "mask the N that's working its way down toward the bottom edge"]
     - [2, "the N moving sideways rather than up or down", "A N edges off to the right."]
     - [2, "the slowest of the three", "whichever N covers the least ground"]
@@ -70,10 +71,10 @@
     - [1, "the last N to start moving", "the N that pulls away after the others have already started"]
     - [null, "the N that stays put for the entire video", "N that never moves at all"]
   held_out:
-    - [0, "the N that moves and then stops", "N that pulls up halfway through the clip and stays there"]
+    - [0, null, "N that pulls up halfway through the clip and stays there"]
     - [1, "The N waits for a while before setting off.", "N standing still at first, then moving to the right"]
     - [2, "the N that is on the move the whole time", "A N goes across at a steady pace, never pausing."]
-    - [1, "last N to start moving", "I need the N that only gets going once another one has stopped"]
+    - [1, null, "I need the N that only gets going once another one has stopped"]
     - [null, "the N backing up to the left", "N which stays in one spot from beginning to end"]
 - ways: [[[0, 140, 90], [1, 400, 90]], [[0, 140, 240], [1, 720, 240]], [[0, 380, 390], [1, 480, 390]]]
   sentences:
@@ -88,8 +89,8 @@
     - [1, "the N that covers the most ground", "whichever N travels the longest distance"]
     - [null, "the N that stops halfway and then carries on", "N taking a short break before moving again"]
   held_out:
-    - [1, "fastest N", "The N that races ahead and leaves the other two behind."]
-    - [2, "the N just creeping along", "N moving more slowly than the others"]
+    - [1, null, "The N that races ahead and leaves the other two behind."]
+    - [2, "the N just creeping along", null]
     - [0, "the N that is neither the fastest nor the slowest", "The N going right at medium speed, quicker than one and slower than the other."]
     - [1, "the N that travelled the farthest", "cut out the N zipping across the shot"]
     - [null, "A N is heading for the left edge.", "the N that speeds off and then stops dead"]
@@ -108,7 +109,7 @@
   held_out:
     - [0, "N goes right and then comes back left", "The N that's heading left at the end of the clip."]
     - [1, "the N that moves left first, then doubles back to the right", "N that starts out in the opposite direction to the other two"]
-    - [2, "the N that never turns back", "A N carries on to the right all the way through."]
+    - [2, null, "A N carries on to the right all the way through."]
     - [1, "the N going leftward during the first two seconds", "After a trip to the left, this N returns to where it began."]
     - [null, "N that stands around doing nothing", "the N that veers off toward the top of the frame"]
 - ways: [[[0, 130, 300], [0.2, 230, 300], [0.5, 230, 300], [0.7, 340, 300], [1, 340, 90]], [[0, 480, 300], [0.35, 690, 300], [0.65, 690, 100], [1, 690, 100]], [[0, 150, 420], [1, 700, 420]]]
@@ -125,7 +126,7 @@
     - [null, "the N that takes a right turn", "N that turns off to its own right at a corner"]
   held_out:
     - [0, "The N pauses, moves on again, and then turns left.", "N that takes a short break before it turns"]
-    - [1, "the N that turns left and then stops", "A N rounds the corner, goes up a bit and comes to rest."]
+    - [1, null, "A N rounds the corner, goes up a bit and comes to rest."]
     - [2, "N going straight across with no stops or turns", "the only N that doesn't change direction"]
     - [1, "the first N to make a turn", "highlight the N that is no longer moving when the video ends"]
     - [null, "The N takes a right turn after stopping.", "N that goes along and then heads down the picture"]
@@ -146,7 +147,7 @@
     - [1, "N following another N", "The N that trails the one in front, keeping the same distance."]
     - [2, "the N going the opposite way from the other two", "A N moves off to the left on its own."]
     - [1, "of the two heading right, the one bringing up the rear", "blur the N that's tailing the other one"]
-    - [null, "the stationary N", "The N that stops to let the others go past."]
+    - [null, null, "The N that stops to let the others go past."]
 - ways: [[[0, 130, 100], [1, 730, 100]], [[0, 330, 225], [1, 540, 225]], [[0, 700, 400], [1, 700, 400]]]
   sentences:
     - [0, the N that overtakes a slower N, the N that surges ahead of another N]
@@ -214,8 +215,8 @@
     - [1, "the N that shoots ahead and then waits for the others", "N that wins the race"]
     - [null, "the N that never stops", "the N that keeps on moving until the very end of the video"]
   held_out:
-    - [1, "first N to stop", "The N that shoots across and then waits for the others to catch up."]
+    - [1, null, "The N that shoots across and then waits for the others to catch up."]
     - [2, "the N that arrives last", "N still moving after the other two have stopped"]
     - [0, "the N that finishes second", "The N that halts about halfway through the video, after one but before the other."]
-    - [1, "the N that wins the race", "N with the fastest start"]
+    - [1, null, "N with the fastest start"]
     - [null, "the N that never stops moving", "A N gets to the right side and then heads back."]
