@@ -12,7 +12,7 @@ _SENSOR_NOISE = 2.0  # In levels from 0 to 255.
 
 
 @dataclass(frozen=True)
-class Scene:
+class CompositeScene:
     """A figure with a head and limbs, in front of a still background.
 
     Attributes:
@@ -43,7 +43,7 @@ class Composite:
     masks: np.ndarray
 
 
-def film(scene: Scene, frames: int, seed: int) -> Iterator[Composite]:
+def film(scene: CompositeScene, frames: int, seed: int) -> Iterator[Composite]:
     random, width = np.random.default_rng(seed), scene.size[1]
     direction = random.normal(size=3) + random.choice([-1, 1])  # Mostly lighter or darker.
     apart = direction / np.linalg.norm(direction) * scene.contrast / 2
@@ -82,7 +82,7 @@ def _texture(
     return (mean + field * deviation / field.std()).clip(0, 255).astype(np.float32)
 
 
-def _figure(random: np.random.Generator, scene: Scene, middle: float) -> np.ndarray:
+def _figure(random: np.random.Generator, scene: CompositeScene, middle: float) -> np.ndarray:
     canvas = np.zeros(np.multiply(scene.size, _SUPERSAMPLING), np.uint8)
     unit = len(canvas)
 
@@ -113,7 +113,7 @@ def _exposed(sprite: np.ndarray, speed: float, time: float) -> np.ndarray:
     return cv2.blur(moved, (int(speed * _SHUTTER) // 2 * 2 + 1, 1))
 
 
-def _mask(random: np.random.Generator, alpha: np.ndarray, scene: Scene) -> np.ndarray:
+def _mask(random: np.random.Generator, alpha: np.ndarray, scene: CompositeScene) -> np.ndarray:
     """By way of a grid like that of SAM 2's logits."""
     side = max(cv2.boundingRect((alpha > 0.5).view(np.uint8))[2:])
     cells = (128, 128) if scene.whole_frame else np.array(alpha.shape[::-1]) * 96 / (1.5 * side)

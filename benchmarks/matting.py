@@ -13,27 +13,27 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from benchmarks.composites import Composite, Scene, film
+from benchmarks.composites import Composite, CompositeScene, film
 from benchmarks.figures import Figure, cpu_seconds, one_core
 from mevis_ext.data.video_input import open_video
 from mevis_ext.inference.exports import Matte, export
 from mevis_ext.structures import rle
 from mevis_ext.structures.mask_json import FILE_NAME, write_masks
 from mevis_ext.structures.results import Answer, ChosenObject, VideoMasks
-from mevis_ext.visualization.video_writer import Encoding, Playback, video_writer
+from mevis_ext.visualization.video_writer import Playback, VideoEncoding, video_writer
 
 _FRAMES, _FPS, _SEEDS = 6, 24, range(4)
-_H264 = Encoding("mp4", "libx264", "yuv420p", "aac", {"preset": "veryfast", "crf": "18"})
+_H264 = VideoEncoding("mp4", "libx264", "yuv420p", "aac", {"preset": "veryfast", "crf": "18"})
 _NEW_BACKGROUND = np.array([255, 0, 255], np.float32)
 _MATTES = Matte(), Matte(feather=4, hard=True), Matte(hard=True)
 # Each with the largest share of the hard edges' error that it may have.
 _SCENES = {
-    "strands": (Scene(strands=150), 0.5),
-    "motion blur": (Scene(speed=24), 0.5),
-    "strands in motion": (Scene(strands=150, speed=12), 0.5),
-    "sharp edges": (Scene(), 1),
-    "low contrast": (Scene(contrast=30), 1),
-    "low contrast, slow": (Scene(contrast=30, speed=2), 1),
+    "strands": (CompositeScene(strands=150), 0.5),
+    "motion blur": (CompositeScene(speed=24), 0.5),
+    "strands in motion": (CompositeScene(strands=150, speed=12), 0.5),
+    "sharp edges": (CompositeScene(), 1),
+    "low contrast": (CompositeScene(contrast=30), 1),
+    "low contrast, slow": (CompositeScene(contrast=30, speed=2), 1),
 }
 
 
@@ -72,7 +72,7 @@ def _errors(cutout: np.ndarray, shot: Sequence[Composite]) -> tuple[float, float
 
 def _speed(name: str, size: tuple[int, int], frames: int, most: float) -> Figure:
     """Of two figures that are four fifths of the frame high."""
-    scene = Scene(strands=150, speed=size[0] / 120, size=size, figures=2)
+    scene = CompositeScene(strands=150, speed=size[0] / 120, size=size, figures=2)
     with tempfile.TemporaryDirectory() as folder, one_core():
         result = _result(Path(folder), list(film(scene, frames, 0)))
         soft, hard = (

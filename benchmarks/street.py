@@ -105,7 +105,7 @@ def _segment(folder: Path, end: float | None = None) -> float:
 
     def run(end: float | None) -> None:
         source = open_video(folder / "street", end=end, folder_fps=_FPS)
-        predictor.model.tracker.detector = _Detector(source.clip(0, 0).keyframes(5))
+        predictor.model.tracker.detector = _ScriptedDetector(source.clip(0, 0).keyframes(5))
         save_outputs(predictor.segment(source, _SENTENCES), folder / f"out{end or ''}")
 
     run(2)
@@ -140,7 +140,7 @@ def _film(folder: Path, seconds: int) -> None:
         cv2.imwrite(str(folder / f"{frame:06d}.png"), pixels)
 
 
-class _Detector(nn.Module):
+class _ScriptedDetector(nn.Module):
     """Knows where the people are, and misses one in ten."""
 
     is_open, class_names, digest, device = False, ("person", "car"), "scripted", "cpu"

@@ -24,7 +24,7 @@ from mevis_ext.structures import rle
 _LOST_IOU = 0.1  # Below it a mask is off its object, as in the VOT challenges.
 
 
-class _Fit:
+class _CandidateScore:
     """How well one masklet answers one sentence, overall and in each frame."""
 
     def __init__(self, masklet: Masklet, overall: float, frames: np.ndarray) -> None:
@@ -36,7 +36,7 @@ class _Fit:
 def score(video: Video, answers: Answers, with_contours: bool) -> dict[str, SentenceFigures]:
     """Args: with_contours: Score by J&F, and not by J alone."""
 
-    def fits(pairs: Sequence[tuple[Sentence, Masklet]]) -> list[_Fit]:
+    def fits(pairs: Sequence[tuple[Sentence, Masklet]]) -> list[_CandidateScore]:
         return _fits(video, answers, pairs, with_contours)
 
     def scores(masklets: Sequence[Masklet]) -> list[float]:
@@ -65,7 +65,7 @@ def score(video: Video, answers: Answers, with_contours: bool) -> dict[str, Sent
 
 def _fits(
     video: Video, answers: Answers, pairs: Sequence[tuple[Sentence, Masklet]], with_contours: bool
-) -> list[_Fit]:
+) -> list[_CandidateScore]:
     """By the evaluator's own scorer."""
     sentences, masklets = zip(*pairs, strict=True)
     truth = Truth(replace(video, sentences=sentences), (answers.size[0], answers.size[1]))
@@ -79,12 +79,12 @@ def _fits(
 
     series = np.array([[(value(x.j, x.f), x.j, x.true) for x in each.scores] for each in frames])
     return [
-        _Fit(masklets[row], value(total.j, total.f), series[:, row])
+        _CandidateScore(masklets[row], value(total.j, total.f), series[:, row])
         for row, total in enumerate(scorer.finish(frames).scores)
     ]
 
 
-def _causes(best: _Fit, every: Sequence[_Fit]) -> dict[str, float]:
+def _causes(best: _CandidateScore, every: Sequence[_CandidateScore]) -> dict[str, float]:
     """What one object's best candidate loses, in pixels, so that a large object counts for more."""
     lost, area = 1 - best.scores, best.areas.mean()
     if not any((each.ious[each.areas > 0] >= SAME_OBJECT_IOU).any() for each in every):

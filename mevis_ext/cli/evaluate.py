@@ -123,14 +123,14 @@ def _load_videos(args: argparse.Namespace) -> list["Video"]:
 
 
 def _tabulate(args: argparse.Namespace) -> None:
-    from mevis_ext.evaluation.comparison import Run, check_comparable, format_table, saved_run
+    from mevis_ext.evaluation.comparison import ScoredRun, check_comparable, format_table, saved_run
     from mevis_ext.evaluation.io.saved import score_predictions
     from mevis_ext.evaluation.protocols.truth import has_truth
     from mevis_ext.evaluation.results import Results, protocol_of, results_file
 
     videos = cache(partial(_load_videos, args))
 
-    def scored(path: str) -> Run:
+    def scored(path: str) -> ScoredRun:
         if not Path(path).expanduser().exists():
             raise InputError(f"{path} does not exist.")
         if not args.dataset:
@@ -143,7 +143,7 @@ def _tabulate(args: argparse.Namespace) -> None:
         )
         scores = [score for video in results for score in video.scores]
         content = results_file(args.dataset, protocol, Results.of(scores, protocol), scores)
-        return Run.of(content, path, Path(path))
+        return ScoredRun.of(content, path, Path(path))
 
     if args.json or args.submission or args.report is not None:
         raise InputError(

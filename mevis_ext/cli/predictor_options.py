@@ -11,7 +11,7 @@ def add_predictor_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("model", "By default, the pipeline that needs no training.")
     group.add_argument(
         "--quality",
-        choices=("fast", "balanced", "best"),
+        choices=("fast", "balanced", "best"),  # Importing `config.quality` would load Detectron2.
         help="time against fineness (default: balanced)",
     )
     group.add_argument(

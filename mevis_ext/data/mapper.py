@@ -27,7 +27,7 @@ from mevis_ext.data.transforms.clip_reader import (
     naming_frame,
 )
 from mevis_ext.data.transforms.plan import Plan, draw_plan
-from mevis_ext.data.transforms.view import View
+from mevis_ext.data.transforms.view import Viewport
 from mevis_ext.language.mirror import mirror_sentence
 from mevis_ext.language.tokens import TOKENIZER, Tokenized, load_tokenizer, token_batch
 from mevis_ext.structures import rle
@@ -207,7 +207,7 @@ class MeViSDatasetMapper:
             reference = annotated[np.random.randint(len(annotated))]
             reader = ClipReader(file_names, reference, self.image_format)
             return reader, reference, self._draw_plan(record, reader, reference)
-        plan = Plan.of(View.whole(reader.size))
+        plan = Plan.of(Viewport.whole(reader.size))
         if not reader.shows(targets, reference, plan):
             raise FrameError(f"the target's polygon in frame {file_names[reference]} is empty.")
         return reader, reference, plan

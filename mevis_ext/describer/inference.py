@@ -17,7 +17,7 @@ from mevis_ext.config.loading import apply_overrides, load_config
 from mevis_ext.data.video_input import VideoSource
 from mevis_ext.describer.data.batch import Batch
 from mevis_ext.describer.data.sources import object_prompter
-from mevis_ext.describer.data.track_prompt import Tracklet
+from mevis_ext.describer.data.track_prompt import TrackExcerpt
 from mevis_ext.describer.model import Describer
 from mevis_ext.modeling import TRACKER_REGISTRY, Tracker
 from mevis_ext.modeling.build import load_model, resolve_device
@@ -100,7 +100,7 @@ def describe_tracks(
             continue
         times = np.array(video.times)[frames]
         boxes = track.boxes[0].double().clamp(0, 1).numpy()[frames]
-        sample = ask(f"object {track_id}", Tracklet(frames, times, boxes), read)
+        sample = ask(f"object {track_id}", TrackExcerpt(frames, times, boxes), read)
         x, y = (boxes[0, :2] + boxes[0, 2:]) / 2 * video.size[::-1]
         (sentence,) = describer.describe(Batch.of([sample]))
         yield TrackDescription(track_id, times[0], times[-1], (round(x), round(y)), sentence)

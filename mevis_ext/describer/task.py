@@ -15,7 +15,7 @@ from mevis_ext.common.progress import with_progress_bar
 from mevis_ext.data.loaders import mixed_batches
 from mevis_ext.data.workers import ErrorsAsValues, worker_options
 from mevis_ext.describer.data.batch import Batch, Sample
-from mevis_ext.describer.data.sources import Source, load_source
+from mevis_ext.describer.data.sources import SampleSource, load_source
 from mevis_ext.describer.data.vocabulary import build_tokenizer
 from mevis_ext.describer.evaluation import DescriberOutput, DescriptionEvaluator
 from mevis_ext.describer.model import Describer
@@ -65,7 +65,7 @@ def evaluate(cfg: CfgNode, model: Describer, dataset_name: str) -> dict[str, dic
     return evaluator.evaluate()
 
 
-def _own_share(cfg: CfgNode, source: Source) -> DataLoader:
+def _own_share(cfg: CfgNode, source: SampleSource) -> DataLoader:
     share = np.array_split(np.arange(len(source)), comm.get_world_size())[comm.get_rank()]
     return DataLoader(
         ErrorsAsValues(source),

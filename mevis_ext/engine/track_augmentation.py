@@ -40,8 +40,8 @@ def cropped(tracks: Tracks, clip: Clip) -> tuple[Tracks, Clip]:
     return tracks.with_fields(**values, masks=None), own
 
 
-def roughened(tracks: Tracks) -> Tracks:
-    """As a detector on a worse day would give them. No track loses its surest box."""
+def jittered(tracks: Tracks) -> Tracks:
+    """With noise on the boxes, and some boxes dropped. No track loses its most confident one."""
     sides = (tracks.boxes[..., 2:] - tracks.boxes[..., :2]).repeat(1, 1, 2)
     boxes = (tracks.boxes + _JITTER * sides * torch.randn_like(sides)).clamp(0, 1)
     is_kept = torch.rand_like(tracks.presence) > _DROPPED

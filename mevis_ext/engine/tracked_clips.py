@@ -31,7 +31,7 @@ from mevis_ext.data.loaders import (
 from mevis_ext.data.scene import choose_sentences
 from mevis_ext.data.transforms.clip_reader import ClipReader
 from mevis_ext.engine.ranker import Examples
-from mevis_ext.engine.track_augmentation import cropped, mirrored, roughened
+from mevis_ext.engine.track_augmentation import cropped, jittered, mirrored
 from mevis_ext.language.mirror import mirror_sentence
 from mevis_ext.modeling import ReferringSegmenter
 from mevis_ext.modeling.fingerprint import fingerprint
@@ -76,7 +76,7 @@ def build_tracked_loader(cfg: CfgNode, model: ReferringSegmenter) -> Iterable[An
         for key, each in tracked.items():
             tables.extend(each.tables if each else ())
             tracked[key] = each and replace(each, tables=[])
-        # The masks are not kept: they are most of a data set's memory, and have served.
+        # The masks are not kept: they are most of a data set's memory, and are not read again.
         bare = {key: replace(video, objects=()) for key, video in videos.items()}
         samples = [
             {
@@ -247,7 +247,7 @@ class _TrackMapper:
             if np.random.rand() < 0.5 and mirror_sentence(chosen[0][0]) is not None:
                 tracks, clip = mirrored(tracks, clip)
                 sentences = [x if (m := mirror_sentence(str(x))) == x else m for x in sentences]
-            tracks, clip = cropped(roughened(tracks), clip)
+            tracks, clip = cropped(jittered(tracks), clip)
         rows = [row for row, each in enumerate(sentences) if each is not None]
         targets = [[owner in ids for owner in tracked.owners] for _, ids in chosen]
         supervision = Supervision(

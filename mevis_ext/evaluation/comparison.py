@@ -27,7 +27,7 @@ _LATEX = str.maketrans(
 
 
 @dataclass(frozen=True)
-class Run:
+class ScoredRun:
     """One evaluation's totals, and what they were measured on.
 
     Attributes:
@@ -46,7 +46,7 @@ class Run:
     missing: int
 
     @classmethod
-    def of(cls, content: dict[str, Any], source: str, file: Path) -> "Run":
+    def of(cls, content: dict[str, Any], source: str, file: Path) -> "ScoredRun":
         """Args: content: That of a results.json."""
         with naming(f"{source} is not an evaluation's {RESULTS}", "."):
             if expect(content.get("version"), int, '"version"') > FORMAT_VERSION:
@@ -72,14 +72,14 @@ def _sentence(entry: dict[str, Any]) -> str:
     return f"{said} in frames {frames}" if frames else said
 
 
-def saved_run(path: str, dataset: str | None) -> Run | None:
+def saved_run(path: str, dataset: str | None) -> ScoredRun | None:
     """From a results.json, its folder or a run's OUTPUT_DIR. None if `path` is none of these."""
     place = Path(path).expanduser()
     if place.is_file():
         content = read_json(place) if place.suffix.lower() == ".json" else {}
-        return Run.of(content, path, place) if "protocol" in content else None
+        return ScoredRun.of(content, path, place) if "protocol" in content else None
     if (place / RESULTS).is_file():
-        return Run.of(read_json(place / RESULTS), path, place / RESULTS)
+        return ScoredRun.of(read_json(place / RESULTS), path, place / RESULTS)
     if not (place / "inference").is_dir():
         return None
     found = {
@@ -92,10 +92,10 @@ def saved_run(path: str, dataset: str | None) -> Run | None:
         wanted = f"none for {dataset}" if dataset else "a table is of one, which --dataset names"
         has = f"scores for {', '.join(found)}, but {wanted}" if found else "no finished scores"
         raise InputError(f"{path} has {has}.")
-    return Run.of(read_json(chosen[0]), path, chosen[0])
+    return ScoredRun.of(read_json(chosen[0]), path, chosen[0])
 
 
-def check_comparable(runs: Sequence[Run], dataset: str | None, protocol: str | None) -> None:
+def check_comparable(runs: Sequence[ScoredRun], dataset: str | None, protocol: str | None) -> None:
     """Args: dataset, protocol: What the user asked for, if anything."""
     first = runs[0]
     for run in runs:
@@ -117,7 +117,7 @@ def check_comparable(runs: Sequence[Run], dataset: str | None, protocol: str | N
             )
 
 
-def format_table(rows: Mapping[str, Sequence[Run]], style: str) -> str:
+def format_table(rows: Mapping[str, Sequence[ScoredRun]], style: str) -> str:
     """In percent. The spread is the sample standard deviation over a row's runs.
 
     Args:
@@ -155,7 +155,7 @@ def format_table(rows: Mapping[str, Sequence[Run]], style: str) -> str:
     )
 
 
-def _mean_and_spread(runs: Sequence[Run], metric: str) -> tuple[str, str]:
+def _mean_and_spread(runs: Sequence[ScoredRun], metric: str) -> tuple[str, str]:
     """Nothing unless every run has the metric, and no spread for a single run."""
     if any(metric not in run.values for run in runs):
         return "", ""

@@ -36,7 +36,7 @@ def hand_work_in(answers: Iterable[Answer]) -> Iterator[str]:
 
 
 def is_touched_up(path: Path, mask: np.ndarray) -> bool:
-    """Whether a mask's PNG holds other pixels now. One that is damaged holds nobody's work."""
+    """Whether a mask's PNG holds other pixels now. A damaged one does not count as edited."""
     try:
         with Image.open(path) as image:
             return not np.array_equal(np.asarray(image), mask * np.uint8(255))

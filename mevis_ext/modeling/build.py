@@ -112,7 +112,7 @@ def load_model(path: str | Path, overrides: Sequence[Any] = ()) -> tuple[CfgNode
     """A trained model, from the config that its checkpoint carries."""
     cfg = Checkpoint.load(path, verify=False).config  # It is verified as the model is built.
     apply_overrides(cfg, ["MODEL.WEIGHTS", path])
-    # These two spoke of the machine that trained it.
+    # These two describe the machine that trained it.
     cfg.MODEL.DEVICE, cfg.MODEL.TRACKER.CACHE_DIR = "auto", ""
     # A file from someone else must not say where frames go.
     options = cfg.MODEL.VLM_SELECTOR

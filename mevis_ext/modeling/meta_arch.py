@@ -176,12 +176,10 @@ class ReferringSegmenter(nn.Module):
         drafts = self.draft(clip, tracks, sentences, stages)
         open_ones = {at: each for at, each in enumerate(drafts) if not _is_final(each.selection)}
         revised = list(open_ones.values())
-        if revised and isinstance(selector, Reviser):
+        if revised and isinstance(selector, Reviewer):
             revision = selector.revise(revised, clip, renderer, stages)
-            revised, renderer = list(revision.drafts), RevisedRenderer(renderer, revision.masks)
-        elif revised and isinstance(selector, Reviewer):
-            reviews = zip(revised, selector.review(revised, clip, stages), strict=True)
-            revised = [replace(draft, selection=each) for draft, each in reviews]
+            revised = list(revision.drafts)
+            renderer = RevisedRenderer(renderer, revision.masks) if revision.masks else renderer
         if isinstance(selector, Reviser):
             drafts = [_with_reason(each, _NOT_REVISED) for each in drafts]
         final = dict(enumerate(drafts)) | dict(zip(open_ones, revised, strict=True))

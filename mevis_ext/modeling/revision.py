@@ -1,7 +1,6 @@
 """Answers that go beyond the tracks: objects that a selector has found and drawn itself."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -13,20 +12,8 @@ from mevis_ext.structures import Clip, Timeline, Tracks, rle
 from mevis_ext.structures.object_masks import ObjectMasks
 
 
-@dataclass(frozen=True)
-class Revision:
-    """
-    Attributes:
-        drafts: The final answers. Their tracks may have more rows than before.
-        masks: By id, those of every new row, and of any other that has been drawn already.
-    """
-
-    drafts: Sequence[Draft]
-    masks: Mapping[int, ObjectMasks]
-
-
 class Reviser(Reviewer):
-    """A reviewer that sees its answers drawn, and may add objects."""
+    """A reviewer that sees its answers drawn, and may add objects. A subclass has `revise`."""
 
     @property
     def points(self) -> bool:
@@ -35,16 +22,6 @@ class Reviser(Reviewer):
 
     def start(self) -> None:
         """Raises, before any video is tracked, what would stop it on every one."""
-
-    def revise(
-        self,
-        drafts: Sequence[Draft],
-        clip: Clip,
-        renderer: Renderer | None,
-        progress: StageProgress,
-    ) -> Revision:
-        """Args: drafts: at least one. renderer: without one, it keeps to the tracks."""
-        raise NotImplementedError
 
     def review(
         self, drafts: Sequence[Draft], clip: Clip | None, progress: StageProgress

@@ -1,7 +1,7 @@
 """The three stages, propose, select and render: what each must do, and where it is registered."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from inspect import signature
 from typing import Any, ClassVar
 
@@ -12,6 +12,7 @@ from mevis_ext.common.progress import Progress, StageProgress, no_progress
 from mevis_ext.data.scene import Scene
 from mevis_ext.language.parts import Part
 from mevis_ext.structures import Clip, Tracks
+from mevis_ext.structures.object_masks import ObjectMasks
 from mevis_ext.structures.results import ReviewItem
 
 # A registered class is called with the config, so give it Detectron2's `@configurable`.
@@ -73,6 +74,18 @@ class Draft:
     tracks: Tracks
     sentence: str
     selection: Selection
+
+
+@dataclass(frozen=True)
+class Revision:
+    """
+    Attributes:
+        drafts: The final answers. Their tracks may have more rows than before.
+        masks: By id, those of every new row, and of any other that has been drawn already.
+    """
+
+    drafts: Sequence[Draft]
+    masks: Mapping[int, ObjectMasks] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -166,6 +179,17 @@ class Reviewer(Selector):
         self, drafts: Sequence[Draft], clip: Clip | None, progress: StageProgress
     ) -> list[Selection]:
         raise NotImplementedError
+
+    def revise(
+        self,
+        drafts: Sequence[Draft],
+        clip: Clip,
+        renderer: "Renderer | None",
+        progress: StageProgress,
+    ) -> Revision:
+        """As `review`, for at least one draft. Given a renderer, a `Reviser` may add objects."""
+        reviews = zip(drafts, self.review(drafts, clip, progress), strict=True)
+        return Revision([replace(draft, selection=each) for draft, each in reviews])
 
     def select(
         self,

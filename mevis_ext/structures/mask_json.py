@@ -20,7 +20,7 @@ from mevis_ext.structures.picks import (
     mark_to_json,
     marks_from_text,
 )
-from mevis_ext.structures.results import Answer, ChosenObject, Origin, ReviewItem, VideoMasks
+from mevis_ext.structures.results import Answer, ChosenObject, ReviewItem, VideoMasks, VideoOrigin
 
 FILE_NAME = "masks.json"
 FORMAT = "mevis_ext.masks"
@@ -146,7 +146,7 @@ def _with_review(sentences: list[Answer], entries: list[Any]) -> list[Answer]:
 def _source_from_json(entry: Any) -> tuple[Any, ...]:
     path, digest, model = (_field(entry, key, str) for key in ("path", "digest", "model"))
     excerpt = (_optional(entry, key, float) for key in ("fps", "start", "end", "folder_fps"))
-    return Origin(path, *excerpt), digest, model
+    return VideoOrigin(path, *excerpt), digest, model
 
 
 def _sentence_from_json(

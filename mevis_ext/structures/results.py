@@ -105,7 +105,7 @@ class Answer:
 
 
 @dataclass(frozen=True)
-class Origin:
+class VideoOrigin:
     """The arguments of `open_video` that give a result's frames again."""
 
     path: str
@@ -135,7 +135,7 @@ class VideoMasks:
     frame_names: Sequence[str]
     times: Sequence[float]
     sentences: Sequence[Answer]
-    origin: Origin | None = None
+    origin: VideoOrigin | None = None
     digest: str = ""
     model: str = ""
 

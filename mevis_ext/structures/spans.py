@@ -15,7 +15,11 @@ class Spans:
 
     def at(self, frame: int) -> list[int]:
         """The rows whose span holds that frame."""
-        return np.flatnonzero((self.firsts <= frame) & (frame <= self.lasts)).tolist()
+        return self.during(frame, frame)
+
+    def during(self, first: int, last: int) -> list[int]:
+        """The rows whose span holds either frame, or one between them."""
+        return np.flatnonzero((self.firsts <= last) & (first <= self.lasts)).tolist()
 
     def meeting(self, row: int, among: Sequence[int] | np.ndarray) -> list[int]:
         """Those of some rows, in their order, whose span overlaps this one's."""

@@ -142,7 +142,7 @@ def _fitted_legend(captions: _Entries, notes: _Entries, size: tuple[int, int]) -
     height, width = size
     for text_size in range(max(min(size) // 28, _MIN_TEXT_SIZE), _MIN_TEXT_SIZE - 1, -1):
         if len(draw_legend(captions, width, text_size)) <= height / 3:
-            # Notes come and go, so they have no say in the size of the text.
+            # Notes come and go, so they must not change the size of the text.
             counts = range(len(notes), -1, -1)
             legends = (draw_legend((*captions, *notes[:x]), width, text_size) for x in counts)
             return next(each for each in legends if len(each) <= height / 2)

@@ -18,7 +18,7 @@ import numpy as np
 
 from mevis_ext.common.files import atomic_path
 
-Verdict = Literal["good", "wrong object", "missed target", "false alarm", "poor outline"]
+Diagnosis = Literal["good", "wrong object", "missed target", "false alarm", "poor outline"]
 GOOD_ENOUGH = 0.8  # The J&F from which a sentence is not a failure.
 
 _CURVES = re.compile(r"total_loss|loss_[a-z_]*[a-z]|lr|.*(J&F|Final|mIoU|N-acc|T-acc)")
@@ -48,7 +48,7 @@ class SentenceReview:
     j: float
     f: float
     j_by_frame: list[int]
-    verdict: Verdict
+    verdict: Diagnosis
     selector_loss: float | None
     glimpses: list[Glimpse]
     reason: str = ""

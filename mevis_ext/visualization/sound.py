@@ -14,7 +14,7 @@ from mevis_ext.data.video_input.source import Sound
 _RATE = 48_000
 _LAYOUTS = {1: "mono", 2: "stereo", 6: "5.1", 8: "7.1"}  # Every encoder takes these.
 _BITS_PER_CHANNEL = 128_000
-_RUN_UP = 1.0  # Seconds that a decoder hears before the excerpt, to be right at its start.
+_RUN_UP = 1.0  # Seconds that are decoded before the excerpt, so that its start decodes correctly.
 _MOST_SILENCE = 600  # Seconds added after the sound's end. A time-lapse may go on for days.
 
 

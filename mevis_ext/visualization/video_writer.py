@@ -22,7 +22,7 @@ _LONGEST_FRAME = 2**30  # In ticks. MP4 has 31 bits for it, so a time-lapse gets
 
 
 @dataclass(frozen=True)
-class Encoding:
+class VideoEncoding:
     """FFmpeg's names. Reordered frames would make a file of variable rate misstate its length."""
 
     container: str
@@ -50,7 +50,7 @@ class Playback:
 
 @contextmanager
 def video_writer(
-    path: Path, encoding: Encoding, playback: Playback, lead: float = 0.0
+    path: Path, encoding: VideoEncoding, playback: Playback, lead: float = 0.0
 ) -> Iterator[Callable[[np.ndarray], None]]:
     """Yields a function that adds the next frame, uint8 RGB [H, W, 3] or RGBA.
 

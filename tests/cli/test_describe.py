@@ -7,7 +7,7 @@ from mevis_ext.cli import main
 from mevis_ext.data.datasets.benchmarks.mevis import load_mevis
 from mevis_ext.data.video_input import open_video
 from mevis_ext.describer.data.sources import load_source, object_prompter
-from mevis_ext.describer.data.track_prompt import Tracklet
+from mevis_ext.describer.data.track_prompt import TrackExcerpt
 from mevis_ext.describer.data.vocabulary import build_tokenizer
 from mevis_ext.describer.inference import describe_tracks, load_describer, track_video
 from mevis_ext.structures import Tracks, rle
@@ -70,7 +70,7 @@ def test_object_is_asked_about_as_in_training(bench, frames, source):
     cfg, tokenizer = bench.config(source), build_tokenizer("")
     tracks, video = true_tracks(load_mevis(bench.folder / "val")[0]), open_video(frames)
     seen = tracks.presence[0].nonzero()[:, 0].numpy()
-    tracklet = Tracklet(seen, seen / 6, tracks.boxes[0].double().numpy()[seen])
+    tracklet = TrackExcerpt(seen, seen / 6, tracks.boxes[0].double().numpy()[seen])
     asked = object_prompter(cfg, tokenizer)("object", tracklet, video.reader())
     taught = load_source(cfg, SETS[source][1], tokenizer)[0]
     assert torch.equal(*(each.input_ids[: each.prompt_length] for each in (asked, taught)))

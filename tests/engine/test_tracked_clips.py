@@ -14,7 +14,7 @@ from mevis_ext.config import load_config
 from mevis_ext.data import register_mevis_folder
 from mevis_ext.data.datasets import register_videos
 from mevis_ext.data.datasets.benchmarks.mevis import load_mevis
-from mevis_ext.engine.track_augmentation import cropped, mirrored, roughened
+from mevis_ext.engine.track_augmentation import cropped, jittered, mirrored
 from mevis_ext.engine.tracked_clips import build_tracked_loader, match_tracks
 from mevis_ext.modeling.build import build_model
 from mevis_ext.modeling.motion.compensation import steady_path
@@ -115,7 +115,7 @@ def test_augmented_tracks_tell_the_same_story():
     assert torch.allclose(opposite[:, 0], 1 - path[:, 0], atol=1e-5)
     assert torch.equal(images.images[3], clip.images[3].flip(-1))
     for _ in range(20):
-        part, frames = cropped(roughened(tracks), clip)
+        part, frames = cropped(jittered(tracks), clip)
         first = round(6 * float(part.times[0]))
         assert 15 <= len(frames) == len(part.times) and torch.equal(
             frames.images[0], clip.images[first]

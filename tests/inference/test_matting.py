@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from benchmarks.composites import Scene, film
+from benchmarks.composites import CompositeScene, film
 from mevis_ext.cli import main
 from mevis_ext.data.video_input import open_video
 from mevis_ext.inference.exports import Matte, export
@@ -44,7 +44,7 @@ def cut_out(folder, frames, masks, matte=None):
 
 def filmed(folder, frames, **scene):
     """Returns: the cut-out's alpha, the masks, and the true alpha."""
-    shot = list(film(Scene(size=SIZE, **scene), frames, seed=99))
+    shot = list(film(CompositeScene(size=SIZE, **scene), frames, seed=99))
     masks = np.array([each.masks for each in shot])
     _, alpha = cut_out(folder, [each.pixels for each in shot], masks)
     return alpha, masks.any(1).astype(float), np.array([each.alpha for each in shot])

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from mevis_ext.common.spool import Spool
-from mevis_ext.modeling.propagation.competition import yielded
+from mevis_ext.modeling.propagation.competition import without_overlap
 from mevis_ext.structures.boxes import WHOLE
 from mevis_ext.structures.patch import Patch
 
@@ -30,5 +30,5 @@ def test_a_far_speck_goes_and_a_near_paw_stays():
 
 def test_a_rider_is_taken_out_of_the_bicycle_and_not_the_other_way():
     rider, both = patch_of(np.s_[10:50, 40:60]), patch_of(np.s_[10:50, 40:60], np.s_[50:80, 20:80])
-    assert yielded(both, [rider]).iou(patch_of(np.s_[50:80, 20:80])) == 1
-    assert yielded(rider, [both]) is rider
+    assert without_overlap(both, [rider]).iou(patch_of(np.s_[50:80, 20:80])) == 1
+    assert without_overlap(rider, [both]) is rider

@@ -11,7 +11,7 @@ import torch
 from detectron2.data import transforms as T
 
 from mevis_ext.common.errors import InputError
-from mevis_ext.data.transforms.view import View
+from mevis_ext.data.transforms.view import Viewport
 
 # These look only at an image's shape, so they can be drawn without its pixels.
 _GEOMETRIC = (
@@ -34,13 +34,13 @@ class Plan:
         flips: Whether the clip ends up flipped horizontally, and vertically.
     """
 
-    view: View
+    view: Viewport
     size: tuple[int, int]
     rest: tuple[T.Transform, ...] = ()
     flips: tuple[bool, bool] = (False, False)
 
     @classmethod
-    def of(cls, view: View) -> "Plan":
+    def of(cls, view: Viewport) -> "Plan":
         return cls(view, view.size)
 
     @property
@@ -90,7 +90,7 @@ def draw_plan(
         read_sample: Gives one frame after the plan so far. Only an augmentation of a kind
             unknown here calls for it.
     """
-    plan = Plan.of(View.whole(size))
+    plan = Plan.of(Viewport.whole(size))
     for step in _applicable(augmentations):
         if isinstance(step, T.Transform):
             drawn = _flatten(step)

@@ -54,7 +54,7 @@ class Axis:
 
 
 @dataclass(frozen=True)
-class View:
+class Viewport:
     """
     Attributes:
         source_size: The frame's height and width.
@@ -65,7 +65,7 @@ class View:
     x: Axis
 
     @classmethod
-    def whole(cls, size: tuple[int, int]) -> "View":
+    def whole(cls, size: tuple[int, int]) -> "Viewport":
         return cls(size, Axis(size[0]), Axis(size[1]))
 
     @property
@@ -82,7 +82,7 @@ class View:
         step = min(self.x.coarsest, self.y.coarsest) * _MAX_ENLARGEMENT
         return next(each for each in _REDUCTIONS if each <= step)
 
-    def then(self, transform: T.Transform) -> "View | None":
+    def then(self, transform: T.Transform) -> "Viewport | None":
         """This view followed by `transform`, or None if one resampling cannot do both."""
         kind = type(transform)
         if kind is T.ResizeTransform and transform.interp == Image.Resampling.BILINEAR:
@@ -101,7 +101,7 @@ class View:
             return replace(self, y=self.y.flipped())
         return None
 
-    def moved(self) -> "View":
+    def moved(self) -> "Viewport":
         """A slightly closer view, somewhere within this one: how a still becomes a clip."""
         share, (top, left) = np.random.uniform(0.85, 1), np.random.uniform(size=2)
         return replace(self, y=self.y.zoomed(share, top), x=self.x.zoomed(share, left))

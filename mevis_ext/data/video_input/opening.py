@@ -11,7 +11,7 @@ from mevis_ext.data.datasets.video import DEFAULT_FPS
 from mevis_ext.data.video_input.images import frames_in, is_still, open_images, pages_of
 from mevis_ext.data.video_input.source import HELD_SECONDS, Excerpt, VideoSource
 from mevis_ext.data.video_input.video_file import open_video_file
-from mevis_ext.structures.results import Origin, VideoMasks
+from mevis_ext.structures.results import VideoMasks, VideoOrigin
 
 
 def open_video(
@@ -37,13 +37,15 @@ def open_video(
     if folder_fps is not None and not 0 < folder_fps < math.inf:
         raise InputError(f"a folder's frame rate must be above 0, but is {folder_fps:g}.")
     path = existing_path(os.fspath(path))
-    origin = Origin(os.path.abspath(path), fps, start, None if end == math.inf else end, folder_fps)
+    origin = VideoOrigin(
+        os.path.abspath(path), fps, start, None if end == math.inf else end, folder_fps
+    )
     return replace(_open(path, excerpt, folder_fps or DEFAULT_FPS, check), origin=origin)
 
 
 def open_recorded(path: str | Path, result: VideoMasks) -> VideoSource:
     """The excerpt that a result names. A damaged video's result may have left frames out."""
-    origin = result.origin or Origin("")
+    origin = result.origin or VideoOrigin("")
     fps, start, end, folder_fps = origin.excerpt
     if start and result.times[0] - start > HELD_SECONDS:  # Version 0.1 left out a held frame.
         start = result.times[0]

@@ -1,6 +1,6 @@
 """Telling from a video's packets alone that each will decode to one frame, at its own stamp.
 
-A no costs a pass of the decoder, and a wrong yes refuses a file that plays, so doubt means no.
+A false negative costs one pass of the decoder, while a false positive refuses a file that plays.
 """
 
 from collections.abc import Sequence

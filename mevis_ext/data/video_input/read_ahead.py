@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from mevis_ext.data.video_input.transparency import Reader
+from mevis_ext.data.video_input.transparency import ReadFrame
 
 
 class ReadAhead:
@@ -17,7 +17,7 @@ class ReadAhead:
         position: The frame that was last read, or is the last to be.
     """
 
-    def __init__(self, read: Reader) -> None:
+    def __init__(self, read: ReadFrame) -> None:
         self._read, self._reading = read, threading.Lock()
         self._pending: dict[int, Future[np.ndarray]] = {}
         self.position = -1

@@ -21,10 +21,10 @@ from mevis_ext.data.frames import to_tensor
 from mevis_ext.data.lazy import LazySequence
 from mevis_ext.data.video_input.colors import Colors
 from mevis_ext.data.video_input.store import FrameStore
-from mevis_ext.data.video_input.transparency import Reader, on_white
+from mevis_ext.data.video_input.transparency import ReadFrame, on_white
 from mevis_ext.structures import Clip
 from mevis_ext.structures.limits import check_frames
-from mevis_ext.structures.results import Origin
+from mevis_ext.structures.results import VideoOrigin
 
 # Some containers round their times to the millisecond.
 _SLACK = 6e-4
@@ -72,13 +72,13 @@ class VideoSource:
     end_time: float
     size: tuple[int, int]
     files: Sequence[Path]
-    reader: Callable[[], Reader]
+    reader: Callable[[], ReadFrame]
     pixel_aspect: float = 1.0
     earlier_times: Sequence[float] = ()
     colors: Colors = field(default_factory=Colors)
     sound: Sound | None = None
-    origin: Origin | None = None
-    rgba_reader: Callable[[], Reader] | None = None
+    origin: VideoOrigin | None = None
+    rgba_reader: Callable[[], ReadFrame] | None = None
 
     def __len__(self) -> int:
         return len(self.times)
@@ -96,7 +96,7 @@ class VideoSource:
     def subset(self, chosen: Sequence[int]) -> "VideoSource":
         """The frames at these rising indices."""
 
-        def of_chosen(reader: Callable[[], Reader]) -> Reader:
+        def of_chosen(reader: Callable[[], ReadFrame]) -> ReadFrame:
             read = reader()
             return lambda index: read(chosen[index])
 
@@ -131,7 +131,7 @@ class SourceFrames(LazySequence[Tensor]):
         read, channels = (source.rgba_reader or source.reader)(), 4 if self._has_alpha else 3
         self._store = store = FrameStore(read, len(source), (*source.size, channels))
         self.retain, self.move_to = store.retain, store.move_to
-        self.original: Reader = store.read
+        self.original: ReadFrame = store.read
         if self._has_alpha:
             self.original = lru_cache(1)(on_white(store.read))
 

@@ -10,7 +10,7 @@ import numpy as np
 from mevis_ext.common.cancelling import check_cancelled
 from mevis_ext.data.video_input.read_ahead import ReadAhead
 from mevis_ext.data.video_input.spill import Spill
-from mevis_ext.data.video_input.transparency import Reader
+from mevis_ext.data.video_input.transparency import ReadFrame
 
 # All in frames.
 _RECENT = 3
@@ -22,7 +22,7 @@ _LONGEST_STEP_BACK = 60  # A longer one is a jump, which says nothing of the nex
 class FrameStore:
     """One decoder, and the frames that will be read again. Threads may share it."""
 
-    def __init__(self, read: Reader, length: int, shape: tuple[int, ...]) -> None:
+    def __init__(self, read: ReadFrame, length: int, shape: tuple[int, ...]) -> None:
         """Args: shape: Of what `read` returns."""
         self._decoder, self._length, self._spill = ReadAhead(read), length, Spill(shape)
         self._recent: OrderedDict[int, np.ndarray] = OrderedDict()

@@ -5,10 +5,10 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
-Reader = Callable[[int], np.ndarray]
+ReadFrame = Callable[[int], np.ndarray]
 
 
-def on_white(read: Reader) -> Reader:
+def on_white(read: ReadFrame) -> ReadFrame:
     """From uint8 RGBA [H, W, 4] to the RGB that a viewer shows."""
 
     def read_flat(index: int) -> np.ndarray:

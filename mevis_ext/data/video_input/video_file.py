@@ -24,7 +24,7 @@ from mevis_ext.data.video_input.decoding import (
 from mevis_ext.data.video_input.length import picture_end, sound_beyond
 from mevis_ext.data.video_input.pairing import is_order_sure, shows_a_frame
 from mevis_ext.data.video_input.source import Excerpt, Sound, VideoSource
-from mevis_ext.data.video_input.transparency import Reader, on_white
+from mevis_ext.data.video_input.transparency import ReadFrame, on_white
 from mevis_ext.data.video_input.truncation import is_cut_off
 from mevis_ext.structures import limits
 
@@ -36,7 +36,7 @@ _PROBED = 4  # Frames of the excerpt that must come as its packets promise.
 
 
 @dataclass(frozen=True)
-class _Timeline:
+class _PacketListing:
     """
     Attributes:
         stamps: The rising `pts` of all frames. None if they cannot be trusted.
@@ -85,34 +85,34 @@ class _Survey:
 def open_video_file(path: Path, name: str, excerpt: Excerpt, check: bool) -> VideoSource:
     if is_cut_off(path):
         raise InputError(f"{path} is cut off: its end is missing. Copy or download it again.")
-    timeline = _read_timeline(path, excerpt.start)
-    if len(times := timeline.packet_times()) > limits.MAX_FRAMES:
-        excerpt.choose(path, times, timeline.length)  # It refuses before hours are decoded.
-    survey = _survey(path, timeline, excerpt, may_trust=bool(timeline.keys) and not check)
-    if timeline.stamps is None:
+    listing = _list_packets(path, excerpt.start)
+    if len(times := listing.packet_times()) > limits.MAX_FRAMES:
+        excerpt.choose(path, times, listing.length)  # It refuses before hours are decoded.
+    survey = _survey(path, listing, excerpt, may_trust=bool(listing.keys) and not check)
+    if listing.stamps is None:
         first_number = 0
-        times = [number * timeline.step for number in range(len(survey.stamps))]
+        times = [number * listing.step for number in range(len(survey.stamps))]
     else:
         stamps = sorted(survey.stamps)
-        first_number = bisect_left(timeline.stamps, stamps[0])
-        times = [(stamp - timeline.stamps[0]) * timeline.tick for stamp in stamps]
+        first_number = bisect_left(listing.stamps, stamps[0])
+        times = [(stamp - listing.stamps[0]) * listing.tick for stamp in stamps]
         times = list(accumulate(times, lambda before, time: max(time, before + _MIN_STEP)))
     lead, tail = 0.0, 0.0
     if survey.has_sound:
-        lead, tail = sound_beyond(path, survey.start, survey.start + timeline.length)
-    times = excerpt.with_held_frame(times, timeline.length + tail)
-    chosen, end_time = excerpt.choose(path, times, timeline.length + tail)
+        lead, tail = sound_beyond(path, survey.start, survey.start + listing.length)
+    times = excerpt.with_held_frame(times, listing.length + tail)
+    chosen, end_time = excerpt.choose(path, times, listing.length + tail)
     sound = Sound(path, survey.start + times[chosen[0]], 0.0 if excerpt.start else lead)
 
-    def reader() -> Reader:
+    def reader() -> ReadFrame:
         to_rgb = RgbConverter(survey.size, survey.colors, survey.has_alpha)
         promised = survey.stamps if survey.is_promised else []
         frames = FrameReader(
-            path, timeline.first_packet, survey.key_frames, promised, survey.orientation, to_rgb
+            path, listing.first_packet, survey.key_frames, promised, survey.orientation, to_rgb
         )
         return lambda index: frames.read(chosen[index])
 
-    skipped = (timeline.stamps or [])[:first_number]
+    skipped = (listing.stamps or [])[:first_number]
     turned = survey.orientation.transpose
     return VideoSource(
         name=name,
@@ -123,15 +123,14 @@ def open_video_file(path: Path, name: str, excerpt: Excerpt, check: bool) -> Vid
         files=[path],
         reader=lambda: on_white(reader()) if survey.has_alpha else reader(),
         pixel_aspect=1 / survey.pixel_aspect if turned else survey.pixel_aspect,
-        earlier_times=[(each - skipped[0]) * timeline.tick for each in skipped]
-        + times[: chosen[0]],
+        earlier_times=[(each - skipped[0]) * listing.tick for each in skipped] + times[: chosen[0]],
         colors=survey.colors,
         sound=sound if survey.has_sound else None,
         rgba_reader=reader if survey.has_alpha else None,
     )
 
 
-def _read_timeline(path: Path, start: float) -> _Timeline:
+def _list_packets(path: Path, start: float) -> _PacketListing:
     shown: list[tuple[int | None, int]] = []  # The pts and duration of each frame.
     keys: list[tuple[int, int | None]] = []  # The number and pts of each key packet.
     coded: list[int] = []  # The pts of each packet that is sure to be one frame.
@@ -157,37 +156,37 @@ def _read_timeline(path: Path, start: float) -> _Timeline:
     stamps = sorted(stamp for stamp, _ in shown if stamp is not None)
     # A screen recording may repeat the odd stamp. Many repeats mean that the clock was reset.
     if len(stamps) < len(shown) or len(durations) < 0.9 * len(shown) or not tick:
-        return _Timeline(None, tick, step, len(shown) * step, keys[0][0])
+        return _PacketListing(None, tick, step, len(shown) * step, keys[0][0])
     length = end - stamps[0] * tick
     early = [n for n, stamp in keys if stamp is not None and (stamp - stamps[0]) * tick <= start]
     # One key frame further back, since a frame may lean on those before its key frame.
     first_packet = early[-2] if len(early) > 1 and not counted else keys[0][0]
     pairs = len(coded) == number + 1 and is_order_sure(coded, [n for n, _ in keys], reorder_depth)
     promising = frozenset(stamp for _, stamp in keys if pairs)
-    return _Timeline(stamps, tick, step, length, first_packet, promising)
+    return _PacketListing(stamps, tick, step, length, first_packet, promising)
 
 
-def _survey(path: Path, timeline: _Timeline, excerpt: Excerpt, may_trust: bool) -> _Survey:
-    survey, past_start, past_end, uses = None, 0, 0, Counter(timeline.stamps)
+def _survey(path: Path, listing: _PacketListing, excerpt: Excerpt, may_trust: bool) -> _Survey:
+    survey, past_start, past_end, uses = None, 0, 0, Counter(listing.stamps)
     with open_stream(path) as (container, stream):
         can_seek = container.format.name not in _NO_SEEKING
-        encoded = islice(packets(container, stream), timeline.first_packet, None)
+        encoded = islice(packets(container, stream), listing.first_packet, None)
         for position, frame in enumerate(decode(stream.codec_context, encoded)):
             size, stamp = (frame.height, frame.width), frame.pts or 0
-            if timeline.stamps is None:
-                time = position * timeline.step
+            if listing.stamps is None:
+                time = position * listing.step
             else:
-                time = (stamp - timeline.stamps[0]) * timeline.tick
+                time = (stamp - listing.stamps[0]) * listing.tick
             check_frame(path, frame)
             if survey is None:
-                first = timeline.stamps[0] if timeline.stamps else stream.start_time or 0
+                first = listing.stamps[0] if listing.stamps else stream.start_time or 0
                 survey = _Survey(
                     size,
                     Orientation.of(frame),
                     float(stream.sample_aspect_ratio or 1),
                     Colors.of(frame),
                     bool(container.streams.audio),
-                    first * timeline.tick,
+                    first * listing.tick,
                     has_alpha=alpha_decoder(stream) is not None,
                 )
             if time <= excerpt.start:  # Later frames are fitted to the excerpt's first.
@@ -198,7 +197,7 @@ def _survey(path: Path, timeline: _Timeline, excerpt: Excerpt, may_trust: bool) 
                 survey.key_frames[stamp] = position
             may_trust &= not frame.interlaced_frame  # Each field may have a packet of its own.
             past_start += time > excerpt.start
-            if may_trust and past_start == _PROBED and _complete(survey, timeline):
+            if may_trust and past_start == _PROBED and _complete(survey, listing):
                 break
             past_end += time >= excerpt.end
             if past_end > _MAX_REORDERING:
@@ -208,11 +207,11 @@ def _survey(path: Path, timeline: _Timeline, excerpt: Excerpt, may_trust: bool) 
     return survey
 
 
-def _complete(survey: _Survey, timeline: _Timeline) -> bool:
+def _complete(survey: _Survey, listing: _PacketListing) -> bool:
     """Takes the other frames from the packets, if those so far came as the packets promised."""
-    assert timeline.stamps is not None
-    promised = timeline.stamps[bisect_left(timeline.stamps, survey.stamps[0]) :]
+    assert listing.stamps is not None
+    promised = listing.stamps[bisect_left(listing.stamps, survey.stamps[0]) :]
     if promised[: len(survey.stamps)] == survey.stamps:
         survey.stamps, survey.is_promised = promised, True
-        survey.key_frames = {x: place for place, x in enumerate(promised) if x in timeline.keys}
+        survey.key_frames = {x: place for place, x in enumerate(promised) if x in listing.keys}
     return survey.is_promised

@@ -9,7 +9,7 @@ from mevis_ext.data.datasets.video import Sentence, Video, VideoObject
 from mevis_ext.data.frames import frame_size, read_frame
 from mevis_ext.data.transforms.clip_reader import naming_frame
 from mevis_ext.describer.data.batch import Sample
-from mevis_ext.describer.data.track_prompt import Tracklet, TrackPrompter, check_answer
+from mevis_ext.describer.data.track_prompt import TrackExcerpt, TrackPrompter, check_answer
 from mevis_ext.structures import rle
 
 
@@ -58,7 +58,7 @@ def _entries(video: Video) -> Iterator[_Entry]:
 
 
 def _boxes(video: Video, subject: VideoObject) -> Iterator[tuple[int, tuple[float, ...]]]:
-    """Yields: Each frame in which the object is seen, and its box there as in `Tracklet`."""
+    """Yields: Each frame in which the object is seen, and its box there as in `TrackExcerpt`."""
     for frame, mask in enumerate(subject.masks):
         if mask is None:
             continue
@@ -71,6 +71,6 @@ def _boxes(video: Video, subject: VideoObject) -> Iterator[tuple[int, tuple[floa
             yield frame, (x0 / width, y0 / height, x1 / width, y1 / height)
 
 
-def _tracklet(entry: _Entry) -> Tracklet:
+def _tracklet(entry: _Entry) -> TrackExcerpt:
     frames, boxes = map(np.array, zip(*_boxes(entry.video, entry.subject), strict=True))
-    return Tracklet(frames, frames / entry.video.fps, boxes)
+    return TrackExcerpt(frames, frames / entry.video.fps, boxes)

@@ -26,25 +26,25 @@ from mevis_ext.describer.data.batch import Sample, SampleShape
 from mevis_ext.describer.data.caption_source import CaptionSource
 from mevis_ext.describer.data.object_source import ObjectSource
 from mevis_ext.describer.data.region_source import RegionPrompter, RegionSource
-from mevis_ext.describer.data.track_prompt import FrameReader, Tracklet, TrackPrompter
+from mevis_ext.describer.data.track_prompt import FrameReader, TrackExcerpt, TrackPrompter
 
 _CAPTIONS_PREFIX = "captions_"
 _SBU_SPLITS = ("sbu_train", "sbu_val")
 
 
-class Source(Protocol):
+class SampleSource(Protocol):
     def __len__(self) -> int: ...
     def __getitem__(self, index: int) -> Sample: ...
 
 
-def load_source(cfg: CfgNode, name: str, tokenizer: Any) -> Source:
+def load_source(cfg: CfgNode, name: str, tokenizer: Any) -> SampleSource:
     """
     Args:
         name: A registered video data set; `sbu_train` or `sbu_val`; `captions_NAME` for a file
             in DATASETS.CAPTIONS_DIR; or a name in `CONVERSATION_DATA`.
     """
     check_describer_config(cfg)
-    source: Source
+    source: SampleSource
     lacking = "no record"
     if name in _SBU_SPLITS:
         source = _load_regions(cfg, name, tokenizer)
@@ -58,7 +58,9 @@ def load_source(cfg: CfgNode, name: str, tokenizer: Any) -> Source:
     return source
 
 
-def object_prompter(cfg: CfgNode, tokenizer: Any) -> Callable[[str, Tracklet, FrameReader], Sample]:
+def object_prompter(
+    cfg: CfgNode, tokenizer: Any
+) -> Callable[[str, TrackExcerpt, FrameReader], Sample]:
     """Asks about an object in the format of DATASETS.TRAIN.
 
     A model that has seen only captioned pictures is shown one picture of it.

@@ -28,7 +28,7 @@ FrameReader: TypeAlias = Callable[[int], np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
-class Tracklet:
+class TrackExcerpt:
     """The K frames in which an object is seen, in order. K is at least 1.
 
     Attributes:
@@ -91,7 +91,7 @@ class TrackPrompter:
     def sample(
         self,
         name: str,
-        tracklet: Tracklet,
+        tracklet: TrackExcerpt,
         read: FrameReader,
         sentence: str | None = None,
     ) -> Sample:

@@ -7,7 +7,7 @@ import torch
 
 from mevis_ext.evaluation.protocols.scoring import FrameScore, SentenceScore
 from mevis_ext.structures import Tracks
-from mevis_ext.visualization.report import GOOD_ENOUGH, Verdict
+from mevis_ext.visualization.report import GOOD_ENOUGH, Diagnosis
 
 _MUCH = 0.3  # A share of the predicted or the true pixels that is more than a poor outline's.
 
@@ -18,7 +18,7 @@ def verdict_on(
     predicted: np.ndarray,
     targets: Sequence[np.ndarray],
     others: np.ndarray,
-) -> Verdict:
+) -> Diagnosis:
     """
     Args:
         predicted: bool [T, h, w], small, on some of the frames.

@@ -7,8 +7,8 @@ import numpy as np
 
 from mevis_ext.data.datasets.video import Sentence, Video
 from mevis_ext.evaluation.protocols.scoring import (
+    FrameSample,
     FrameScore,
-    Sample,
     SentenceScore,
     score_sentence,
 )
@@ -52,7 +52,7 @@ def score_samples(
     given = confidences.get(sentence.id, {})
     by_frame = given if isinstance(given, Mapping) else dict.fromkeys(kept, given)
     samples = tuple(
-        Sample(
+        FrameSample(
             frame=name,
             iou=score.j,
             coco_iou=score.j if score.shared else 0.0,

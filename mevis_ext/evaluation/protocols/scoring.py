@@ -29,7 +29,7 @@ class FrameScore(NamedTuple):
     is_missing: bool = False
 
 
-class Sample(NamedTuple):
+class FrameSample(NamedTuple):
     """One sentence in one frame, for the protocols that count frames.
 
     Attributes:
@@ -66,12 +66,12 @@ class SentenceScore:
     true: int
     missing: int
     extras: dict[str, float] = field(default_factory=dict, hash=False)
-    samples: tuple[Sample, ...] = ()
+    samples: tuple[FrameSample, ...] = ()
 
     @classmethod
     def from_json(cls, content: dict[str, Any]) -> "SentenceScore":
         """The inverse of `dataclasses.asdict`."""
-        samples = tuple(Sample(*each) for each in content["samples"])
+        samples = tuple(FrameSample(*each) for each in content["samples"])
         return cls(**{**content, "samples": samples})
 
 

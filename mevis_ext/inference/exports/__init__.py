@@ -10,7 +10,7 @@ from mevis_ext.common.progress import StageProgress, no_progress
 from mevis_ext.inference.export_choices import FORMATS
 from mevis_ext.inference.exports import labels, videos
 from mevis_ext.inference.exports.collection import find_results
-from mevis_ext.inference.exports.labels.classes import Classes
+from mevis_ext.inference.exports.labels.classes import ClassList
 from mevis_ext.inference.exports.matte import Matte
 from mevis_ext.inference.exports.saved import SavedResult
 
@@ -60,7 +60,7 @@ def export(
     elif matte != Matte():
         raise InputError("--feather, --grow, --invert and --hard are for cutout and blur.")
     else:
-        listed = Classes(results, classes)
+        listed = ClassList(results, classes)
         labels.write(results, format, path, progress, shape, every, listed)
         for text in listed.notes():
             note(text)

@@ -19,20 +19,20 @@ from mevis_ext.inference.exports.hiding.blur import Blur
 from mevis_ext.inference.exports.matte import Matte
 from mevis_ext.inference.exports.matting.cutout import SoftCutout
 from mevis_ext.inference.exports.saved import SavedResult
-from mevis_ext.visualization.video_writer import Encoding, Playback, video_writer
+from mevis_ext.visualization.video_writer import Playback, VideoEncoding, video_writer
 
 _H264 = {"preset": "faster", "crf": "16", "bf": "0", "rc-lookahead": "5"}
 _VP9 = {"cpu-used": "4", "row-mt": "1", "lag-in-frames": "0", "auto-alt-ref": "0", "crf": "18"}
 _PRORES = {"profile": "4444", "alpha_bits": "8", "vendor": "apl0"}
 _CUTOUTS = {
-    ".mov": Encoding("mov", "prores_ks", "yuva444p10le", "pcm_s24le", _PRORES),
-    ".webm": Encoding("webm", "libvpx-vp9", "yuva420p", "libopus", _VP9),
+    ".mov": VideoEncoding("mov", "prores_ks", "yuva444p10le", "pcm_s24le", _PRORES),
+    ".webm": VideoEncoding("webm", "libvpx-vp9", "yuva420p", "libopus", _VP9),
 }
 _BLURS = {
-    ".mp4": Encoding("mp4", "libx264", "yuv420p", "aac", _H264),
-    ".mov": Encoding("mov", "libx264", "yuv420p", "aac", _H264),
-    ".mkv": Encoding("matroska", "libx264", "yuv420p", "libopus", _H264),
-    ".webm": Encoding("webm", "libvpx-vp9", "yuv420p", "libopus", _VP9),
+    ".mp4": VideoEncoding("mp4", "libx264", "yuv420p", "aac", _H264),
+    ".mov": VideoEncoding("mov", "libx264", "yuv420p", "aac", _H264),
+    ".mkv": VideoEncoding("matroska", "libx264", "yuv420p", "libopus", _H264),
+    ".webm": VideoEncoding("webm", "libvpx-vp9", "yuv420p", "libopus", _VP9),
 }
 FORMATS = {"cutout": _CUTOUTS, "blur": _BLURS}
 _OPAQUE = 250  # Of 255, as a codec may not keep alpha exactly.
@@ -100,7 +100,10 @@ def _stored_colors(rgba: np.ndarray) -> np.ndarray:
 
 
 def _save(
-    saved: SavedResult, path: Path, encodings: dict[str, Encoding], frames: Iterator[np.ndarray]
+    saved: SavedResult,
+    path: Path,
+    encodings: dict[str, VideoEncoding],
+    frames: Iterator[np.ndarray],
 ) -> None:
     source, suffix = saved.source, path.suffix.lower()
     if suffix == ".png" and len(source) == 1:

@@ -25,7 +25,7 @@ _UNTRACKED = "has a mask where it was not detected"
 
 
 @dataclass(frozen=True)
-class _Shape:
+class _MaskStats:
     """
     Attributes:
         area: In pixels.
@@ -39,7 +39,7 @@ class _Shape:
     step: np.ndarray
 
 
-def _leaps(before: _Shape, after: _Shape) -> bool:
+def _leaps(before: _MaskStats, after: _MaskStats) -> bool:
     """Whether it is far from where it was, and from where its last step would have taken it."""
     reach = _LEAP_SIZES * max(sizes(before.box), sizes(after.box))
     return bool(np.linalg.norm([after.step, after.step - before.step], axis=1).min() > reach)
@@ -66,7 +66,7 @@ class MaskChecker:
         """
         self._id, self._times, self._track = id, times, track and track.to("cpu")
         self._track_end = max(track.frames_of(0).tolist(), default=-1) if track else -1
-        self._latest: _Shape | None = None
+        self._latest: _MaskStats | None = None
         self._spans: dict[str, list[range]] = defaultdict(list)
 
     @property
@@ -80,8 +80,8 @@ class MaskChecker:
             return [x for x in self._absence(frame) if self._note(x, range(frame, frame + 1))]
         box = np.divide(rle.bounding_box(mask), mask["size"][::-1] * 2)
         before = self._latest.box if self._latest and self._latest.frame == frame - 1 else box
-        doubts = list(self._doubts(shape := _Shape(frame, area, box, centres(box - before))))
-        self._latest = shape
+        doubts = list(self._doubts(stats := _MaskStats(frame, area, box, centres(box - before))))
+        self._latest = stats
         return [why for why, frames in doubts if self._note(why, frames)]
 
     def _absence(self, frame: int) -> Iterator[str]:
@@ -94,22 +94,22 @@ class MaskChecker:
             elif frame == latest.frame + 1 or self._is_brief(latest.frame, frame):
                 yield _VANISHES
 
-    def _doubts(self, shape: _Shape) -> Iterator[tuple[str, range]]:
-        frame, latest, now = shape.frame, self._latest, range(shape.frame, shape.frame + 1)
+    def _doubts(self, stats: _MaskStats) -> Iterator[tuple[str, range]]:
+        frame, latest, now = stats.frame, self._latest, range(stats.frame, stats.frame + 1)
         if latest and not self._is_cut(latest.frame, frame):
-            is_at_edge = is_cut_off(latest.box) or is_cut_off(shape.box)
+            is_at_edge = is_cut_off(latest.box) or is_cut_off(stats.box)
             if missing := range(latest.frame + 1, frame):
                 if self._is_brief(latest.frame, frame) or not is_cut_off(latest.box):
                     self._spans[_VANISHES] = [
                         x for x in self._spans[_VANISHES] if x[0] not in missing
                     ]
                     yield _GAP, missing
-            elif _leaps(latest, shape):
+            elif _leaps(latest, stats):
                 yield _LEAP, now
-            elif not is_at_edge and not 1 / _SIZE_RATIO <= shape.area / latest.area <= _SIZE_RATIO:
+            elif not is_at_edge and not 1 / _SIZE_RATIO <= stats.area / latest.area <= _SIZE_RATIO:
                 yield _SIZE, now
         if self._track and (presence := self._presence(frame)) >= _DETECTED:
-            if iou(shape.box, self._track.at("boxes", 0, frame).numpy()) < _TRACK_IOU:
+            if iou(stats.box, self._track.at("boxes", 0, frame).numpy()) < _TRACK_IOU:
                 yield _OFF_TRACK, now
         elif self._track and self._track_end >= 0 and not presence:
             yield _UNTRACKED, now

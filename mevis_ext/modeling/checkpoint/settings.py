@@ -14,7 +14,7 @@ from mevis_ext.modeling.checkpoint.file import Checkpoint
 
 logger = logging.getLogger(__name__)
 
-# These speak of a machine or a server, and not of the model.
+# These describe a machine or a server, and not the model.
 _LOCAL = """MODEL.WEIGHTS MODEL.DEVICE MODEL.ACTIVATION_CHECKPOINTING MODEL.TRACKER.CACHE*
     MODEL.VLM_SELECTOR.* MODEL.DESCRIBER.FEATURE_CACHE_MB"""
 # With another value the weights may still fit, and give nonsense. A text encoder is told by its

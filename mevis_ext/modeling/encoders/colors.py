@@ -1,4 +1,4 @@
-"""The colours of objects, from their boxes alone: by name, and finely enough to know one again."""
+"""The colours of objects, from their boxes alone: by name, and finely enough to re-identify one."""
 
 import cv2
 import numpy as np

@@ -69,7 +69,7 @@ def cut_out(pixels: np.ndarray, mask: np.ndarray, grey: int = 128) -> np.ndarray
     top, left, box = (side - height) // 2, (side - width) // 2, np.s_[y : y + height, x : x + width]
     inside, own = mask[box], square[top : top + height, left : left + width]
     if inside.any():
-        # A grey hole in the shape of a bird would make a pond look like one.
+        # Holes in a large mask are filled, or SigLIP would recognise the objects by their shapes.
         outlines = cv2.findContours(
             inside.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
         )[0]

@@ -54,7 +54,7 @@ class MotionModel(StoredModel):
 
     @torch.no_grad()
     def events(self, steps: Steps) -> tuple[np.ndarray, np.ndarray]:
-        """Returns: from 0 to 1, [S, E] and [E]. The mirror image has a say: no side is favoured."""
+        """Returns: from 0 to 1, [S, E] and [E]. Averaged with the mirror image, for symmetry."""
         both = np.stack([step_features(x) for x in (steps, Steps(steps.trajectory.mirrored()))])
         now, ever = (
             ((own + mirrored[..., _MIRRORED]) / 2).sigmoid().double().numpy()

@@ -35,10 +35,10 @@ def without_rivals(segment: Segment, boxes: Iterable[np.ndarray]) -> Segment:
         # Else SAM 2 has taken the rival's box for this object, or for something else.
         if iou(patch.box, seen) >= _FITS_IOU and patch.iou(segment.patch) < SAME_IOU:
             rivals.append(patch)
-    return segment.with_patch(yielded(segment.patch, rivals))
+    return segment.with_patch(without_overlap(segment.patch, rivals))
 
 
-def yielded(patch: Patch, rivals: Iterable[Patch], by_size: bool = True) -> Patch:
+def without_overlap(patch: Patch, rivals: Iterable[Patch], by_size: bool = True) -> Patch:
     """The mask without what belongs to its rivals. It is `patch` itself if nothing does.
 
     Args:

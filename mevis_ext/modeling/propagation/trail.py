@@ -1,4 +1,4 @@
-"""One object on its way through the frames, in either direction. It never leaps to another."""
+"""Propagating one object in either direction, without letting its mask jump to another object."""
 
 from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from mevis_ext.modeling.encoders.sam2 import Frame, History, Sam2, Segment
-from mevis_ext.modeling.propagation.competition import SAME_IOU, yielded
+from mevis_ext.modeling.propagation.competition import SAME_IOU, without_overlap
 from mevis_ext.modeling.propagation.footage import Footage
 from mevis_ext.structures.boxes import WHOLE, centres, grown, hull, iou, share_inside, to_window
 from mevis_ext.structures.patch import Patch
@@ -35,7 +35,7 @@ WindowOf = Callable[[np.ndarray], np.ndarray]  # `Footage.window` or `Footage.ti
 Key = TypeVar("Key")
 Result = TypeVar("Result")
 # Yields steps, and is sent their segments. Anything else that it yields is a frame's mask.
-Steps = Generator[Step | Patch | None, Segment, Result]
+Propagation = Generator[Step | Patch | None, Segment, Result]
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,7 +107,7 @@ def look_for(
     frame: int,
     box: np.ndarray,
     window_of: WindowOf,
-) -> Steps[Segment]:
+) -> Propagation[Segment]:
     """Looks around a box, and further if the object runs out of the window there."""
     window = window_of(box)
     segment = yield Step(footage.view(frame, window), trail.history)
@@ -123,13 +123,13 @@ def advance(
     footage: Footage, trail: Trail, frame: int, segment: Segment, box: np.ndarray | None = None
 ) -> Trail:
     """Args: segment: what SAM 2 found. box: where a detector is sure that the object is."""
-    is_vouched_for = box is not None and iou(segment.patch.box, box) >= _SAME_BOX_IOU
-    if is_vouched_for or trail.is_continued_by(footage, segment, frame):
+    fits_detection = box is not None and iou(segment.patch.box, box) >= _SAME_BOX_IOU
+    if fits_detection or trail.is_continued_by(footage, segment, frame):
         return trail.then(footage, segment, frame)
     return trail.lost()
 
 
-def follow(footage: Footage, trail: Trail, frame: int, window_of: WindowOf) -> Steps[Trail]:
+def follow(footage: Footage, trail: Trail, frame: int, window_of: WindowOf) -> Propagation[Trail]:
     """One step, with nothing but SAM 2 to go by."""
     segment = yield from look_for(footage, trail, frame, trail.reach(footage, frame), window_of)
     return advance(footage, trail, frame, segment)
@@ -161,7 +161,7 @@ def follow_together(
         overlap = float(iou(trails[key].patch.box, found[key].patch.box))
         return found[key].quality * (0.1 + overlap) - trails[key].is_lost
 
-    # Of two on one object, it stays with the one that was there.
+    # Where two masks land on one object, the steadier one keeps it.
     for pair in list(combinations(found, 2)):
         if (
             all(x in found for x in pair)
@@ -171,12 +171,13 @@ def follow_together(
     result = {key: trail.lost() for key, trail in trails.items()}
     for key, segment in found.items():
         rivals = [each.patch for each in found.values() if each is not segment]
-        if (patch := yielded(segment.patch, rivals, by_size=False)).area > segment.patch.area / 3:
+        patch = without_overlap(segment.patch, rivals, by_size=False)
+        if patch.area > segment.patch.area / 3:
             result[key] = trails[key].then(footage, segment.with_patch(patch), frame)
     return result
 
 
-def run_together(sam: Sam2, runs: Sequence[Steps[Any]]) -> list[Any]:
+def run_together(sam: Sam2, runs: Sequence[Propagation[Any]]) -> list[Any]:
     """Runs each up to its next mask, or to its result. Their steps go in batches."""
     asked = [_resume(each, None) for each in runs]
     while steps := {row: each for row, each in enumerate(asked) if isinstance(each, Step)}:
@@ -188,7 +189,7 @@ def run_together(sam: Sam2, runs: Sequence[Steps[Any]]) -> list[Any]:
     return asked
 
 
-def _resume(run: Steps[Any], sent: Any) -> Any:
+def _resume(run: Propagation[Any], sent: Any) -> Any:
     try:
         return run.send(sent)
     except StopIteration as end:

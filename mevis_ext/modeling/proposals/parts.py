@@ -31,7 +31,7 @@ _CAPTIONS = (*(x for part in PARTS for x in part.captions), *FACE_CAPTIONS, *_WH
 
 
 @dataclass(frozen=True, eq=False)
-class Sighting:
+class PartDetection:
     """Attributes: box: [4], in shares of the frame."""
 
     box: np.ndarray
@@ -45,7 +45,7 @@ class PartDetector(nn.Module):
         super().__init__()
         self.owl, self.cache = owl, cache
 
-    def detect(self, pixels: np.ndarray, window: np.ndarray, part: Part) -> list[Sighting]:
+    def detect(self, pixels: np.ndarray, window: np.ndarray, part: Part) -> list[PartDetection]:
         """Those in the box `window` of a frame, uint8 RGB [H, W, 3], the clearest first."""
         size = np.array(pixels.shape[1::-1])
         x0, y0 = low = np.clip((window[:2] * size).round(), 0, size - 1).astype(int)
@@ -56,13 +56,16 @@ class PartDetector(nn.Module):
         if part is not HEAD:
             # A plate's captions say the same, while those of a hat name different hats.
             pool: Any = np.mean if part is PLATE else np.max
-            return _sightings(boxes, logits, part.captions, part.captions, pool)
+            return _detections(boxes, logits, part.captions, part.captions, pool)
         alike = [*FACE_CAPTIONS, *(x for each in (HEAD, *ON_HEAD) for x in each.captions)]
         heads, faces, hair = (
-            _sightings(boxes, logits, each, alike) for each in (HEAD.captions, FACE_CAPTIONS, _HAIR)
+            _detections(boxes, logits, each, alike)
+            for each in (HEAD.captions, FACE_CAPTIONS, _HAIR)
         )
         # From behind, long hair may be all that is seen of a head. By itself it is never clear.
-        return _distinct([*_heads(heads, faces), *(Sighting(each.box, FAINT) for each in hair)])
+        return _distinct(
+            [*_heads(heads, faces), *(PartDetection(each.box, FAINT) for each in hair)]
+        )
 
     def _patches(self, picture: np.ndarray, side: int) -> tuple[np.ndarray, np.ndarray]:
         key = digest(self.owl.digest, picture, side, _CAPTIONS)
@@ -78,21 +81,23 @@ class PartDetector(nn.Module):
         return self.owl.table(self.owl.embed_texts, [f"a photo of a {x}" for x in _CAPTIONS])
 
 
-def _sightings(
+def _detections(
     boxes: np.ndarray,
     logits: np.ndarray,
     captions: tuple[str, ...],
     alike: Sequence[str],
     pool: Callable[..., np.ndarray] = np.mean,
-) -> list[Sighting]:
+) -> list[PartDetection]:
     """Args: boxes: [Q, 4]. logits: [Q, len(_CAPTIONS)]. alike: the names that are no rivals."""
     own = pool(logits[:, np.isin(_CAPTIONS, captions)], axis=1)
     evidence = own - np.median(own) + own - logits[:, ~np.isin(_CAPTIONS, alike)].max(1)
     is_likely = (evidence >= FAINT) & (boxes[:, 2:] > boxes[:, :2]).all(1)
-    return _distinct([Sighting(boxes[x], float(evidence[x])) for x in np.flatnonzero(is_likely)])
+    return _distinct(
+        [PartDetection(boxes[x], float(evidence[x])) for x in np.flatnonzero(is_likely)]
+    )
 
 
-def _heads(heads: list[Sighting], faces: list[Sighting]) -> list[Sighting]:
+def _heads(heads: list[PartDetection], faces: list[PartDetection]) -> list[PartDetection]:
     """Each face is joined to the head that it lies in."""
     joined = []
     for face in faces:
@@ -105,15 +110,15 @@ def _heads(heads: list[Sighting], faces: list[Sighting]) -> list[Sighting]:
         if head := next(around, None):
             heads = [each for each in heads if each is not head]
             box, evidence = hull(np.stack([face.box, head.box])), max(face.evidence, head.evidence)
-            joined.append(Sighting(box, evidence))
+            joined.append(PartDetection(box, evidence))
         else:
-            joined.append(Sighting(grown(face.box, _HEAD_MARGIN).clip(0, 1), face.evidence))
+            joined.append(PartDetection(grown(face.box, _HEAD_MARGIN).clip(0, 1), face.evidence))
     return [*joined, *heads]
 
 
-def _distinct(sightings: list[Sighting]) -> list[Sighting]:
-    kept: list[Sighting] = []
-    for each in sorted(sightings, key=lambda each: -each.evidence):
+def _distinct(detections: list[PartDetection]) -> list[PartDetection]:
+    kept: list[PartDetection] = []
+    for each in sorted(detections, key=lambda each: -each.evidence):
         pairs = ((each.box, other.box) for other in kept)
         if all(max(share_inside(a, b), share_inside(b, a)) < _SAME for a, b in pairs):
             kept.append(each)

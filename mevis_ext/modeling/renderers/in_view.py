@@ -35,7 +35,7 @@ class InViewRenderer(Renderer):
 
 
 def draw(renderer: Renderer, clip: Clip, tracks: Tracks, scene: Tracks) -> Iterator[Drawn]:
-    """By any renderer, and of any number of tracks. A `render` of its own has the last word."""
+    """By any renderer, and of any number of tracks. An overridden `render` is used first."""
     if len(tracks) == 0:
         return ({} for _ in range(len(clip)))
     if isinstance(renderer, InViewRenderer) and type(renderer).render is InViewRenderer.render:

@@ -205,14 +205,14 @@ class MotionSelector(Selector):
 
 def _selection_loss(fit: Fit, targets: Tensor) -> Tensor:
     """The cross-entropy of the product of the two probabilities, worked out in logarithms."""
-    looks_right = F.logsigmoid(fit.appearance)
-    is_meant = looks_right + F.logsigmoid(fit.motion)
-    is_not = torch.logaddexp(F.logsigmoid(-fit.appearance), looks_right + F.logsigmoid(-fit.motion))
+    appearance = F.logsigmoid(fit.appearance)
+    is_meant = appearance + F.logsigmoid(fit.motion)
+    is_not = torch.logaddexp(F.logsigmoid(-fit.appearance), appearance + F.logsigmoid(-fit.motion))
     return -(torch.where(targets, is_meant, is_not) * fit.is_track).sum(1).mean()
 
 
 def _contrastive_loss(fit: Fit, targets: Tensor) -> Tensor:
-    """A target's motion must fit better than that of each other track, as far as it looks right."""
+    """A target's motion must fit better than that of each other track whose appearance fits."""
     rivals = fit.motion + F.logsigmoid(fit.appearance).detach()
     rivals = rivals.masked_fill(targets | ~fit.is_track, -1e4).logsumexp(1, keepdim=True)
     return (F.softplus(rivals - fit.motion) * targets).sum() / targets.sum().clamp(min=1)

@@ -24,7 +24,7 @@ from mevis_ext.modeling.proposals.tiles import with_tiles
 from mevis_ext.modeling.reader import Reader
 from mevis_ext.modeling.stages import TRACKER_REGISTRY, Progress, Tracker
 from mevis_ext.modeling.trackers.association.boxes import BoxLinker, Detection, Tracklet
-from mevis_ext.modeling.trackers.association.identities import Identities
+from mevis_ext.modeling.trackers.association.identities import Reidentifier
 from mevis_ext.modeling.trackers.association.stitching import stitch
 from mevis_ext.structures import Clip, MaskStore, Timeline, Tracks
 from mevis_ext.structures.boxes import WHOLE
@@ -44,7 +44,7 @@ class Linked:
     """A clip's tracklets, with `camera` and `cuts` as in `Tracks`."""
 
     tracklets: list[Tracklet]
-    identities: Identities
+    identities: Reidentifier
     camera: np.ndarray
     cuts: np.ndarray
 
@@ -141,10 +141,10 @@ class DetectorTracker(Tracker):
                 linker.link(clip.times[frame], detections, found.classes.numpy())
             progress(1)
         tracklets, cuts = stitch(linker.tracklets, linker.relinks), np.array(estimator.cuts)
-        identities = Identities(np.array(clip.times), camera, cuts, aspect)
+        identities = Reidentifier(np.array(clip.times), camera, cuts, aspect)
         if self.reidentify:
-            tracklets = identities.mend(tracklets)
-        # What was glimpsed once is noise, unless the clip is too short to show it again.
+            tracklets = identities.reidentify(tracklets)
+        # A single detection is noise, unless the clip is too short to show it again.
         kept = [each for each in tracklets if len(each.detections) > 1 or len(keyframes) <= 3]
         kept = self._refined(clip, Linked(kept, identities, camera, cuts), later_stages(progress))
         visits = {

@@ -23,9 +23,9 @@ _MOVING_FRAMES = 0.3  # Of a tracklet's. In fewer, something else may pass in fr
 _SPILL = 0.1  # Of a box: how far flow spills over an outline.
 _MOST_IN_A_FRAME = 3
 _LONGEST_GAP = 0.5  # Seconds.
-# Water and leaves move now here, now there. A thing moves in so many keyframes, or half of all.
+# An object moves in so many keyframes, or in half of all. Water and leaves move more briefly.
 _LASTING = 5
-_PRESENCE = 0.4  # Its boxes are rough, so a renderer does not insist on them.
+_PRESENCE = 0.4  # Its boxes are rough, so the renderer may depart from them.
 
 
 class Movers:
@@ -40,8 +40,8 @@ class Movers:
     ) -> None:
         self._footage, self._keyframes, clip = footage, keyframes, footage.clip
         self._linker = BoxLinker(_LONGEST_GAP, clip.size[1] / clip.size[0])
-        boxes, shares = _by_frame(known, keyframes), defaultdict(list)
-        stirred: dict[Tracklet, np.ndarray] = defaultdict(lambda: np.zeros(2))  # A sum, a count.
+        boxes, shares = _by_frame(known, keyframes), defaultdict[Tracklet, list[float]](list)
+        sums: dict[Tracklet, float] = defaultdict(float)  # Of `shares`, before any pixel is taken.
         advance = begin_stage(progress, len(keyframes) - 1, "Finding what moves")
         for frame, after in pairwise(keyframes):
             advance(1)
@@ -53,9 +53,9 @@ class Movers:
             rest = np.zeros((1, 1), bool) if moves is None else moves
             insides = {each: rest[crop_window(box, rest.shape, 0)] for each, box in own.items()}
             for each, inside in insides.items():
-                stirred[each] += inside.mean(), 1
-            # The liveliest first, so that a still thing does not move by what passes in front.
-            for each in sorted(own, key=lambda each: -np.divide(*stirred[each])):
+                sums[each] += inside.mean()
+            # The one that moves most takes its pixels first, so a still one behind it gets none.
+            for each in sorted(own, key=lambda each: -sums[each] / (len(shares[each]) + 1)):
                 shares[each].append(1.0 if moves is None else insides[each].mean())
                 insides[each][:] = False
             # The background that a thing is about to hide has no true flow either.
@@ -68,7 +68,7 @@ class Movers:
             each
             for each, own in shares.items()
             if np.mean(np.array(own) >= _MOVING_PIXELS) >= _MOVING_FRAMES
-            or np.divide(*stirred[each]) >= 2 * _MOVING_PIXELS  # As a rider, with a bicycle.
+            or sums[each] / len(own) >= 2 * _MOVING_PIXELS  # As a rider, with a bicycle.
         }
 
     def others(

@@ -15,7 +15,7 @@ from mevis_ext.describer.data.batch import Batch
 from mevis_ext.describer.data.object_source import ObjectSource
 from mevis_ext.describer.data.region_source import RegionPrompter
 from mevis_ext.describer.data.sources import load_source
-from mevis_ext.describer.data.track_prompt import Tracklet, TrackPrompter
+from mevis_ext.describer.data.track_prompt import TrackExcerpt, TrackPrompter
 from mevis_ext.describer.data.vocabulary import build_tokenizer
 from tests.support.describer import SETS, shared_workbench
 from tests.support.multimodal import gradient_image
@@ -176,20 +176,20 @@ def test_only_sentences_about_one_visible_object_are_samples(bench, tokenizer):
 
 def test_trajectory_is_measured_in_time_not_in_detections():
     boxes = np.array([[x, 0.4, x + 0.2, 0.6] for x in (0.6, 0.5, 0.2)])
-    tracklet = Tracklet(np.array([0, 1, 4]), np.array([0.0, 0.5, 2.0]), boxes)
+    tracklet = TrackExcerpt(np.array([0, 1, 4]), np.array([0.0, 0.5, 2.0]), boxes)
     assert tracklet.as_text(3) == "2.0s at 70 50 size 20 moves -20 +00 -40 +00"
 
 
 def test_crops_come_from_where_the_box_is_neither_shrunk_nor_swollen():
     boxes = np.array([[0, 0, side, side] for side in (0.1, 0.9, 0.4, 0.5, 0.1, 0.9)])
-    tracklet = Tracklet(np.arange(10, 16), np.arange(6.0), boxes)
+    tracklet = TrackExcerpt(np.arange(10, 16), np.arange(6.0), boxes)
     cut_outs = tracklet.cut_outs(lambda frame: np.full((20, 20, 3), frame, np.uint8), 2)
     assert [image.getpixel((0, 0))[0] for image in cut_outs] == [12, 13]
 
 
 @pytest.mark.parametrize("box", [(1, 1, 1, 1), (0, 0.5, 1, 0.5), (0.6, 0.6, 0.4, 0.4)])
 def test_box_without_area_still_gives_a_crop(bench, tokenizer, box):
-    tracklet = Tracklet(np.array([0]), np.array([0.0]), np.array([box], float))
+    tracklet = TrackExcerpt(np.array([0]), np.array([0.0]), np.array([box], float))
     prompter = TrackPrompter(bench.config("objects"), tokenizer)
     sample = prompter.sample("thin", tracklet, lambda _: np.full((90, 400, 3), 200, np.uint8))
     assert (sample.crops.shape, sample.crops.max()) == ((2, 3, 28, 28), 200)

@@ -9,7 +9,7 @@ from mevis_ext.config import load_config
 from mevis_ext.language.parts import HEAD, PARTS
 from mevis_ext.modeling import ReferringSegmenter, Tracker
 from mevis_ext.modeling.part_ids import NOBODY, SLOTS, PartId
-from mevis_ext.modeling.proposals.parts import CLEAR, FAINT, Sighting
+from mevis_ext.modeling.proposals.parts import CLEAR, FAINT, PartDetection
 from mevis_ext.modeling.renderers import Sam2Renderer
 from mevis_ext.modeling.revision import Reviser
 from mevis_ext.modeling.selectors import RuleSelector
@@ -29,7 +29,9 @@ class Spots:
         for level, evidence in EVIDENCE.items():
             stats = cv2.connectedComponentsWithStats((pixels[..., 0] == level).view(np.uint8))[2]
             boxes = np.c_[stats[1:, :2], stats[1:, :2] + stats[1:, 2:4]] / len(pixels)
-            found += [Sighting(box, evidence) for box in boxes if share_inside(box, window) > 0.9]
+            found += [
+                PartDetection(box, evidence) for box in boxes if share_inside(box, window) > 0.9
+            ]
         return found
 
 

@@ -11,7 +11,7 @@ from mevis_ext.modeling.proposals.detectors import FEATURE_DIM, Detections, _sif
 from mevis_ext.modeling.selectors import EvidenceSelector
 from mevis_ext.modeling.track_cache import TrackCache
 from mevis_ext.modeling.trackers import DetectorTracker
-from mevis_ext.modeling.trackers.association.boxes import contemporaries
+from mevis_ext.modeling.trackers.association.boxes import concurrent_pairs
 from mevis_ext.modeling.trackers.association.matching import assign, assign_sparse
 from mevis_ext.structures import Clip, Timeline
 
@@ -66,12 +66,12 @@ def test_only_tracklets_that_are_near_in_time_are_paired():
         for first, second in combinations(tracklets, 2)
         if second.detections[0].time <= first.detections[-1].time + 2
     ]
-    assert list(contemporaries(tracklets, 2)) == near
+    assert list(concurrent_pairs(tracklets, 2)) == near
 
 
 def test_a_tracklet_that_has_grown_meets_later_ones():
     tracklets, met = [lasting(0, 2), lasting(1, 5), lasting(4, 6), lasting(9, 9)], []
-    for first, second in contemporaries(tracklets):
+    for first, second in concurrent_pairs(tracklets):
         met.append(second.detections[0].time)
         first.detections, second.detections = first.detections + second.detections, []
     assert met == [1, 4]

@@ -17,7 +17,7 @@ _SLACK = 1e-3  # In seconds, for times that were rounded.
 
 
 @dataclass(frozen=True)
-class _End:
+class _GapEdge:
     """An object where its masks begin or stop.
 
     Attributes:
@@ -63,7 +63,7 @@ def guesses(
             yield from ((frame, _interpolated(ends[0], ends[1], times[frame])) for frame in gap)
 
 
-def _end(masks: ObjectMasks, inwards: range, times: Sequence[float], hold: float) -> _End:
+def _end(masks: ObjectMasks, inwards: range, times: Sequence[float], hold: float) -> _GapEdge:
     """Args: inwards: Indices into `masks.frames`, from the end on."""
 
     def near(places: range) -> list[tuple[float, rle.Rle]]:
@@ -82,16 +82,16 @@ def _end(masks: ObjectMasks, inwards: range, times: Sequence[float], hold: float
     (time, mask), (other_time, other) = whole[0], whole[-1]
     centre = _centre(mask)
     velocity = (centre - _centre(other)) / ((time - other_time) or np.inf)
-    return _End(time, centre, convex_hull(mask) - centre, velocity)
+    return _GapEdge(time, centre, convex_hull(mask) - centre, velocity)
 
 
-def _extrapolated(end: _End, time: float) -> np.ndarray:
+def _extrapolated(end: _GapEdge, time: float) -> np.ndarray:
     """It may have gone on, or have stopped."""
     outline = end.centre + _widened(end.outline, abs(time - end.time))
     return np.concatenate([outline, outline + end.velocity * (time - end.time)])
 
 
-def _interpolated(one: _End, other: _End, time: float) -> np.ndarray:
+def _interpolated(one: _GapEdge, other: _GapEdge, time: float) -> np.ndarray:
     share = (time - one.time) / ((other.time - one.time) or np.inf)
     outlines = np.concatenate([one.outline, other.outline])
     widened = _widened(outlines, min(time - one.time, other.time - time))

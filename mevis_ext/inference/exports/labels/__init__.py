@@ -11,7 +11,7 @@ from mevis_ext.common.options import check_choice
 from mevis_ext.common.partials import partial_beside
 from mevis_ext.common.progress import StageProgress
 from mevis_ext.inference.exports.collection import check_videos
-from mevis_ext.inference.exports.labels.classes import Classes
+from mevis_ext.inference.exports.labels.classes import ClassList
 from mevis_ext.inference.exports.labels.coco import write_coco, write_ytvis
 from mevis_ext.inference.exports.labels.cvat import write_cvat
 from mevis_ext.inference.exports.labels.dataset import Dataset
@@ -49,7 +49,7 @@ def write(
     progress: StageProgress,
     shape: str | None,
     every: int,
-    classes: Classes,
+    classes: ClassList,
 ) -> None:
     """Args: name: The format's. path: A folder, a .zip of one, or the file of labels alone."""
     format, suffix = FORMATS[name], "" if path.is_dir() else path.suffix.lower()

@@ -8,7 +8,7 @@ from mevis_ext.common.errors import InputError
 from mevis_ext.inference.exports.saved import Instance, SavedResult
 
 
-class Classes:
+class ClassList:
     """
     Attributes:
         names: In the order of their ids.

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from mevis_ext.common.json_stream import stream_json
-from mevis_ext.inference.exports.labels.dataset import Dataset, Frame, Video, xywh
+from mevis_ext.inference.exports.labels.dataset import Dataset, ExportedFrame, ExportedVideo, xywh
 from mevis_ext.inference.exports.labels.layout import Layout
 from mevis_ext.inference.exports.outlines import polygons
 from mevis_ext.structures import rle
@@ -43,7 +43,7 @@ def _annotations(dataset: Dataset) -> Iterator[dict[str, Any]]:
 
 
 def write_ytvis(dataset: Dataset, out: Layout) -> None:
-    def file_name(video: Video, frame: Frame) -> str:
+    def file_name(video: ExportedVideo, frame: ExportedFrame) -> str:
         return f"{video.name}/{frame.name}.jpg"
 
     out.save_frames(lambda video, frame: f"JPEGImages/{file_name(video, frame)}")
@@ -86,5 +86,5 @@ def _header(dataset: Dataset) -> dict[str, Any]:
     }
 
 
-def _size(video: Video) -> dict[str, int]:
+def _size(video: ExportedVideo) -> dict[str, int]:
     return {"height": video.height, "width": video.width}

@@ -3,7 +3,12 @@
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from mevis_ext.inference.exports.labels.dataset import Dataset, Frame, Track, Video
+from mevis_ext.inference.exports.labels.dataset import (
+    Dataset,
+    ExportedFrame,
+    ExportedTrack,
+    ExportedVideo,
+)
 from mevis_ext.inference.exports.labels.layout import Layout
 from mevis_ext.inference.exports.outlines import cropped
 from mevis_ext.structures import rle
@@ -23,7 +28,7 @@ def write_cvat(dataset: Dataset, out: Layout) -> None:
         file.write(b"</annotations>")
 
 
-def _file_name(video: Video, frame: Frame) -> str:
+def _file_name(video: ExportedVideo, frame: ExportedFrame) -> str:
     """CVAT finds a frame by this name, and failing that by its id. It names a video's like this."""
     is_video = video.is_alone and video.is_numbered
     return f"frame_{frame.number:06d}.jpg" if is_video else f"{frame.stem}.jpg"
@@ -51,7 +56,7 @@ def _elements(dataset: Dataset) -> Iterator[Element]:
         yield image
 
 
-def _shape(dataset: Dataset, track: Track, mask: rle.Rle) -> Element:
+def _shape(dataset: Dataset, track: ExportedTrack, mask: rle.Rle) -> Element:
     x0, y0, x1, y1 = rle.bounding_box(mask)
     common = {"label": dataset.classes[track.category], "source": "auto", "occluded": 0}
     common |= {"z_order": 0, "group_id": track.id}

@@ -12,14 +12,14 @@ from mevis_ext.data.datasets.annotation_files import safe_name
 from mevis_ext.data.datasets.video import DEFAULT_FPS
 from mevis_ext.data.video_input.collection import VIDEO_SUFFIXES
 from mevis_ext.inference.exports.collection import distinct_names, portable
-from mevis_ext.inference.exports.labels.classes import Classes
+from mevis_ext.inference.exports.labels.classes import ClassList
 from mevis_ext.inference.exports.saved import Instance, SavedResult
 from mevis_ext.structures import rle
 from mevis_ext.structures.results import Answer
 
 
 @dataclass(frozen=True)
-class Frame:
+class ExportedFrame:
     """
     Attributes:
         index: Among the result's frames.
@@ -34,7 +34,7 @@ class Frame:
 
 
 @dataclass(frozen=True)
-class Track:
+class ExportedTrack:
     """
     Attributes:
         number: From 1 in its video.
@@ -56,7 +56,7 @@ class Track:
         return self.instance.sentences[0].text
 
 
-class Video:
+class ExportedVideo:
     """The frames and objects that are taken of one result.
 
     Attributes:
@@ -64,29 +64,37 @@ class Video:
     """
 
     def __init__(
-        self, saved: SavedResult, name: str, is_alone: bool, every: int, classes: Classes, ids: int
+        self,
+        saved: SavedResult,
+        name: str,
+        is_alone: bool,
+        every: int,
+        classes: ClassList,
+        ids: int,
     ) -> None:
         """Args: is_alone: In its data set. ids: How many the earlier videos' tracks took."""
         self.saved, self.name, self.is_alone, self.every = saved, name, is_alone, every
         self.height, self.width = saved.masks.size
-        self._tracks: dict[int, Track] = {}  # By the instance's number.
+        self._tracks: dict[int, ExportedTrack] = {}  # By the instance's number.
         incomplete = set[str]()
         for each in saved.instances:
             if (category := classes.of(each)) is None:
                 incomplete.update(sentence.id for sentence in each.sentences)
             elif any(frame % every == 0 for frame in each.masks.frames):
                 number = len(self._tracks) + 1
-                self._tracks[each.number] = Track(each, number, ids + number, category)
+                self._tracks[each.number] = ExportedTrack(each, number, ids + number, category)
         self.tracks = list(self._tracks.values())
         self.sentences: list[Answer] = [x for x in saved.sentences if x.id not in incomplete]
 
     @cached_property
-    def frames(self) -> list[Frame]:
+    def frames(self) -> list[ExportedFrame]:
         names = list(map(portable, self.saved.masks.frame_names))
         with naming(self.saved.record):
             check_unique("the frame", names)
             return [
-                Frame(index, self._number(index), name, safe_name(self._stem(name), "the frame"))
+                ExportedFrame(
+                    index, self._number(index), name, safe_name(self._stem(name), "the frame")
+                )
                 for index in range(0, len(names), self.every)
                 for name in [safe_name(names[index], "the frame")]
             ]
@@ -106,16 +114,16 @@ class Video:
             return path.is_file()
         return path.name != masks.name or path.suffix.lower() in VIDEO_SUFFIXES
 
-    def seen_in(self, frame: Frame) -> list[tuple[Track, rle.Rle]]:
+    def seen_in(self, frame: ExportedFrame) -> list[tuple[ExportedTrack, rle.Rle]]:
         seen = self.saved.seen_in(frame.index)
         return [(self._tracks[x.number], mask) for x, mask in seen if x.number in self._tracks]
 
-    def masks_of(self, track: Track) -> Iterator[tuple[int, rle.Rle]]:
+    def masks_of(self, track: ExportedTrack) -> Iterator[tuple[int, rle.Rle]]:
         """Where it is seen, as an index into `frames`, with its mask."""
         seen = track.instance.masks.seen()
         return ((frame // self.every, mask) for frame, mask in seen if frame % self.every == 0)
 
-    def all_masks_of(self, track: Track) -> Iterator[rle.Rle | None]:
+    def all_masks_of(self, track: ExportedTrack) -> Iterator[rle.Rle | None]:
         """One for each of `frames`."""
         yield from islice(track.instance.masks, 0, None, self.every)
 
@@ -143,21 +151,23 @@ class Dataset:
     """Attributes: as_boxes: Boxes are wanted in place of masks."""
 
     def __init__(
-        self, results: Sequence[SavedResult], classes: Classes, every: int, as_boxes: bool
+        self, results: Sequence[SavedResult], classes: ClassList, every: int, as_boxes: bool
     ) -> None:
         """Args: every: Take only the first of so many frames."""
         if every < 1:
             raise InputError(f"every must be 1 or more, but is {every}.")
-        self.classes, self.as_boxes, self.videos, ids = classes.names, as_boxes, list[Video](), 0
+        self.classes, self.as_boxes = classes.names, as_boxes
+        self.videos, ids = list[ExportedVideo](), 0
         for saved, name in zip(results, distinct_names(results), strict=True):
-            self.videos.append(video := Video(saved, name, len(results) == 1, every, classes, ids))
+            video = ExportedVideo(saved, name, len(results) == 1, every, classes, ids)
+            self.videos.append(video)
             ids += len(video.tracks)
 
     @property
     def name(self) -> str:
         return self.videos[0].name if len(self.videos) == 1 else f"{len(self.videos)} videos"
 
-    def frames(self) -> Iterator[tuple[Video, Frame]]:
+    def frames(self) -> Iterator[tuple[ExportedVideo, ExportedFrame]]:
         return ((video, frame) for video in self.videos for frame in video.frames)
 
 

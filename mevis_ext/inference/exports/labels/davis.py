@@ -6,7 +6,7 @@ from PIL import Image
 from mevis_ext.common.checks import naming
 from mevis_ext.common.json_stream import stream_json
 from mevis_ext.data.datasets.mask_images import as_label
-from mevis_ext.inference.exports.labels.dataset import Dataset, Frame, Video
+from mevis_ext.inference.exports.labels.dataset import Dataset, ExportedFrame, ExportedVideo
 from mevis_ext.inference.exports.labels.layout import Layout
 from mevis_ext.structures import rle
 
@@ -14,7 +14,7 @@ from mevis_ext.structures import rle
 def write_davis(dataset: Dataset, out: Layout) -> None:
     """A pixel has one object there, so a smaller one lies in front, as a hat on its wearer."""
 
-    def labels_path(video: Video, frame: Frame) -> str:
+    def labels_path(video: ExportedVideo, frame: ExportedFrame) -> str:
         return f"Annotations/480p/{video.name}/{frame.name}.png"
 
     for video in dataset.videos:

@@ -7,9 +7,9 @@ from pathlib import Path
 from PIL import Image
 
 from mevis_ext.common.progress import StageProgress, begin_stage, no_progress
-from mevis_ext.inference.exports.labels.dataset import Dataset, Frame, Video
+from mevis_ext.inference.exports.labels.dataset import Dataset, ExportedFrame, ExportedVideo
 
-PathOf = Callable[[Video, Frame], str]
+PathOf = Callable[[ExportedVideo, ExportedFrame], str]
 
 
 class Layout:

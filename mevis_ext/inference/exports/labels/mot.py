@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from mevis_ext.inference.exports.labels.dataset import Dataset, Track, Video, xywh
+from mevis_ext.inference.exports.labels.dataset import Dataset, ExportedTrack, ExportedVideo, xywh
 from mevis_ext.inference.exports.labels.layout import Layout
 
 
 def write_mot(dataset: Dataset, out: Layout) -> None:
-    def folder(video: Video) -> str:
+    def folder(video: ExportedVideo) -> str:
         return "" if video.is_alone else f"{video.name}/"
 
     out.save_frames(lambda video, frame: f"{folder(video)}img1/{frame.number + 1:06d}.jpg")
@@ -26,7 +26,7 @@ def write_mot(dataset: Dataset, out: Layout) -> None:
         out.write_lines(f"{folder(video)}gt/gt.txt", rows)
 
 
-def _boxes(video: Video) -> Iterator[tuple[int, Track, str]]:
+def _boxes(video: ExportedVideo) -> Iterator[tuple[int, ExportedTrack, str]]:
     for frame in video.frames:
         for track, mask in video.seen_in(frame):
             x, y, width, height = xywh(mask)

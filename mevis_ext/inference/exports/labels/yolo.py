@@ -3,7 +3,7 @@
 import numpy as np
 import yaml
 
-from mevis_ext.inference.exports.labels.dataset import Dataset, Frame, Video, xywh
+from mevis_ext.inference.exports.labels.dataset import Dataset, ExportedFrame, ExportedVideo, xywh
 from mevis_ext.inference.exports.labels.layout import Layout
 from mevis_ext.inference.exports.outlines import joined, polygons
 from mevis_ext.structures import rle
@@ -25,11 +25,11 @@ def write_yolo(dataset: Dataset, out: Layout) -> None:
     out.write_lines("data.yaml", ["train: images/train", _NO_SPLIT, "val: images/train", names])
 
 
-def _labels_path(_: Video, frame: Frame) -> str:
+def _labels_path(_: ExportedVideo, frame: ExportedFrame) -> str:
     return f"labels/train/{frame.stem}.txt"
 
 
-def _coordinates(mask: rle.Rle, video: Video, as_box: bool) -> str:
+def _coordinates(mask: rle.Rle, video: ExportedVideo, as_box: bool) -> str:
     """As shares of the frame: a box's centre and size, or one polygon for all the pieces."""
     x, y, width, height = xywh(mask)
     box = np.array([[x + width / 2, y + height / 2], [width, height]])

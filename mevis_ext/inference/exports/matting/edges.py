@@ -2,7 +2,7 @@
 
 A coarse pass searches a wide band around the mask's outline, and a fine pass solves again for what
 that left partly transparent. Both keep nearer to the mask the less the colours tell the object from
-its background, as matting alone would give mush there.
+its background, as matting alone would smear the edge there.
 """
 
 import cv2

@@ -31,7 +31,7 @@ class Anchor:
 
 
 def carry(before: Anchor, after: Anchor, image: np.ndarray, time: float) -> tuple[Patch, float]:
-    """Returns: the mask in `image`, and from 0 to 1 how much of it is in doubt."""
+    """Returns: the mask in `image`, and from 0 to 1 the share of it that may be wrong."""
     share = (time - before.time) / (after.time - before.time or 1e-9)
     # Windows that go with the object leave the flow little to find, however fast it is.
     boxes = before.patch.box, after.patch.box
@@ -52,11 +52,11 @@ def carry(before: Anchor, after: Anchor, image: np.ndarray, time: float) -> tupl
         share / (second_error + _COLOR_NOISE) ** 2,
     )
     logits = (first * trust[0] + second * trust[1]) / (trust[0] + trust[1])
-    # Both may agree on a place that the object has darted from, which then looks like neither.
+    # Both may agree on a place that the object has left, whose colours then match neither.
     is_unlike = (logits > 0) & (np.minimum(first_error, second_error) > _OTHER_COLOR)
     unlike = is_unlike.sum() / max((logits > 0).sum(), 1)
-    doubt = max(_disagreement(first > 0, second > 0, window), float(unlike))
-    return Patch(logits.astype(np.float32), window), doubt
+    error = max(_disagreement(first > 0, second > 0, window), float(unlike))
+    return Patch(logits.astype(np.float32), window), error
 
 
 def _warp(anchor: Anchor, window: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -7,7 +7,7 @@ import torch
 
 from mevis_ext.modeling.encoders.sam2 import Frame, Prompt
 from mevis_ext.modeling.propagation.footage import Footage
-from mevis_ext.modeling.propagation.trail import Steps, Trail, run_together
+from mevis_ext.modeling.propagation.trail import Propagation, Trail, run_together
 from mevis_ext.modeling.renderers.sam2.keyframes import KeyframedMasks, keyframes_of
 from mevis_ext.modeling.renderers.sam2.marks import Prompter
 from mevis_ext.structures.mask_ops import holds, seam_of, touches, without_part
@@ -56,7 +56,7 @@ class _FromMask(KeyframedMasks):
         super().__init__(footage)
         self._patch = Patch.of_mask(mask)
 
-    def _at(self, position: int, frame: int) -> Steps[Trail | None]:
+    def _at(self, position: int, frame: int) -> Propagation[Trail | None]:
         self._trail: Trail
         if position:
             self._trail = yield from self._step(self._trail, frame)

@@ -1,4 +1,4 @@
-"""One track's masks. SAM 2 leads, and the track brings it back when it strays."""
+"""One track's masks. SAM 2 propagates them, and is prompted again where it drifts off the track."""
 
 import math
 from bisect import bisect_left
@@ -11,7 +11,7 @@ import torch
 from mevis_ext.modeling.encoders.sam2 import Prompt
 from mevis_ext.modeling.propagation.competition import SAME_IOU, without_rivals
 from mevis_ext.modeling.propagation.footage import Footage
-from mevis_ext.modeling.propagation.trail import Steps, Trail, WindowOf, advance, look_for
+from mevis_ext.modeling.propagation.trail import Propagation, Trail, WindowOf, advance, look_for
 from mevis_ext.modeling.renderers.sam2.keyframes import KeyframedMasks
 from mevis_ext.structures import Tracks
 from mevis_ext.structures.boxes import hull, iou, is_cut_off
@@ -19,7 +19,7 @@ from mevis_ext.structures.patch import Patch
 
 _LEAD_SECONDS = 3.5  # An object may come into view so long before its track does.
 _PATIENCE_SECONDS = 0.7  # For so long it is looked for, where its track does not have it either.
-# A mask whose box overlaps a sure track's less than this may have strayed. The track then
+# A mask whose box overlaps a sure track's less than this may have drifted. The track then
 # prompts afresh, at most once in so many seconds, and a clearly better mask takes over.
 _SURE = 0.5
 _STRAY_IOU = 0.7
@@ -54,7 +54,7 @@ class Masklet(KeyframedMasks):
         trials: int,
         track: Tracks,
         rivals: Mapping[int, np.ndarray],
-        strangers: Mapping[int, np.ndarray],
+        look_alikes: Mapping[int, np.ndarray],
         crowded: Container[int],
     ) -> None:
         """
@@ -62,12 +62,12 @@ class Masklet(KeyframedMasks):
             optional: The keyframes that an object can do without while it keeps its shape.
             trials: It is tried on so many keyframes, and followed both ways from the clearest.
             track: One, which is in view at some time.
-            rivals, strangers: As `Rivals` gives them.
+            rivals, look_alikes: As `Rivals` gives them.
             crowded: The frames in which objects share their windows.
         """
         super().__init__(footage)
         self._track, self._points, self._optional = track, _points(track, 0), optional
-        self._rivals, self._strangers, self._crowded = rivals, strangers, crowded
+        self._rivals, self._look_alikes, self._crowded = rivals, look_alikes, crowded
         self._trials = trials
         self._masked = set(track.masks.frames(int(track.ids[0])) if track.masks else ())
         self._present = present = frames_in_view(track, 0, len(self._times))
@@ -92,7 +92,7 @@ class Masklet(KeyframedMasks):
         self._retried_at = -math.inf
         self.last_frame: int | None = None
 
-    def _at(self, position: int, frame: int) -> Steps[Trail | None]:
+    def _at(self, position: int, frame: int) -> Propagation[Trail | None]:
         if self._trail and position > self._start and self._is_cut(position - 1, position):
             self._trail, self._due = None, self._next_presence(position)
         if self._due is not None and self._apart(self.keyframes[self._due], frame) <= _LEAD_SECONDS:
@@ -117,7 +117,7 @@ class Masklet(KeyframedMasks):
                 return position
         return None
 
-    def _begin(self, first: int, earliest: int) -> Steps[None]:
+    def _begin(self, first: int, earliest: int) -> Propagation[None]:
         """Prompts soon after `first`, and draws backwards to where the object came into view."""
         soon = {first: self._presence[self.keyframes[first]]}
         for position in range(first + 1, min(first + self._trials, len(self.keyframes))):
@@ -140,19 +140,21 @@ class Masklet(KeyframedMasks):
             if self._is_gone(self.keyframes[position], trail):
                 break
 
-    def _step(self, trail: Trail, frame: int) -> Steps[Trail]:
+    def _step(self, trail: Trail, frame: int) -> Propagation[Trail]:
         box = self._box(frame) if self._presence[frame] >= _SURE else None
         around = trail.reach(self._footage, frame)
         if box is not None:
             agrees = self._presence[trail.frame] and self._agreement(trail) >= SAME_IOU
             around = box if agrees and not trail.is_lost else hull(np.stack([box, around]))
         segment = yield from look_for(self._footage, trail, frame, around, self._window_of(frame))
-        if any(iou(segment.patch.box, each) >= SAME_IOU for each in self._strangers.get(frame, ())):
+        if any(
+            iou(segment.patch.box, each) >= SAME_IOU for each in self._look_alikes.get(frame, ())
+        ):
             return trail.lost()
         segment = without_rivals(segment, self._rivals.get(frame, ()))
         return advance(self._footage, trail, frame, segment, box)
 
-    def _corrected_step(self, trail: Trail, frame: int) -> Steps[Trail]:
+    def _corrected_step(self, trail: Trail, frame: int) -> Propagation[Trail]:
         if frame in self._points or frame in self._masked:
             return self._prompt(frame)
         trail = yield from self._step(trail, frame)

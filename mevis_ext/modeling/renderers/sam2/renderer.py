@@ -14,10 +14,10 @@ from mevis_ext.common.cache import Cache, digest
 from mevis_ext.common.errors import InputError
 from mevis_ext.common.fingerprint import digest_code
 from mevis_ext.common.options import check_choice
-from mevis_ext.config.quality import quality_of
+from mevis_ext.config.quality import Quality, quality_of
 from mevis_ext.modeling.encoders.sam2 import Sam2
 from mevis_ext.modeling.propagation.footage import Footage
-from mevis_ext.modeling.propagation.trail import Steps, run_together
+from mevis_ext.modeling.propagation.trail import Propagation, run_together
 from mevis_ext.modeling.renderers.in_view import Drawn, InViewRenderer
 from mevis_ext.modeling.renderers.sam2.keyframes import keyframes_of
 from mevis_ext.modeling.renderers.sam2.masklet import Masklet, first_frame, frames_in_view
@@ -37,7 +37,7 @@ class _Drawing:
 
     key: str
     masklet: Masklet
-    patches: Steps[None]
+    patches: Propagation[None]
     counts: _Counts
 
 
@@ -57,7 +57,7 @@ class Sam2Renderer(InViewRenderer):
         runtime: str = "pytorch",
         cache: Cache | None = None,
         int8: bool = False,
-        trial_frames: int = 8,
+        trial_frames: int = Quality.trial_frames,
     ) -> None:
         """The arguments are the keys of MODEL.SAM2_RENDERER, MODEL.RUNTIME and `Quality`'s."""
         super().__init__()
@@ -108,7 +108,7 @@ class Sam2Renderer(InViewRenderer):
         for frame in range(len(clip)):
             for row in beginning.pop(frame, ()):
                 track, present = tracks[row], frames_in_view(tracks, row, len(clip))
-                others = all_rivals.of(track, present), all_rivals.strangers(track, present)
+                others = all_rivals.of(track, present), all_rivals.look_alikes(track, present)
                 crowded = present[is_crowded[present]]
                 boxes = (digest([*each], *each.values()) for each in others)
                 key = digest(video, *_prompts(track, present), crowded, *boxes)

@@ -10,12 +10,12 @@ from mevis_ext.structures.boxes import iou, share_inside, sizes
 
 _SURE = 0.5
 _MOST = 2
-_PERSON_STICKS_OUT = 0.97  # Nothing wears a person, so a rider's head above the box is enough.
+_PERSON_STICKS_OUT = 0.97  # A person is never part of an object, so a head above its box counts.
 
 
 class Rivals:
     def __init__(self, scene: Tracks) -> None:
-        """Args: scene: all the video's tracks. Those of a search are none of another sentence's."""
+        """Args: scene: all the video's tracks. A search's vary by sentence, and are left out."""
         known = scene.class_scores.any(1).tolist() if scene.has("class_scores") else ()
         own = [(row, scene.frames_of(row).numpy()) for row in np.flatnonzero(known).tolist()]
         rows, frames = np.hstack([np.zeros((2, 0), int), *([0 * x + row, x] for row, x in own)])
@@ -43,8 +43,8 @@ class Rivals:
                 found[int(self._frames[near[at]])].append((-inside[at] * size[at] ** 2, *boxes[at]))
         return {frame: np.array(sorted(each))[:_MOST, 1:] for frame, each in found.items()}
 
-    def strangers(self, track: Tracks, frames: np.ndarray) -> dict[int, np.ndarray]:
-        """Those of its class that were seen beside it, and so are no part of its own way.
+    def look_alikes(self, track: Tracks, frames: np.ndarray) -> dict[int, np.ndarray]:
+        """Those of its class that were detected beside it, and so are other objects.
 
         Returns:
             For the frames that are not among its `frames`, their boxes [K, 4].

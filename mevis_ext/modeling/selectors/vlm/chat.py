@@ -13,7 +13,7 @@ from typing import Any, Protocol, TypeVar
 from mevis_ext.common.cache import Cache, digest
 from mevis_ext.common.files import atomic_path
 
-Part = str | bytes  # A text, or a JPEG.
+MessagePart = str | bytes  # A text, or a JPEG.
 _USAGE = ("calls", "cached_calls", "pictures", "prompt_tokens", "completion_tokens")
 CUT_OFF = (
     "its reply was cut off at the limit of tokens, which reasoning counts against too. Raise "
@@ -27,7 +27,7 @@ Turns = Generator[None, None, Result]
 @dataclass(frozen=True)
 class Message:
     role: str
-    parts: Sequence[Part]
+    parts: Sequence[MessagePart]
 
 
 @dataclass(frozen=True)
@@ -68,12 +68,12 @@ class Chat:
         self.messages: list[Message] = []
         self.usage = Counter(dict.fromkeys(_USAGE, 0))
 
-    def say(self, parts: Sequence[Part], read: Callable[[str], Result]) -> Turns[Result]:
+    def say(self, parts: Sequence[MessagePart], read: Callable[[str], Result]) -> Turns[Result]:
         """Goes on with the conversation. Args: read: raises `Refused` if it cannot use a reply."""
         self.messages.append(Message("user", parts))
         return self._ask(list(self.messages), False, lambda reply: read(reply.text))
 
-    def yes_or_no(self, parts: Sequence[Part]) -> Turns[float]:
+    def yes_or_no(self, parts: Sequence[MessagePart]) -> Turns[float]:
         """A question on its own. Returns: the log-odds of yes."""
         self.messages.append(Message("user", parts))
         return self._ask(self.messages[-1:], True, _odds)

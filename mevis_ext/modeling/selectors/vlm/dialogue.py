@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from mevis_ext.modeling.selectors.vlm import prompts
-from mevis_ext.modeling.selectors.vlm.chat import Chat, Part, Turns
+from mevis_ext.modeling.selectors.vlm.chat import Chat, MessagePart, Turns
 from mevis_ext.modeling.selectors.vlm.coordinates import Convention
 from mevis_ext.modeling.selectors.vlm.overview import Overview
 from mevis_ext.modeling.selectors.vlm.pictures import (
@@ -16,7 +16,7 @@ from mevis_ext.modeling.selectors.vlm.pictures import (
     covering_frames,
     spread,
 )
-from mevis_ext.modeling.selectors.vlm.verdict import Look, Verdict, VerdictReader
+from mevis_ext.modeling.selectors.vlm.verdict import FrameRequest, Verdict, VerdictReader
 from mevis_ext.structures import Tracks, rle
 from mevis_ext.structures.boxes import sizes
 from mevis_ext.structures.object_masks import ObjectMasks
@@ -86,14 +86,14 @@ class Dialogue:
             if np.median(sizes(tracks.at("boxes", row, tracks.frames_of(row)).numpy())) < _SMALL:
                 yield self._pictures.sheet(tracks, row, STRIP, self._video.outlined)
 
-    def _denser(self, look: Look) -> list[Picture]:
+    def _denser(self, look: FrameRequest) -> list[Picture]:
         frames = spread(np.array(look.span), _LOOKED_FRAMES)
         return [self._pictures.plain(each, look.window) for each in frames]
 
     def _say(
         self, items: Sequence[str | Picture], may_look: bool, may_confirm: bool = False
     ) -> Turns[Verdict]:
-        parts: list[Part] = []
+        parts: list[MessagePart] = []
         for each in items:
             if isinstance(each, str):
                 parts.append(each)

@@ -13,7 +13,7 @@ from PIL import Image
 from mevis_ext.common.errors import InputError
 from mevis_ext.common.pretrained import load_pretrained, loading, quietly
 from mevis_ext.modeling.encoders.runtime import PublicModel, has_bfloat16
-from mevis_ext.modeling.selectors.vlm.chat import Message, Part, Reply
+from mevis_ext.modeling.selectors.vlm.chat import Message, MessagePart, Reply
 
 _MAX_NEW_TOKENS = 1024
 _SMALL = 3e9  # Parameters.
@@ -113,7 +113,7 @@ def _parameters(model: LocalVlm) -> int:
     return sum(each.numel() for each in empty.parameters())
 
 
-def _content(part: Part) -> dict[str, Any]:
+def _content(part: MessagePart) -> dict[str, Any]:
     if isinstance(part, str):
         return {"type": "text", "text": part}
     return {"type": "image", "image": Image.open(BytesIO(part)).convert("RGB")}

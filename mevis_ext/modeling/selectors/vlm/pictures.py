@@ -102,13 +102,17 @@ class Pictures:
                 _number(pixels, mask, track_id, taken)
         return Picture.of(pixels, f"at {self._clip.times[index]:.1f} s", index)
 
-    def sheet(self, tracks: Tracks, row: int, layout: Sheet, liked: Sequence[int] = ()) -> Picture:
-        """Args: liked: frames to take where others would serve as well."""
+    def sheet(
+        self, tracks: Tracks, row: int, layout: Sheet, preferred: Sequence[int] = ()
+    ) -> Picture:
+        """Args: preferred: frames to take where others would serve as well."""
         count, side = layout.rows * layout.columns, layout.side
         seen = np.flatnonzero(in_view(tracks[row]))
         if tracks.has("observed") and len(observed := tracks.frames_of(row, "observed")):
             seen = observed.numpy()  # A guessed box may hold nothing.
-        frames = clearest_frames(tracks[row], 1)[0] if count == 1 else spread(seen, count, liked)
+        frames = (
+            clearest_frames(tracks[row], 1)[0] if count == 1 else spread(seen, count, preferred)
+        )
         columns = min(layout.columns, len(frames))
         sheet = np.zeros((-(-len(frames) // columns) * side, columns * side, 3), np.uint8)
         for place, index in enumerate(frames):
@@ -145,17 +149,17 @@ def _mask_of(
     return mask if iou(box_of(mask), box) >= _MIN_FIT else inside
 
 
-def covering_frames(seen: np.ndarray, count: int, liked: Sequence[int] = ()) -> list[int]:
+def covering_frames(seen: np.ndarray, count: int, preferred: Sequence[int] = ()) -> list[int]:
     """`count` frames spread evenly, and as few more as it takes to show each row of bool [N, T]."""
-    frames = spread(np.arange(seen.shape[1]), count, liked)
+    frames = spread(np.arange(seen.shape[1]), count, preferred)
     while (unseen := seen[~seen[:, frames].any(1)]).any():
         best = np.flatnonzero(unseen.sum(0) == unseen.sum(0).max())
         frames.append(int(best[len(best) // 2]))
     return sorted(frames)
 
 
-def spread(frames: np.ndarray, count: int, liked: Sequence[int] = ()) -> list[int]:
-    if len(some := np.intersect1d(frames, liked).astype(int)) >= count:
+def spread(frames: np.ndarray, count: int, preferred: Sequence[int] = ()) -> list[int]:
+    if len(some := np.intersect1d(frames, preferred).astype(int)) >= count:
         frames = some
     return np.unique(frames[np.linspace(0, len(frames) - 1, count).round().astype(int)]).tolist()
 

@@ -14,7 +14,14 @@ import numpy as np
 
 from mevis_ext.common.errors import InputError, ModelError
 from mevis_ext.common.fingerprint import digest_code
-from mevis_ext.modeling.selectors.vlm.chat import CUT_OFF, Message, Part, Refused, Reply, encodable
+from mevis_ext.modeling.selectors.vlm.chat import (
+    CUT_OFF,
+    Message,
+    MessagePart,
+    Refused,
+    Reply,
+    encodable,
+)
 
 logger = logging.getLogger(__name__)
 
@@ -204,7 +211,7 @@ def _checked(address: str) -> str:
     )
 
 
-def _content(part: Part) -> dict[str, Any]:
+def _content(part: MessagePart) -> dict[str, Any]:
     if isinstance(part, str):
         return {"type": "text", "text": part}
     address = f"data:image/jpeg;base64,{base64.b64encode(part).decode()}"

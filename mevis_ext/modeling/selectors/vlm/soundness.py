@@ -11,7 +11,7 @@ _SEEN = 0.3  # The presence from which a track is in view.
 _BRIDGED_SECONDS = 0.7  # Between detections further apart, a box is only a guess.
 # A fragment lasts less than both of these: seconds, and a share of the video.
 _BRIEF_SECONDS, _BRIEF_SHARE = 1.0, 0.2
-_DOUBLE_IOU = 0.7
+_DUPLICATE_IOU = 0.7
 _MOSTLY = 0.8  # Of a track's frames.
 _JUMP = 1.5  # The ratio of a box's sizes in two frames in a row.
 _OVERLAP = 0.5  # Of the smaller of two boxes.
@@ -29,13 +29,13 @@ def in_view(tracks: Tracks) -> np.ndarray:
 
 
 def is_fragment(tracks: Tracks, row: int, others: Iterable[int]) -> bool:
-    """Whether it is very brief, or doubles one of the rows `others`."""
+    """Whether it is very brief, or duplicates one of the rows `others`."""
     frames, times = np.flatnonzero(in_view(tracks[row])), tracks.times.numpy()
     share = len(frames) / len(times)
     if not len(frames) or (share < _BRIEF_SHARE and share * np.ptp(times) < _BRIEF_SECONDS):
         return True
     own, theirs, is_there = _beside(tracks, row, list(others), frames)
-    return bool((((iou(own, theirs) > _DOUBLE_IOU) & is_there).mean(1) > _MOSTLY).any())
+    return bool((((iou(own, theirs) > _DUPLICATE_IOU) & is_there).mean(1) > _MOSTLY).any())
 
 
 def is_in_doubt(tracks: Tracks, row: int) -> bool:

@@ -52,7 +52,7 @@ class Target:
 
 
 @dataclass(frozen=True, eq=False)
-class Look:
+class FrameRequest:
     span: range
     window: np.ndarray
 
@@ -63,7 +63,7 @@ class Verdict:
 
     targets: tuple[Target, ...]
     doubted: frozenset[int]
-    looks: tuple[Look, ...]
+    looks: tuple[FrameRequest, ...]
     reason: str
     confirms: bool = False
 
@@ -150,9 +150,9 @@ class VerdictReader:
             raise ValueError("a mark has neither a box nor a point")
         return Mark(picture.frame, box, on, off)
 
-    def _look(self, entry: dict[str, Any]) -> Look:
+    def _look(self, entry: dict[str, Any]) -> FrameRequest:
         box = _box(entry, self.convention, self.pictures[0]) if self.convention else None
-        return Look(self._span(entry), WHOLE if box is None else box)
+        return FrameRequest(self._span(entry), WHOLE if box is None else box)
 
     def _span(self, entry: dict[str, Any]) -> range:
         times = np.array(self.times)

@@ -26,11 +26,11 @@ _REACH_PER_SECOND = 2.0
 _REACH_PER_SECOND_AT_FIRST = 6.0  # Until a second detection gives a velocity.
 _MAX_REACH = 2.0
 _MAX_GROWTH = 3.0  # The ratio of two sizes.
-# What a link may cost in hindsight, and what if nothing else of its class is around.
+# The most that a `Relink` may cost, and the most if no other object of its class is in view.
 _RELINK_COST = 1.8
 _LONE_RELINK_COST = 4.0
 _LONE_SECONDS = 0.6
-_RENAMED_IOU = 0.5
+_RELABELLED_IOU = 0.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -130,10 +130,10 @@ def prominence(detections: Sequence[Detection]) -> float:
     return sum(each.presence * float(sizes(each.box)) for each in detections)
 
 
-def contemporaries(
+def concurrent_pairs(
     tracklets: Sequence[Tracklet], slack: float = 0.0
 ) -> Iterator[tuple[Tracklet, Tracklet]]:
-    """As `combinations`, but only the pairs that are at most `slack` seconds apart by their turn.
+    """As `combinations`, but only pairs that are at most `slack` seconds apart when yielded.
 
     The caller may change the detections of the pair that it is given, or take them all away.
     """
@@ -161,7 +161,7 @@ def contemporaries(
 
 @dataclass(frozen=True)
 class Relink:
-    """A tracklet began while another was missing, too unlike it to be linked at the time."""
+    """A tracklet began while another was missing, and was too unlike it to link then."""
 
     earlier: Tracklet
     later: Tracklet
@@ -186,14 +186,14 @@ class BoxLinker:
             tracklet.motion.move_camera(motion)
 
     def cut(self) -> None:
-        """In another shot, a place says nothing of who is there."""
+        """Ends all open tracklets, as positions do not carry over to another shot."""
         self._open = []
 
     def link(self, time: float, detections: list[Detection], classes: np.ndarray) -> None:
         """Args: classes: [len(detections), C], as in `Detections`."""
         self._open = [tracklet for tracklet in self._open if self._may_return(tracklet, time)]
         waiting, known = list(self._open), len(self._open)
-        # Sure detections choose first, so that a doubtful double cannot take over a tracklet.
+        # Confident detections are matched first, so that a weak duplicate cannot take a tracklet.
         for are_sure in (True, False):
             rows = [i for i, each in enumerate(detections) if (each.presence >= 0.5) == are_sure]
             matches = self._match(waiting, [detections[row] for row in rows], classes[rows])
@@ -218,10 +218,10 @@ class BoxLinker:
         is_lone = sum(tracklet.label == new.label for tracklet in self._open) == 2
         for tracklet in missing:
             last = tracklet.detections[-1]
-            if last.time == self._last_keyframe and iou(last.box, first.box) >= _RENAMED_IOU:
-                # It is still in its place, and the detector has changed its mind about it.
+            if last.time == self._last_keyframe and iou(last.box, first.box) >= _RELABELLED_IOU:
+                # The same box, to which the detector now gives another class.
                 self.relinks.append(Relink(tracklet, new, 1.0))
-            # One goes out and another comes in all the time, as on a road.
+            # At the frame's edge, one object often leaves as another enters.
             if tracklet.label != new.label or (is_cut_off(last.box) and is_cut_off(first.box)):
                 continue
             cost = self._costs(

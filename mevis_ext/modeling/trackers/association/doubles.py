@@ -1,4 +1,4 @@
-"""One tracklet for a thing that the detector boxes twice, such as a figure and its upper half."""
+"""Merging the duplicate tracklets of one object, such as a person and their upper half."""
 
 from collections.abc import Sequence
 
@@ -8,7 +8,7 @@ from mevis_ext.common.progress import StageProgress
 from mevis_ext.modeling.encoders.sam2 import Prompt
 from mevis_ext.modeling.propagation.competition import SAME_IOU, STICKS_OUT
 from mevis_ext.modeling.propagation.footage import Footage
-from mevis_ext.modeling.trackers.association.boxes import Tracklet, contemporaries
+from mevis_ext.modeling.trackers.association.boxes import Tracklet, concurrent_pairs
 from mevis_ext.modeling.trackers.association.doubts import are_of_one_kind
 from mevis_ext.structures.boxes import hull, iou
 
@@ -21,7 +21,7 @@ def without_doubles(
 ) -> list[Tracklet]:
     """Merges those whose boxes mostly overlap, if SAM 2 finds the same thing in both."""
     turns = {x: turn for turn, x in enumerate(sorted(tracklets, key=lambda x: -x.prominence))}
-    for pair in contemporaries(list(turns)):
+    for pair in concurrent_pairs(list(turns)):
         progress(_STAGE, turns[pair[0]], len(turns))
         if all(each.detections for each in pair) and (whole := _whole_of(footage, *pair)):
             (part,) = (each for each in pair if each is not whole)
@@ -42,7 +42,7 @@ def _whole_of(footage: Footage, first: Tracklet, second: Tracklet) -> Tracklet |
         return None
     boxes = longer.boxes_at([each.frame for each in found])
     fits = iou(np.stack([each.box for each in found]), boxes)
-    # Where they agree less than usual, two objects would show.
+    # A frame with a lower IoU than usual is the likeliest to show two objects.
     at = np.argsort(fits)[len(fits) // 4]
     if fits[at] < _SUSPECT_IOU:
         return None

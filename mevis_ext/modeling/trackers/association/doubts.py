@@ -1,21 +1,22 @@
-"""Where boxes cannot tell which object is which: where things of one kind touch."""
+"""The tracklets whose identities boxes cannot decide, as objects of one class touch there."""
 
 from collections.abc import Container, Sequence
 
 import numpy as np
 
-from mevis_ext.modeling.trackers.association.boxes import Tracklet, contemporaries, prominence
+from mevis_ext.modeling.trackers.association.boxes import Tracklet, concurrent_pairs, prominence
 from mevis_ext.structures.boxes import centres, grown, iou, share_inside, sizes
+from mevis_ext.structures.spans import Spans
 
 _SAME_KIND = 0.35  # The Bhattacharyya coefficient of two tracklets' classes.
 _SAME_SIZE = 3.0  # The greatest ratio of two sizes.
 _TOUCHING = 0.15  # Of the smaller box.
-_DOUBLE_IOU = 0.5
+_DUPLICATE_IOU = 0.5
 _STILL = 0.15  # How far two things may shift against each other, in the smaller one's sizes.
 _BEYOND = 2  # Detections.
 _SMALLEST = 0.05  # Of the frame's size. SAM 2 hardly sees a smaller thing in a whole frame.
 _KNOWN = 0.5  # The share of its leading class.
-_LIVELY = 0.25  # The share of a group that must move. Others are the background's flicker.
+_MOVING_SHARE = 0.25  # Of a group. One that moves less is taken for background.
 _MINOR = 0.15  # Of the prominence of the leading thing at the time.
 _BACKGROUND = 0.35  # Of the size of the largest of its kind at the time.
 
@@ -25,7 +26,7 @@ def are_of_one_kind(first: Tracklet, second: Tracklet) -> bool:
 
 
 def is_unknown(tracklet: Tracklet) -> bool:
-    """The detector gives it ever other names. It will often miss it, too."""
+    """Whether no class has most of its votes. The detector often misses such an object."""
     return bool(tracklet.classes.max() < _KNOWN)
 
 
@@ -41,13 +42,13 @@ def touch(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 def groups_in_doubt(
     tracklets: Sequence[Tracklet], moving: Container[Tracklet], max_gap: float
 ) -> list[list[Tracklet]]:
-    """Each holds tracklets that may have mixed up, shared or doubled their objects. The most
+    """Each holds tracklets that may have swapped, shared or duplicated their objects. The most
     prominent comes first.
     """
     size = {x: float(np.median(sizes(np.stack([d.box for d in x.detections])))) for x in tracklets}
     large = [each for each in tracklets if size[each] >= _SMALLEST]
     pairs, background = [], set()
-    for first, second in contemporaries(large, max_gap):
+    for first, second in concurrent_pairs(large, max_gap):
         small, big = sorted((first, second), key=size.__getitem__)
         if not (are_of_one_kind(first, second) and (first in moving or second in moving)):
             continue
@@ -61,15 +62,16 @@ def groups_in_doubt(
             groups[first] += groups[second]
             groups |= dict.fromkeys(groups[second], groups[first])
     several = (x for each, x in groups.items() if each is x[0] and len(x) > 1)
-    return sorted((x for x in several if _matters(x, moving, large)), key=_weight, reverse=True)
+    spans = Spans([each.span for each in large])
 
+    def moves_enough(group: list[Tracklet]) -> bool:
+        """Whether enough of it moves to be worth SAM 2's time."""
+        first, last = min(each.span[0] for each in group), max(each.span[1] for each in group)
+        most = max(prominence(large[row].during(first, last)) for row in spans.during(first, last))
+        moving_weight = _weight([each for each in group if each in moving])
+        return moving_weight > max(_MOVING_SHARE * _weight(group), _MINOR * most)
 
-def _matters(group: list[Tracklet], moving: Container[Tracklet], every: list[Tracklet]) -> bool:
-    """Whether enough of it moves to be worth SAM 2's time."""
-    first, last = min(each.span[0] for each in group), max(each.span[1] for each in group)
-    most = max(prominence(each.during(first, last)) for each in every)
-    lively = _weight([each for each in group if each in moving])
-    return lively > max(_LIVELY * _weight(group), _MINOR * most)
+    return sorted(filter(moves_enough, several), key=_weight, reverse=True)
 
 
 def _weight(tracklets: Sequence[Tracklet]) -> float:
@@ -89,7 +91,7 @@ def _are_in_doubt(first: Tracklet, second: Tracklet) -> bool:
     own, theirs = first.boxes_at(frames), second.boxes_at(frames)
     if not (touching := touch(own, theirs)).any():
         return False
-    if np.median(iou(own, theirs)) > _DOUBLE_IOU or np.median(overlap(own, theirs)) > 0.9:
+    if np.median(iou(own, theirs)) > _DUPLICATE_IOU or np.median(overlap(own, theirs)) > 0.9:
         return True
     # Things that stand side by side, such as parked cars, keep their boxes.
     offsets = (centres(own) - centres(theirs)) / np.minimum(sizes(own), sizes(theirs))[:, None]

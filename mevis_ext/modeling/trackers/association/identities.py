@@ -1,6 +1,6 @@
-"""One id for one object, through crossings, occlusions, absences and cuts.
+"""Re-identification: one id for one object, through crossings, occlusions, absences and cuts.
 
-A linker sees only the past. Here the motion and the appearance on both sides of a doubt decide.
+The linker sees only earlier frames. Here the motion and appearance before and after a gap decide.
 """
 
 from array import array
@@ -12,7 +12,7 @@ from itertools import chain, compress, pairwise
 import numpy as np
 
 from mevis_ext.modeling.motion.compensation import accumulate, warp
-from mevis_ext.modeling.trackers.association.boxes import Detection, Tracklet, contemporaries
+from mevis_ext.modeling.trackers.association.boxes import Detection, Tracklet, concurrent_pairs
 from mevis_ext.modeling.trackers.association.matching import assign, assign_sparse
 from mevis_ext.structures.boxes import centres, iou, is_cut_off, sizes
 
@@ -24,8 +24,8 @@ _COST_PER_SECOND = 0.02
 _RETURN_COST = 0.4
 _CUT_COST = 0.55
 _SWAP_GAIN = 0.15
-_DOUBLE_IOU = 0.65
-_SHARED_IOU = 0.25  # A lone box that fits two objects so well belongs to neither.
+_DUPLICATE_IOU = 0.65
+_SHARED_IOU = 0.25  # A single box with this IoU with both objects is given to neither.
 _TOUCHING_IOU = 0.03
 _WHOLE = 0.9  # Of its usual size.
 _NEAR_EDGE = 0.5  # Of the box's own width or height.
@@ -33,12 +33,12 @@ _NEAR_EDGE = 0.5  # Of the box's own width or height.
 _LONGEST_ABSENCE = 15.0
 _LONGEST_CROSSING = 3.0
 _VELOCITY_SPAN = 0.9
-_LINGERING = 0.7
+_SHORT_GAP = 0.7
 
 
 @dataclass(frozen=True, eq=False)
-class _End:
-    """An object as it is just before a doubt, or just after.
+class _Endpoint:
+    """An object's state just before a gap or a crossing, or just after.
 
     Attributes:
         place, velocity: [2], against the background, in frame heights at the nearest detection.
@@ -52,7 +52,7 @@ class _End:
     layout: np.ndarray
 
 
-class Identities:
+class Reidentifier:
     def __init__(
         self, times: np.ndarray, camera: np.ndarray, cuts: np.ndarray, aspect: float
     ) -> None:
@@ -60,29 +60,29 @@ class Identities:
         self._times, self._shots = times, cuts.cumsum()
         self._maps, self._scale = accumulate(camera), np.array([aspect, 1])
 
-    def mend(self, tracklets: list[Tracklet]) -> list[Tracklet]:
-        for first, second in contemporaries(tracklets, _LINGERING):
-            if self._coincide(first, second) and _are_doubles(first, second):
+    def reidentify(self, tracklets: list[Tracklet]) -> list[Tracklet]:
+        for first, second in concurrent_pairs(tracklets, _SHORT_GAP):
+            if self._coincide(first, second) and _are_duplicates(first, second):
                 first.absorb(second)
                 second.detections = []
         tracklets = [each for each in tracklets if each.detections]
-        for first, second in contemporaries(tracklets, _LINGERING):
+        for first, second in concurrent_pairs(tracklets, _SHORT_GAP):
             if self._coincide(first, second) and first.label == second.label:
                 for start, end in list(self._crossings(first, second)):
-                    self._untangle(first, second, start, end)
-        return self._rejoin([_pieces(each) for each in tracklets if each.detections])
+                    self._resolve_crossing(first, second, start, end)
+        return self._rejoin([_fragments(each) for each in tracklets if each.detections])
 
     def rejoin(self, tracklets: list[Tracklet]) -> list[Tracklet]:
-        """Only joins those that follow one another."""
+        """Only merges the fragments of one object's track, and leaves crossings as they are."""
         return self._rejoin([[each] for each in tracklets])
 
     def visits(self, tracklet: Tracklet, max_gap: float) -> list[list[Detection]]:
-        """Its detections, split wherever it was gone, and not just missed."""
+        """Its detections, split wherever it left the picture, and was not just missed."""
         visits = [tracklet.detections[:1]]
         for before, after in pairwise(tracklet.detections):
             gap = after.time - before.time
-            went_out = gap > _LINGERING and _share_an_edge(before.box, after.box)
-            if went_out or gap > max_gap + _LINGERING or self._is_cut(before, after):
+            went_out = gap > _SHORT_GAP and _share_an_edge(before.box, after.box)
+            if went_out or gap > max_gap + _SHORT_GAP or self._is_cut(before, after):
                 visits.append([])
             visits[-1].append(after)
         return visits
@@ -90,14 +90,14 @@ class Identities:
     def _coincide(self, first: Tracklet, second: Tracklet) -> bool:
         start = max(first.detections[0], second.detections[0], key=lambda each: each.frame)
         end = min(first.detections[-1], second.detections[-1], key=lambda each: each.frame)
-        is_soon = start.time <= end.time + _LINGERING and not self._is_cut(end, start)
+        is_soon = start.time <= end.time + _SHORT_GAP and not self._is_cut(end, start)
         return start.frame <= end.frame or is_soon
 
     def _crossings(self, first: Tracklet, second: Tracklet) -> Iterator[tuple[int, int]]:
         """The first and last frames of each short while in which their boxes touch."""
         start, end = max(first.span[0], second.span[0]), min(first.span[1], second.span[1])
-        start = self._times.searchsorted(self._times[start] - _LINGERING)
-        end = self._times.searchsorted(self._times[end] + _LINGERING, "right") - 1
+        start = self._times.searchsorted(self._times[start] - _SHORT_GAP)
+        end = self._times.searchsorted(self._times[end] + _SHORT_GAP, "right") - 1
         frames = np.unique([d.frame for each in (first, second) for d in each.during(start, end)])
         if len(frames) == 0:
             return
@@ -107,7 +107,7 @@ class Identities:
             if touch[run[0]] and np.ptp(times[run]) <= _LONGEST_CROSSING:
                 yield frames[run[0]], frames[run[-1]]
 
-    def _untangle(self, first: Tracklet, second: Tracklet, start: int, end: int) -> None:
+    def _resolve_crossing(self, first: Tracklet, second: Tracklet, start: int, end: int) -> None:
         parts = [(each.detections, each.within(start, end)) for each in (first, second)]
         heads = [found[: part.start] for found, part in parts]
         tails = [found[part.stop :] for found, part in parts]
@@ -141,7 +141,7 @@ class Identities:
             each.detections[each.within(start, end)] = share
 
     def _rejoin(self, linked: list[list[Tracklet]]) -> list[Tracklet]:
-        """Args: linked: the pieces of each of the linker's tracklets."""
+        """Args: linked: the fragments of each of the linker's tracklets."""
         tracklets = sorted(chain(*linked), key=lambda each: each.detections[0].frame)
         earlier = assign_sparse(*self._gains(tracklets, linked), len(tracklets))
         for column in sorted(earlier, reverse=True):
@@ -163,26 +163,28 @@ class Identities:
             for column in range(bisect_right(starts, last.nearest.time), len(starts)):
                 if starts[column] - last.nearest.time > _LONGEST_ABSENCE:
                     break
-                if (likeness := votes[row] @ votes[column]) > 0.2:
-                    cost = self._cost(last, firsts[column]) + _CLASS_COST * (1 - likeness)
-                    # What was glimpsed once should not take the place of a real partner.
-                    is_glimpse = min(len(tracklets[each].detections) for each in (row, column)) == 1
+                if (similarity := votes[row] @ votes[column]) > 0.2:
+                    cost = self._cost(last, firsts[column]) + _CLASS_COST * (1 - similarity)
+                    # A single detection should not take the place of a longer fragment.
+                    is_single_frame = (
+                        min(len(tracklets[each].detections) for each in (row, column)) == 1
+                    )
                     if cost < 1:
-                        gains[column] = (1 - cost) * (0.3 if is_glimpse else 1)
-            if row in known:  # It stands, unless another is better.
+                        gains[column] = (1 - cost) * (0.3 if is_single_frame else 1)
+            if row in known:  # The linker's own link is kept, unless another is better.
                 gains[known[row]] = gains.get(known[row], 0) + _SWAP_GAIN
             rows.extend([row] * len(gains))
             columns.extend(gains)
             values.extend(gains.values())
         return rows, columns, values
 
-    def _end(self, detections: Sequence[Detection]) -> _End:
+    def _end(self, detections: Sequence[Detection]) -> _Endpoint:
         """Args: detections: from the nearest to the furthest."""
         nearest = detections[0]
         some = [each for each in detections[:12] if not self._is_cut(each, nearest)]
         seen = sizes(np.stack([each.box for each in some]) * np.tile(self._scale, 2))
         is_uncut = ~is_cut_off(np.stack([each.box for each in some]))
-        # What hides a part of an object holds back its box's centre, and changes its colours.
+        # Partial occlusion shifts a box's centre, and changes its colours.
         is_whole = seen >= _WHOLE * np.quantile(seen[:8], 0.7)
         whole = list(compress(some, is_whole))
         times = np.array([each.time - nearest.time for each in whole])
@@ -195,9 +197,9 @@ class Identities:
             velocity, place = np.polyfit(times[:recent], places, 1)
         size = float(np.median(seen[is_whole & is_uncut])) if any(is_whole & is_uncut) else np.nan
         layout = np.sum([each.layout() for each in whole], axis=0)
-        return _End(nearest, place, velocity, size, layout / np.linalg.norm(layout))
+        return _Endpoint(nearest, place, velocity, size, layout / np.linalg.norm(layout))
 
-    def _cost(self, before: _End, after: _End) -> float:
+    def _cost(self, before: _Endpoint, after: _Endpoint) -> float:
         last, first = before.nearest, after.nearest
         gap = first.time - last.time
         cost = _APPEARANCE_COST * (1 - before.layout @ after.layout) + _COST_PER_SECOND * gap
@@ -229,10 +231,10 @@ class Identities:
         return self._shots[first.frame] != self._shots[second.frame]
 
 
-def _pieces(tracklet: Tracklet) -> list[Tracklet]:
-    """Cuts it wherever it went unseen for long."""
+def _fragments(tracklet: Tracklet) -> list[Tracklet]:
+    """Splits it at each long gap between detections."""
     found = tracklet.detections
-    ends = [at for at in range(1, len(found)) if found[at].time - found[at - 1].time > _LINGERING]
+    ends = [at for at in range(1, len(found)) if found[at].time - found[at - 1].time > _SHORT_GAP]
     return [
         replace(
             tracklet, detections=found[start:end], votes=tracklet.votes * (end - start) / len(found)
@@ -248,10 +250,10 @@ def _share_an_edge(*boxes: np.ndarray) -> bool:
     return bool((np.max(margins, axis=0) < _NEAR_EDGE).any())
 
 
-def _are_doubles(first: Tracklet, second: Tracklet) -> bool:
+def _are_duplicates(first: Tracklet, second: Tracklet) -> bool:
     """Whether they box the same thing for most of the time of the shorter one."""
     shorter, longer = sorted((first, second), key=lambda each: len(each.detections))
     boxes = {each.frame: each.box for each in longer.during(*shorter.span)}
     fits = [iou(d.box, boxes[d.frame]) for d in shorter.during(*longer.span) if d.frame in boxes]
-    least = _DOUBLE_IOU if first.label == second.label else (1 + _DOUBLE_IOU) / 2
+    least = _DUPLICATE_IOU if first.label == second.label else (1 + _DUPLICATE_IOU) / 2
     return len(fits) > len(shorter.detections) / 2 and bool(np.quantile(fits, 0.25) >= least)

@@ -1,8 +1,8 @@
-"""Identity from masks, for tracklets whose boxes are in doubt.
+"""Association by masks, for tracklets whose boxes are ambiguous.
 
-The objects are started in the frame where most of them stand apart, and SAM 2 carries them both
-ways. They compete for pixels, and claim the detections that they meet. Detections that no mask
-explains start further objects.
+The objects are started in the frame where most of them stand apart, and SAM 2 propagates them both
+ways. Each pixel goes to one of them, and detections are matched to their masks. Detections that no
+mask matches start further objects.
 """
 
 from collections import Counter, defaultdict
@@ -15,7 +15,12 @@ import numpy as np
 from mevis_ext.common.progress import Progress, no_progress
 from mevis_ext.common.spool import Spool
 from mevis_ext.modeling.encoders.sam2 import Prompt, Segment
-from mevis_ext.modeling.propagation.competition import STICKS_OUT, meet, without_rivals, yielded
+from mevis_ext.modeling.propagation.competition import (
+    STICKS_OUT,
+    meet,
+    without_overlap,
+    without_rivals,
+)
 from mevis_ext.modeling.propagation.footage import Footage
 from mevis_ext.modeling.propagation.trail import Trail, follow_together
 from mevis_ext.modeling.trackers.association.boxes import Detection, Tracklet
@@ -72,12 +77,12 @@ class MaskLinker:
         self._unclaimed = sum(len(each.detections) for each in group)
         self._objects: list[_Object] = []
         self._present: dict[int, list[_Object]] = defaultdict(list)
-        self._strangers = defaultdict(list)
+        self._other_classes = defaultdict(list)
         for each in others:
             found = each.during(min(self._sightings), max(self._sightings))
             if found and each not in group and not any(are_of_one_kind(each, x) for x in group):
                 for own in (own for own in found if own.presence >= SURE):
-                    self._strangers[own.frame].append(own.box)
+                    self._other_classes[own.frame].append(own.box)
 
     def link(self, allowance: Counter[int], progress: Progress) -> list[Tracklet]:
         """
@@ -88,7 +93,7 @@ class MaskLinker:
         self._allowance, self._progress = allowance, progress
         while trials := self._best_frames():
             options = {frame: self._seeds(frame) for frame in trials}
-            frame = max(options, key=lambda each: sum(seed.worth for seed in options[each]))
+            frame = max(options, key=lambda each: sum(seed.priority for seed in options[each]))
             for sighting in self._sightings[frame]:
                 sighting.is_tried = True
             started = [_Object(seed) for seed in options[frame]]
@@ -106,10 +111,10 @@ class MaskLinker:
         waiting = [each for each in waiting if self._allowance[each.detection.frame] > 0]
         counts = Counter(each.tracklet for each in waiting)
         least = min(_LEAST_SIGHTINGS, len(self._keyframes))
-        worth: dict[int, float] = defaultdict(float)
+        priority: dict[int, float] = defaultdict(float)
         for each in (each for each in waiting if counts[each.tracklet] >= least):
-            worth[each.detection.frame] += each.clarity * float(sizes(each.detection.box)) ** 0.5
-        return sorted(worth, key=lambda frame: -worth[frame])[:_TRIALS]
+            priority[each.detection.frame] += each.clarity * float(sizes(each.detection.box)) ** 0.5
+        return sorted(priority, key=lambda frame: -priority[frame])[:_TRIALS]
 
     def _seeds(self, frame: int) -> list[Seed]:
         sightings = [each for each in self._sightings[frame] if each.is_open]
@@ -152,7 +157,7 @@ class MaskLinker:
             latest = {x: y for x, y in (linked | claimed).items() if not is_unknown(y.tracklet)}
             confirmed |= dict.fromkeys([*linked, *claimed], times[frame])
             for each in carried:
-                # What the detector knows well, it would have seen again.
+                # An object of a known class must be detected again, or it is given up.
                 last = (
                     times[trails[each].frame] if is_unknown(each.seed.sighting.tracklet) else None
                 )
@@ -179,12 +184,12 @@ class MaskLinker:
                 each.same_as = each.same_as or other
                 return None
             segment = self._cleaned(frame, segment)
-            return segment.with_patch(yielded(segment.patch, known.values(), by_size=False))
+            return segment.with_patch(without_overlap(segment.patch, known.values(), by_size=False))
 
         return follow_together(self._footage, trails, frame, own_part)
 
     def _cleaned(self, frame: int, segment: Segment) -> Segment:
-        boxes, own = np.array(self._strangers[frame]).reshape(-1, 4), segment.patch.box
+        boxes, own = np.array(self._other_classes[frame]).reshape(-1, 4), segment.patch.box
         is_rival = meet(boxes, own) & (share_inside(boxes, own) < STICKS_OUT)
         return without_rivals(segment, boxes[is_rival][:2])
 
@@ -206,7 +211,7 @@ class MaskLinker:
                 inside.sum() > 1
                 and iou(hull(own[inside, 0]), boxes[column]) > fits[:, column].max()
             ):
-                fits[:, column], free[column].is_taken = 0, True  # It boxes several as one.
+                fits[:, column], free[column].is_taken = 0, True  # One box around several objects.
         return {objects[row]: free[at] for at, row in assign(fits - _CLAIM_IOU).items()}
 
     def _record(self, own: _Object, frame: int, patch: Patch | None, seen: Sighting | None) -> None:

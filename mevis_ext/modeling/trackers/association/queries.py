@@ -16,7 +16,7 @@ _MAX_COASTING = 5
 
 
 @dataclass
-class Tracklet:
+class QueryTracklet:
     """One object so far. Its size is in pixels, and `unseen` in frames."""
 
     key: np.ndarray
@@ -41,7 +41,7 @@ class QueryLinker:
 
     frame_size: tuple[int, int]
     start_threshold: float
-    tracklets: list[Tracklet] = field(default_factory=list)
+    tracklets: list[QueryTracklet] = field(default_factory=list)
 
     def step(
         self, camera: np.ndarray, boxes: np.ndarray, keys: np.ndarray, scores: np.ndarray
@@ -73,5 +73,5 @@ class QueryLinker:
             self.tracklets[track].extend(keys[query], boxes[query], extents[query])
         for query in np.flatnonzero((ids < 0) & (scores >= self.start_threshold)).tolist():
             ids[query] = len(self.tracklets)
-            self.tracklets.append(Tracklet(keys[query], Motion(boxes[query]), extents[query]))
+            self.tracklets.append(QueryTracklet(keys[query], Motion(boxes[query]), extents[query]))
         return ids

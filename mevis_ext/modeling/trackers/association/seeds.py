@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from mevis_ext.modeling.encoders.sam2 import Frame, Prompt, Segment
-from mevis_ext.modeling.propagation.competition import SAME_IOU, yielded
+from mevis_ext.modeling.propagation.competition import SAME_IOU, without_overlap
 from mevis_ext.modeling.trackers.association.sightings import Sighting
 from mevis_ext.structures.boxes import iou
 from mevis_ext.structures.patch import Patch
@@ -17,11 +17,11 @@ _MOST = 0.7
 
 @dataclass(frozen=True, eq=False)
 class Seed:
-    """Attributes: worth: how surely it is one whole object, and how much it matters."""
+    """Attributes: priority: higher for a larger mask, and one more surely of one whole object."""
 
     sighting: Sighting
     segment: Segment
-    worth: float
+    priority: float
 
 
 def seeds_in(
@@ -44,8 +44,8 @@ def seeds_in(
         fit = float(iou(patch.box, each.detection.box))
         is_new = sum(map(patch.shared_area, known)) < _COVERED * patch.area
         if is_new and fit >= _FITS_IOU and patch.stability >= _STABLE:
-            worth = each.clarity * fit * patch.stability**2 * patch.area**0.25
-            found.append(Seed(each, segment, worth))
+            priority = each.clarity * fit * patch.stability**2 * patch.area**0.25
+            found.append(Seed(each, segment, priority))
         else:
             each.is_tried = True
     kept: list[Seed] = []
@@ -56,10 +56,10 @@ def seeds_in(
         if taken < _COVERED * patch.area and not _is_several(patch, others):
             kept.append(seed)
     apart = []
-    for seed in sorted(kept, key=lambda each: -each.worth):
+    for seed in sorted(kept, key=lambda each: -each.priority):
         rivals = [*known, *(each.segment.patch for each in kept if each is not seed)]
-        if (patch := yielded(seed.segment.patch, rivals)).area:
-            apart.append(Seed(seed.sighting, seed.segment.with_patch(patch), seed.worth))
+        if (patch := without_overlap(seed.segment.patch, rivals)).area:
+            apart.append(Seed(seed.sighting, seed.segment.with_patch(patch), seed.priority))
     return apart
 
 

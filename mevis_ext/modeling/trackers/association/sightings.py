@@ -50,10 +50,10 @@ def sightings_of(group: Sequence[Tracklet], keyframes: list[int]) -> dict[int, l
             found = each.detection
             others = np.array([x.detection.box for x in together if x is not each]).reshape(-1, 4)
             # A box that is larger than usual may hold two objects, and a smaller one a part.
-            oddness = abs(np.log(sizes(found.box) / usual[each.tracklet]))
-            wholeness = np.exp(-oddness) * (0.5 if is_cut_off(found.box) else 1)
-            apartness = 1 - 0.7 * overlap(found.box, others).max(initial=0)
-            each.clarity = found.presence * apartness * wholeness
+            size_error = abs(np.log(sizes(found.box) / usual[each.tracklet]))
+            wholeness = np.exp(-size_error) * (0.5 if is_cut_off(found.box) else 1)
+            isolation = 1 - 0.7 * overlap(found.box, others).max(initial=0)
+            each.clarity = found.presence * isolation * wholeness
             each.is_alone = found.presence >= SURE and not touch(found.box, others).any()
     following = dict(pairwise(keyframes))
     for before, after in (pair for row in rows for pair in pairwise(row)):

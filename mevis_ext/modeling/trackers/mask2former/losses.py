@@ -148,8 +148,8 @@ def visible_objects(truth: Tensor) -> Tensor:
 def _link_loss(keys: Tensor, matches: Tensor) -> Tensor:
     """Each object must pick out its own query among the next frame's."""
     frame, row = torch.nonzero((matches[:-1] >= 0) & (matches[1:] >= 0), as_tuple=True)
-    likeness = torch.einsum("mk,mqk->mq", keys[frame, matches[frame, row]], keys[frame + 1])
-    return F.cross_entropy(likeness / _LINK_TEMPERATURE, matches[frame + 1, row], reduction="sum")
+    similarity = torch.einsum("mk,mqk->mq", keys[frame, matches[frame, row]], keys[frame + 1])
+    return F.cross_entropy(similarity / _LINK_TEMPERATURE, matches[frame + 1, row], reduction="sum")
 
 
 def _sample(maps: Tensor, points: Tensor) -> Tensor:

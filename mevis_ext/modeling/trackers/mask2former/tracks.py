@@ -46,8 +46,8 @@ def distractors(proposals: Proposals, matches: Tensor, count: int) -> Tensor:
     is_free = ~is_taken & ~is_duplicate & (areas > 0)
     frame = (scores * is_free).sum(1).argmax()
     chosen = (scores * is_free)[frame].topk(min(count, scores.shape[1])).indices
-    likeness = torch.einsum("kd,tqd->tkq", proposals.keys[frame, chosen], proposals.keys)
-    queries = likeness.masked_fill(~is_free[:, None], -torch.inf).argmax(2)
+    similarity = torch.einsum("kd,tqd->tkq", proposals.keys[frame, chosen], proposals.keys)
+    queries = similarity.masked_fill(~is_free[:, None], -torch.inf).argmax(2)
     return queries.where(is_free.gather(1, queries) & is_free[frame, chosen], -1)
 
 

@@ -8,14 +8,14 @@ from scipy.optimize import linear_sum_assignment
 
 from mevis_ext.language.parts import HEAD, Part
 from mevis_ext.modeling.part_ids import SLOTS
-from mevis_ext.modeling.proposals.parts import CLEAR, PartDetector, Sighting
+from mevis_ext.modeling.proposals.parts import CLEAR, PartDetection, PartDetector
 from mevis_ext.modeling.trackers.parts.matching import match, template
 from mevis_ext.modeling.trackers.parts.owners import Owners
 from mevis_ext.structures.boxes import centres, from_window, iou, sizes, to_window
 
-_NEAR = 1.5  # From one look to the next, a part moves at most so many of its sizes on its owner.
+_NEAR = 1.5  # Between detections, a part moves at most so many of its sizes on its owner.
 _IDLE_SECONDS = 0.5  # After so long unseen, a slot may go to another part.
-_SHORTEST_SECONDS = 0.07  # The detector does not look between frames that are so close.
+_SHORTEST_SECONDS = 0.07  # The detector is not run between frames that are so close.
 
 Frames = Mapping[int, np.ndarray]  # By number, uint8 RGB [H, W, 3].
 
@@ -31,11 +31,11 @@ class Follower:
     ) -> None:
         self._detector, self._part, self._owners = detector, part, owners
         self._owner, self._times, self.is_full = owner, times, False
-        self._seen: dict[int, dict[int, Sighting]] = defaultdict(dict)  # By frame and slot.
+        self._seen: dict[int, dict[int, PartDetection]] = defaultdict(dict)  # By frame and slot.
         self._boxes: dict[int, dict[int, np.ndarray]] = defaultdict(dict)  # By slot and frame.
-        self._latest: dict[int, int] = {}  # By slot, the frame of its latest sighting.
+        self._latest: dict[int, int] = {}  # By slot, the frame of its latest detection.
 
-    def look(self, frames: Frames, frame: int) -> None:
+    def detect(self, frames: Frames, frame: int) -> None:
         owners, owner, part = self._owners, self._owner, self._part
         found = self._detector.detect(frames[frame], owners.window(owner, frame), part)
         heads = owners.heads(owner, frame, found) if part is HEAD else {}
@@ -53,7 +53,7 @@ class Follower:
             self._boxes[slot][frame], self._latest[slot] = each.box, frame
 
     def fill(self, frames: Frames, start: int, end: int) -> None:
-        """The frames between two that it has looked at. Where a part is lost, it looks halfway."""
+        """The frames between two that it detected in. Where a part is lost, it detects halfway."""
         between = range(start + 1, end)
         slots = self._seen[start].keys() | self._seen[end].keys()
         paths = {slot: self._path(frames, slot, start, end) for slot in slots}
@@ -62,16 +62,16 @@ class Follower:
             for slot, (_, is_matched) in paths.items()
         )
         if is_lost and self._times[end] - self._times[start] > _SHORTEST_SECONDS:
-            self.look(frames, middle := between[len(between) // 2])
+            self.detect(frames, middle := between[len(between) // 2])
             self.fill(frames, start, middle)
             self.fill(frames, middle, end)
             return
         for slot, (path, _) in paths.items():
             self._boxes[slot] |= path
 
-    def parts(self) -> dict[int, dict[int, Sighting]]:
+    def parts(self) -> dict[int, dict[int, PartDetection]]:
         """By slot and frame. Each box has the best evidence of the run of frames that it is in."""
-        found: dict[int, dict[int, Sighting]] = defaultdict(dict)
+        found: dict[int, dict[int, PartDetection]] = defaultdict(dict)
         for slot, boxes in sorted(self._boxes.items()):
             frames = np.array(sorted(boxes))
             # Matching has filled both sides of a keyframe in which the detector missed the part.
@@ -83,23 +83,23 @@ class Follower:
                     edges = np.stack([boxes[frame] for frame in run.tolist()]).T
                     filled = np.stack([np.interp(whole, run, edge) for edge in edges], 1).clip(0, 1)
                     for frame, box in zip(whole.tolist(), filled, strict=True):
-                        found[slot][frame] = Sighting(box, evidence)
+                        found[slot][frame] = PartDetection(box, evidence)
         return found
 
-    def _is_credible(self, head: Sighting, frame: int) -> bool:
+    def _is_credible(self, head: PartDetection, frame: int) -> bool:
         """A faint head may be a hand or a foot, unless it is where the owner's should be."""
         if head.evidence >= CLEAR or self._owners.expects_head(self._owner, frame, head.box):
             return True
         return self._continues(head, frame)
 
-    def _single(self, found: list[Sighting], frame: int) -> Sighting | None:
+    def _single(self, found: list[PartDetection], frame: int) -> PartDetection | None:
         """The clearest. While it is followed, it does not leap to a faint one elsewhere."""
         sound = (x for x in found if x.evidence >= CLEAR or self._continues(x, frame))
-        # To hide too much is the lesser fault.
+        # For a part that identifies someone, a false detection costs less than a miss.
         may_leap = self._part.outline or self._is_idle(0, frame)
         return next(sound, found[0] if may_leap else None)
 
-    def _continues(self, seen: Sighting, frame: int) -> bool:
+    def _continues(self, seen: PartDetection, frame: int) -> bool:
         return not self._is_idle(0, frame) and bool(iou(seen.box, self._expected(0, frame)) > 0)
 
     def _is_idle(self, slot: int, frame: int) -> bool:
@@ -110,7 +110,7 @@ class Follower:
         return self._part is HEAD and slot == 0
 
     def _is_wanted(self, slot: int, *frames: int) -> bool:
-        """Whether it is worth more looks. SAM 2 follows a part that is drawn by its own edges."""
+        """Whether to detect it again. SAM 2 follows a part that is drawn by its own edges."""
         seen = (self._seen[frame].get(slot) for frame in frames)
         is_clear = any(each and each.evidence >= CLEAR for each in seen)
         return bool(self._part.outline) and (is_clear or self._is_own(slot))
@@ -118,7 +118,7 @@ class Follower:
     def _path(
         self, frames: Frames, slot: int, start: int, end: int
     ) -> tuple[dict[int, np.ndarray], bool]:
-        """Returns: a slot's boxes between two looks, and whether its pixels were found in all."""
+        """Returns: a slot's boxes between two detections, and whether it was matched in all."""
         ends = {x: self._seen[x][slot].box for x in (start, end) if slot in self._seen[x]}
         templates = [template(frames[frame], box) for frame, box in ends.items()]
         path, is_matched, box = {}, True, next(iter(ends.values()))
@@ -131,7 +131,9 @@ class Follower:
             path[frame] = box = box if found is None else found
         return path, is_matched
 
-    def _slotted(self, found: list[Sighting], frame: int, first: int) -> dict[int, Sighting]:
+    def _slotted(
+        self, found: list[PartDetection], frame: int, first: int
+    ) -> dict[int, PartDetection]:
         """Each goes on in the slot that was nearest on the owner, or else takes an idle one."""
         known, slots = [slot for slot in self._latest if slot >= first], {}
         if known and found:

@@ -22,7 +22,7 @@ def match(
 ) -> np.ndarray | None:
     """The box near `expected` that looks most like one of them, if any does."""
     around = template(pixels, grown(expected, _REACH / _SIDE), _SIDE + 2 * _REACH)
-    likeness = np.max([cv2.matchTemplate(around, x, cv2.TM_CCOEFF_NORMED) for x in templates], 0)
-    _, best, _, place = cv2.minMaxLoc(likeness)
+    similarity = np.max([cv2.matchTemplate(around, x, cv2.TM_CCOEFF_NORMED) for x in templates], 0)
+    _, best, _, place = cv2.minMaxLoc(similarity)
     shift = (np.array(place) - _REACH) / _SIDE * (expected[2:] - expected[:2])
     return expected + np.tile(shift, 2) if best >= _ALIKE else None

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from mevis_ext.modeling.part_ids import NOBODY
-from mevis_ext.modeling.proposals.parts import FAINT, Sighting
+from mevis_ext.modeling.proposals.parts import FAINT, PartDetection
 from mevis_ext.structures import Tracks
 from mevis_ext.structures.boxes import WHOLE, centres, grown, iou, share_inside, to_window
 from mevis_ext.structures.spans import Spans
@@ -51,7 +51,9 @@ class Owners:
         corner = np.clip(centres(box) - sides / 2, 0, 1 - sides)
         return np.r_[corner, corner + sides]
 
-    def heads(self, owner: int, frame: int, seen: Sequence[Sighting]) -> dict[int, Sighting]:
+    def heads(
+        self, owner: int, frame: int, seen: Sequence[PartDetection]
+    ) -> dict[int, PartDetection]:
         """Of the heads in an owner's close-up, by id: at most one for it and for each neighbour."""
         ids = self._around(owner, frame)
         if not (ids and seen):
@@ -67,7 +69,7 @@ class Owners:
         presence = float(self._tracks.at("presence", self._rows[owner], frame))
         return bool(presence * _head_prior(box, self.box(owner, frame)) >= _EXPECTED)
 
-    def nearest(self, owner: int, frame: int, seen: Sequence[Sighting]) -> list[Sighting]:
+    def nearest(self, owner: int, frame: int, seen: Sequence[PartDetection]) -> list[PartDetection]:
         """Those in an owner's close-up that are nearer to it than to any other."""
         ids = self._around(owner, frame)
         if not (ids and seen):

@@ -10,7 +10,7 @@ from mevis_ext.common.progress import StageProgress, begin_stage
 from mevis_ext.language.parts import Part
 from mevis_ext.language.vocabulary import GROUPS
 from mevis_ext.modeling.part_ids import SLOTS, PartId
-from mevis_ext.modeling.proposals.parts import CLEAR, FAINT, PartDetector, Sighting
+from mevis_ext.modeling.proposals.parts import CLEAR, FAINT, PartDetection, PartDetector
 from mevis_ext.modeling.trackers.parts.follower import Follower
 from mevis_ext.modeling.trackers.parts.owners import Owners
 from mevis_ext.structures import Clip, Timeline, Tracks
@@ -45,7 +45,7 @@ def find_parts(
             wanted = range(max(start, 0), end + 1)
             frames = {x: frames[x] if x in frames else clip.original(x) for x in wanted}
         for owner in now:
-            followers[owner].look(frames, end)
+            followers[owner].detect(frames, end)
         for owner in now | before if end - start > 1 else ():
             followers[owner].fill(frames, start, end)
         before = now
@@ -63,7 +63,7 @@ def _family(label: str) -> str:
 
 
 def _track(
-    video: Tracks, part: Part, owner: int, slot: int, seen: dict[int, Sighting], is_full: bool
+    video: Tracks, part: Part, owner: int, slot: int, seen: dict[int, PartDetection], is_full: bool
 ) -> Tracks:
     frames, times = np.array(list(seen)), video.times
     boxes = np.stack([each.box for each in seen.values()])
