@@ -13,7 +13,11 @@ from mevis_ext.inference.editing.layers import PENDING, decoded
 from mevis_ext.inference.editing.results import segmentation_of
 from mevis_ext.inference.exports import export
 from mevis_ext.inference.outputs import save_outputs
+from mevis_ext.language.parts import HEAD
+from mevis_ext.modeling.part_ids import PartId
+from mevis_ext.structures import rle
 from mevis_ext.structures.mask_json import read_masks
+from mevis_ext.structures.results import Answer, ChosenObject
 from tests.support.color_stages import COLOR_STAGES, BoxRenderer
 from tests.support.dolls import SIZE, doll_frames, doll_masks, middle, share
 from tests.support.media import write_folder
@@ -66,6 +70,28 @@ def test_a_correction_leaves_those_of_later_frames_as_they_are(editor):
     editor.correct(on("sleeve", 1, False))
     assert shares(masks_of(editor), "hat") == [0, 0, 1, 1]
     assert shares(masks_of(editor), "sleeve") == [1, 0, 0, 0]
+
+
+def test_a_part_that_was_added_both_ways_can_be_removed_in_an_earlier_frame(predictor, video):
+    editor = Editor(predictor, video)
+    editor.create(on("blue", 2))
+    editor.correct(Box(46, 28, 80, 50, 0.2))
+    assert shares(masks_of(editor, 100_001), "hat") == [1] * 4
+    editor.correct(Box(30, 20, 90, 50, 0.1, is_positive=False))
+    assert shares(masks_of(editor, 100_001), "hat") == [1, 0, 1, 1]
+
+
+@pytest.mark.parametrize("mark", [on("hat", 1), Box(42, 28, 76, 50, 0.1)])
+def test_a_face_that_is_taken_up_again_is_still_a_filled_oval(predictor, video, mark):
+    editor, id = Editor(predictor, video), int(PartId(HEAD, 7, 0))
+    masks = [rle.encode(doll_masks(0)["hat"]), None, None, None]
+    editor.add_stored([Answer("all faces", [ChosenObject(id, 0.9, "head", masks)])])
+    editor.rename(id, "Ann")
+    editor.include(mark)
+    for frame, mask in list(enumerate(masks_of(editor, id)))[1:]:
+        x, y = middle("hat", frame)
+        assert mask[y, x - 18 : x + 20].all() and mask[y - 11 : y + 14, x].all()
+        assert share(mask, "red", frame) < 0.25
 
 
 def test_a_part_can_be_removed_and_added_again_in_one_frame(editor):

@@ -155,7 +155,7 @@ class Editor:
     def hide(self, id: int, is_hidden: bool) -> None:
         self._change(replace(self._object(id), is_hidden=is_hidden))
 
-    def delete(self, id: int) -> None:
+    def delete(self, id: int | None) -> None:
         self.history.push(self.work.without(self._object(id).id))
 
     def unfinished(self) -> list[EditedObject]:

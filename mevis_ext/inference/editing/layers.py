@@ -146,6 +146,8 @@ def decoded(mask: rle.Rle | None, size: tuple[int, int]) -> np.ndarray:
 
 
 def _in_effect(layers: Sequence[Layer], frame: int) -> list[Layer]:
-    covering = [each for each in layers if each.covers(frame)]
+    """Those that reach back from a later frame come first, as this frame's were laid over them."""
+    base, *corrections = (each for each in layers if each.covers(frame))
+    covering = [base, *sorted(corrections, key=lambda each: each.frame <= frame)]
     first = max(i for i, each in enumerate(covering) if each.effect is Effect.REPLACE)
     return covering[first:]

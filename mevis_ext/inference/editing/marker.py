@@ -18,8 +18,9 @@ from mevis_ext.modeling.propagation.footage import Footage
 from mevis_ext.modeling.renderers import Sam2Renderer
 from mevis_ext.modeling.renderers.sam2.guided import propagated
 from mevis_ext.modeling.renderers.sam2.marks import Decode, Prompter
+from mevis_ext.modeling.renderers.sam2.outlines import superellipse
 from mevis_ext.structures import Tracks, rle
-from mevis_ext.structures.boxes import WHOLE
+from mevis_ext.structures.boxes import WHOLE, box_of
 from mevis_ext.structures.mask_ops import area_of, filled, holds, seam_of, touches, without_part
 from mevis_ext.structures.picks import Box, Mark, Point
 
@@ -85,9 +86,16 @@ class Marker:
         rivals = [x for x in here if x.is_positive != mark.is_positive and x not in first]
         if isinstance(mark, Point) and not may_move:  # On the same part, it is a change of mind.
             rivals = [x for x in rivals if not self._prompter(frame, window).is_same_part(mark, x)]
+
+        def whole() -> np.ndarray:
+            """SAM 2 would give a face's skin, or the whole person."""
+            if own.outline and (box := _box_at(mark, own, frame)):
+                return filled(box, mask.shape)
+            return ask(lambda each: each.whole(mark, rivals))
+
         effect = Effect.ADD if mark.is_positive else Effect.REMOVE
         if isinstance(mark, Box) and mark.is_positive:
-            effect, part = Effect.REPLACE if may_move else effect, ask(lambda x: x.whole(mark))
+            effect, part = Effect.REPLACE if may_move else effect, whole()
         elif isinstance(mark, Box):
             part = filled(mark, mask.shape) & mask
         elif holds(mask, mark) == mark.is_positive:
@@ -95,21 +103,22 @@ class Marker:
         elif not mark.is_positive:
             part = ask(lambda each: each.own_part(mark, mask, rivals))
         elif not mask.any():
-            part = ask(lambda each: each.whole(mark, rivals))
+            part = whole()
         else:
             part = ask(lambda each: each.missed_part(mark, mask, rivals))
             if may_move and not any(x.is_positive for x in here) and not touches(part, mask):
-                effect, part = Effect.REPLACE, ask(lambda each: each.whole(mark, rivals))
-        return self._with(own.masks, effect, frame, part) if part.any() else None
+                effect, part = Effect.REPLACE, whole()
+        part = _covered(part, own.outline) if mark.is_positive else part
+        return self._with(own.masks, effect, frame, part, own.outline) if part.any() else None
 
     def _with(
-        self, masks: LayeredMasks, effect: Effect, frame: int, part: np.ndarray
+        self, masks: LayeredMasks, effect: Effect, frame: int, part: np.ndarray, outline: float
     ) -> LayeredMasks:
         """One frame has at most one layer of each effect, so that more clicks cost no more."""
         base, *corrections = masks.layers
         others = [each for each in corrections if each.frame != frame]
         own = {each.effect: each for each in corrections if each.frame == frame}
-        layer = partial(self._layer, frame=frame, both_ways=frame == base.frame)
+        layer = partial(self._layer, frame=frame, both_ways=frame == base.frame, outline=outline)
         if effect is Effect.REPLACE:
             return masks.changed([*others, layer(effect, seed=part)], frame)
         seeds = {each: decoded(own[each].seed, self._source.size) for each in own}
@@ -132,17 +141,21 @@ class Marker:
         both_ways: bool,
         seam: int = 0,
         is_small: bool = False,
+        outline: float = 0.0,
     ) -> Layer:
         stored, ways = rle.encode(seed), [range(frame + 1, len(self._source))]
         ways += [range(frame - 1, -1, -1)] if both_ways else []
-        runs = (MaskRun(x, partial(self._followed, frame, stored, x.step)) for x in ways if x)
+        follow = partial(self._followed, frame, stored, 0.0 if effect is Effect.REMOVE else outline)
+        runs = (MaskRun(x, partial(follow, x.step)) for x in ways if x)
         return Layer(effect, tuple(runs), 0, frame, stored, seam, is_small)
 
-    def _followed(self, frame: int, seed: rle.Rle, way: int) -> Iterator[dict[int, np.ndarray]]:
+    def _followed(
+        self, frame: int, seed: rle.Rle, outline: float, way: int
+    ) -> Iterator[dict[int, np.ndarray]]:
         sam, clip, fps = self._sam, self.clip, Sam2Renderer.from_config(self._predictor.cfg)["fps"]
         footage = Footage(sam, clip) if self.scene is None else Footage.of(sam, clip, self.scene)
         masks = propagated(footage, fps, frame, rle.decode(seed), way)
-        return ({0: each} for each in islice(masks, 1, None))
+        return ({0: _covered(each, outline)} for each in islice(masks, 1, None))
 
     def _mask(self, own: EditedObject, frame: int) -> np.ndarray:
         """As it is shown. A track that is not yet drawn here is told by its box."""
@@ -175,3 +188,22 @@ class Marker:
     def _sam(self) -> Sam2:
         predictor = self._predictor
         return Sam2.shared(**Sam2.arguments(predictor.cfg)).to(predictor.model.device)
+
+
+def _covered(mask: np.ndarray, outline: float) -> np.ndarray:
+    """With the shape that hides all of a face or a plate, if there is an `outline`."""
+    if not (outline and mask.any()):
+        return mask
+    return mask | superellipse(box_of(mask), outline, (mask.shape[0], mask.shape[1]))
+
+
+def _box_at(mark: Mark, own: EditedObject, frame: int) -> Box | None:
+    """Around a point, it is as large as the object is in the nearest frame that has it."""
+    if isinstance(mark, Box):
+        return mark
+    nearest = sorted(range(len(own.masks)), key=lambda each: abs(each - frame))
+    if not (mask := next(filter(None, map(own.masks.so_far, nearest)), None)):
+        return None
+    x0, y0, x1, y1 = rle.bounding_box(mask)
+    x, y, across, down = int(mark.x) + 0.5, int(mark.y) + 0.5, (x1 - x0) / 2, (y1 - y0) / 2
+    return Box(x - across, y - down, x + across, y + down)

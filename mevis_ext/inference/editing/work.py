@@ -4,12 +4,19 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from itertools import count
 
+import numpy as np
+
 from mevis_ext.common.cache import digest
 from mevis_ext.inference.editing.layers import LayeredMasks
-from mevis_ext.structures import Tracks
+from mevis_ext.modeling.part_ids import PartId
+from mevis_ext.structures import Tracks, rle
+from mevis_ext.structures.boxes import iou
 from mevis_ext.structures.object_masks import ObjectMasks
 from mevis_ext.structures.picks import FIRST_MARKED_ID, Mark
 from mevis_ext.structures.results import Answer, ChosenObject
+
+_FRAMES_COMPARED = 5
+_SAME_IOU = 0.5  # Of a mask's box with its track's.
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +36,24 @@ class EditedObject:
     name: str | None = None
     is_hidden: bool = False
     color: int = 0
+
+    @property
+    def outline(self) -> float:
+        """As in `Tracks`. A part's id tells it, so it is known in a stored result too."""
+        found = PartId.parse(int(self.track.ids[0]) if self.track else self.id)
+        return found.part.outline if found else 0.0
+
+    def is_drawn_from(self, track: Tracks, identity: str) -> bool:
+        """A stored object has no identity. It is told by its id, and by where its masks lie."""
+        if self.identity or self.id != int(track.ids[0]):
+            return self.identity == identity
+        frames = track.frames_of(0).tolist()
+        for frame in frames[:: len(frames) // _FRAMES_COMPARED + 1]:
+            if mask := self.masks.so_far(frame):
+                box = np.divide(rle.bounding_box(mask), mask["size"][::-1] * 2)
+                if iou(box, track.at("boxes", 0, frame).cpu().numpy()) >= _SAME_IOU:
+                    return True
+        return False
 
 
 @dataclass(frozen=True)
@@ -50,7 +75,7 @@ class Work:
     def with_new(self, new: EditedObject) -> tuple["Work", int]:
         """Returns: also its id, which is another if its own is taken, or if it is here already."""
         for each in self.objects.values():
-            if new.identity and each.identity == new.identity:
+            if new.track and new.identity and each.is_drawn_from(new.track, new.identity):
                 return self.with_object(replace(each, is_hidden=False)), each.id
         taken = {each.color for each in self.objects.values()}
         color = next(each for each in count() if each not in taken)

@@ -17,15 +17,21 @@ def is_outlined(tracks: Tracks) -> np.ndarray:
 
 def outlined(tracks: Tracks, row: int, frame: int, size: tuple[int, int]) -> np.ndarray:
     """bool [H, W], the superellipse around a track's box."""
-    own, sides = tracks.at("boxes", row, frame).double().numpy(), np.array(size[::-1])
+    box = tracks.at("boxes", row, frame).double().numpy()
+    return superellipse(box, float(tracks.outline[row]), size)
+
+
+def superellipse(box: np.ndarray, exponent: float, size: tuple[int, int]) -> np.ndarray:
+    """bool [H, W], around a box [4] as in `Tracks`."""
+    sides = np.array(size[::-1])
     # What the frame's edge cuts off goes on beyond it, so it has no rounded end there.
-    is_cut = np.abs(own - WHOLE) < EDGE
-    own = own + is_cut * (grown(own, _CUT_OFF) - own)
+    is_cut = np.abs(box - WHOLE) < EDGE
+    own = box + is_cut * (grown(box, _CUT_OFF) - box)
     centre, radii = centres(own) * sides, (own[2:] - own[:2]) / 2 * sides
     radii += np.maximum(2 * _MARGIN * radii, _MIN_MARGIN)
     (x0, y0), (x1, y1) = np.clip([centre - radii, centre + radii + 1], 0, sides).astype(int)
     x, y = (
-        np.abs((np.arange(*span) + 0.5 - centre[axis]) / radii[axis]) ** float(tracks.outline[row])
+        np.abs((np.arange(*span) + 0.5 - centre[axis]) / radii[axis]) ** exponent
         for axis, span in enumerate([(x0, x1), (y0, y1)])
     )
     mask = np.zeros(size, bool)
