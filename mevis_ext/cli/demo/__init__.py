@@ -19,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=int,
         default=200,
         metavar="MB",
-        help="the largest file that is accepted (default: %(default)s)",
+        help="the largest video that is accepted (default: %(default)s)",
     )
     add_predictor_options(parser)
 

@@ -14,10 +14,16 @@ Shares = tuple[Share, Share, Share, Share]
 
 @dataclass(frozen=True)
 class Look:
-    """The frame on screen. Attributes: window: The part of it that is in view, if zoomed."""
+    """The frame on screen.
+
+    Attributes:
+        window: The part of it that is in view, if zoomed.
+        video: The id of the video that it is of.
+    """
 
     frame: int
     window: Shares | None = None
+    video: str = ""
 
     def index_in(self, source: VideoSource) -> int:
         return min(max(self.frame, 0), len(source) - 1)
@@ -42,7 +48,11 @@ class Click:
 
 @dataclass(frozen=True)
 class Command:
-    """Attributes: id: An object's or a candidate's. text: A sentence or a name."""
+    """
+    Attributes:
+        id: An object's or a candidate's. Without one, "delete" takes the selected object.
+        text: A sentence or a name.
+    """
 
     action: Literal[
         "find",

@@ -25,7 +25,8 @@ from mevis_ext.inference.outputs import save_outputs
 from mevis_ext.structures import mask_json
 
 _VIDEO_FOLDER = "video"  # In a saved result.
-_RECORD_TIMES_LIMIT = 10  # An unpacked masks.json may be so many times the largest upload.
+_RESULT_SUFFIXES = (".zip", ".json")
+_RESULT_TIMES_LIMIT = 10  # A result may be so many times the largest video, as it holds more.
 _FILES_KEPT = 3
 
 
@@ -59,13 +60,18 @@ def kinds_for(source: VideoSource) -> dict[str, Kind]:
     }
 
 
+def largest_upload(path: Path, limit: int) -> int:
+    """Args: limit: That of a video."""
+    return limit * (_RESULT_TIMES_LIMIT if path.suffix.lower() in _RESULT_SUFFIXES else 1)
+
+
 def open_upload(models: SharedModels, path: Path, tab: Tab | None, limit: int) -> Video:
     """A video, a picture or a result. A result that does not hold its video is of the tab's.
 
     Args:
         limit: The largest video, in bytes.
     """
-    if path.suffix.lower() not in (".zip", ".json"):
+    if path.suffix.lower() not in _RESULT_SUFFIXES:
         return Video(path, models.editor(open_video(path, check=True)))
     record, own = _unpacked(path, limit) if path.suffix.lower() == ".zip" else (path, None)
     if not (video := own or (tab and tab.videos.present.path)):
@@ -98,7 +104,7 @@ def _unpacked(path: Path, limit: int) -> tuple[Path, Path | None]:
             records = [each for each in members if each.name == mask_json.FILE_NAME]
             if len(records) != 1:
                 raise InputError(f"{path.name} must hold one result, but holds {len(records)}.")
-            record = unpack(members[records[0]], _RECORD_TIMES_LIMIT * limit)
+            record = unpack(members[records[0]], _RESULT_TIMES_LIMIT * limit)
             inside = (x for x in members if x.parent == records[0].with_name(_VIDEO_FOLDER))
             videos = (unpack(members[x], limit) for x in inside if x.name != ".DS_Store")
             video = next(videos, None)
@@ -114,14 +120,21 @@ def write_download(tab: Tab, name: str, wake: Callable[[], None]) -> str | None:
     Returns:
         The file's key in `tab.files`, or None if it was stopped.
     """
-    job, key = Job(progress=("Preparing the download", 0, 0)), uuid.uuid4().hex
+    job, key, visit = Job(progress=("Preparing the download", 0, 0)), uuid.uuid4().hex, tab.visit
+
+    def is_left() -> bool:
+        return tab.is_away or tab.visit != visit
+
     tab.downloads, tab.is_paused, tab.message = [*tab.downloads, job], False, ""
     wake()
     try:
-        while job in tab.downloads and not (tab.is_away or tab.is_paused):
+        while job in tab.downloads and not tab.is_paused:
+            if is_left():
+                tab.message = "The download ended when the page was left. Press Download again."
+                break
             if tab.searches or tab.editor.unfinished():
                 time.sleep(0.05)
-            elif path := _attempt(tab, job, name, tab.folder / key):
+            elif path := _attempt(tab, job, name, tab.folder / key, is_left):
                 files = [*tab.files.items(), (key, path)]
                 for _, each in files[:-_FILES_KEPT]:
                     shutil.rmtree(each.parent, ignore_errors=True)
@@ -134,12 +147,14 @@ def write_download(tab: Tab, name: str, wake: Callable[[], None]) -> str | None:
             shutil.rmtree(tab.folder / key, ignore_errors=True)
 
 
-def _attempt(tab: Tab, job: Job, name: str, folder: Path) -> Path | None:
+def _attempt(
+    tab: Tab, job: Job, name: str, folder: Path, is_left: Callable[[], bool]
+) -> Path | None:
     video, work = tab.videos.present, tab.editor.work
 
     def is_stale() -> bool:
         has_changed = tab.editor.work.objects is not work.objects or bool(tab.searches)
-        return has_changed or job not in tab.downloads or tab.is_away
+        return has_changed or job not in tab.downloads or is_left()
 
     def progress(_: str, done: int, total: int) -> None:
         job.progress = "Preparing the download", done, total

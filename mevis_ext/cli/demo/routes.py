@@ -21,9 +21,10 @@ from fastapi.staticfiles import StaticFiles
 
 from mevis_ext.cli.demo import views
 from mevis_ext.cli.demo.commands import Click, Command, Look
-from mevis_ext.cli.demo.files import open_upload, write_download
-from mevis_ext.cli.demo.tab import Tab, explain
+from mevis_ext.cli.demo.files import largest_upload, open_upload, write_download
+from mevis_ext.cli.demo.tab import Tab
 from mevis_ext.cli.demo.tabs import EXPIRED, Tabs
+from mevis_ext.cli.demo.wording import explain
 from mevis_ext.data.datasets.annotation_files import safe_name
 
 # Another name means that some web site has pointed its own at this machine.
@@ -86,14 +87,14 @@ def build_app(tabs: Tabs, max_upload_mb: int, token: str) -> FastAPI:
         path.parent.mkdir(parents=True)
         with ExitStack() as on_failure:
             on_failure.callback(shutil.rmtree, path.parent if tab else folder)
-            size, limit = 0, max_upload_mb << 20
+            size, most = 0, largest_upload(path, limit := max_upload_mb << 20)
             with open(path, "wb") as file:
                 # To the end, or the browser would not hear the answer.
                 async for chunk in request.stream():
-                    if (size := size + len(chunk)) <= limit:
+                    if (size := size + len(chunk)) <= most:
                         file.write(chunk)
-            if size > limit:
-                said = f"Error: {name} is larger than {max_upload_mb} MB, which --max-upload sets."
+            if size > most:
+                said = f"Error: {name} is larger than {most >> 20} MB, which --max-upload sets."
                 raise HTTPException(413, said)
             video = await run_in_threadpool(open_upload, tabs.models, path, tab, limit)
             on_failure.pop_all()

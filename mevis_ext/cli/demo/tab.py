@@ -1,10 +1,9 @@
 """One browser tab: its editor, and what it is waiting for."""
 
-import logging
-import re
 import shutil
 import threading
 import time
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -12,7 +11,8 @@ from pathlib import Path
 
 from mevis_ext.cli.demo.commands import Click, Command
 from mevis_ext.cli.demo.models import SharedModels
-from mevis_ext.common.errors import InputError, explanation
+from mevis_ext.cli.demo.wording import without_codes
+from mevis_ext.common.errors import InputError
 from mevis_ext.data.video_input import open_video
 from mevis_ext.inference.editing import Editor
 from mevis_ext.inference.editing.history import History
@@ -22,18 +22,20 @@ from mevis_ext.inference.results import Segmentation
 from mevis_ext.structures import Tracks
 from mevis_ext.visualization.candidates import worth_showing
 
-logger = logging.getLogger(__name__)
-
 _EARLIER_VIDEOS = 3  # Undo leads back to so many, with their objects.
 _SILENT_SECONDS = 90  # Then a tab counts as closed. Browsers wake a hidden one once a minute.
-_FOLDERS = re.compile(r"(?<![\w:/])/(?:[^\s/]+/)+")
 
 
 @dataclass(eq=False)
 class Job:
-    """Attributes: sentence: To find. None for the candidates alone, and for a download."""
+    """
+    Attributes:
+        sentence: To find. None for the candidates alone, and for a download.
+        steps: So many could be undone when the sentence was asked.
+    """
 
     sentence: str | None = None
+    steps: int = -1
     progress: tuple[str, int, int] = ("Waiting for its turn", 0, 0)
     since: float = field(default_factory=time.monotonic)
 
@@ -45,7 +47,7 @@ class Video:
     path: Path
     editor: Editor
     candidates: dict[str, Tracks] = field(default_factory=dict)
-    opened_at: int = field(default_factory=time.monotonic_ns)
+    id: str = field(default_factory=lambda: uuid.uuid4().hex)
 
 
 class Tab:
@@ -82,6 +84,12 @@ class Tab:
         """Whether its page has been closed or left. It may come back."""
         return self.is_silent or self.visit == self.ended_visit
 
+    @property
+    def search_to_undo(self) -> Job | None:
+        """A sentence that is the latest change, but has no answer yet."""
+        steps = len(self.editor.history.past)
+        return next((each for each in reversed(self.searches) if each.steps >= steps), None)
+
     def open(self, video: Video) -> None:
         with self._changing():
             self.searches = []
@@ -92,7 +100,9 @@ class Tab:
         self._models.prepare(editor, click.look.index_in(editor.source), window)
         with self._changing():
             mark = click.mark_in(editor.source)
-            if click.tool == "choose":
+            if click.look.video != self.videos.present.id:
+                self.message = "The frames have changed since that click. Click again."
+            elif click.tool == "choose":
                 editor.pick(mark, window)
             elif click.tool == "add" and not editor.include(mark, window):
                 self.message = "That is part of the selected object already."
@@ -108,7 +118,8 @@ class Tab:
             editor, id = self.editor, -1 if command.id is None else command.id
             match command.action:
                 case "find":
-                    self.searches = [*self.searches, Job(checked_sentences(command.text)[0])]
+                    asked = Job(checked_sentences(command.text)[0], len(editor.history.past))
+                    self.searches = [*self.searches, asked]
                 case "candidates":
                     self.searches = [*self.searches, Job()]
                 case "choose":
@@ -120,7 +131,10 @@ class Tab:
                 case "hide" | "show":
                     editor.hide(id, command.action == "hide")
                 case "delete":
-                    editor.delete(id)
+                    editor.delete(editor.work.selected if command.id is None else id)
+                case "undo" if job := self.search_to_undo:
+                    self.end(job)
+                    self.message = f'No longer looking for "{job.sentence}".'
                 case "undo" if editor.history.past:
                     editor.history.undo()
                 case "redo" if editor.history.future:
@@ -146,9 +160,8 @@ class Tab:
                 video.editor.add_answers(found, selects=is_untouched)
                 self.videos.future.clear()
             elif found.answers:
-                self.message = " ".join(
-                    [f'Nothing matches "{job.sentence}".', *found.answers[0].reasons]
-                )
+                said = [f'Nothing matches "{job.sentence}".', *found.answers[0].reasons]
+                self.message = without_codes(" ".join(said), found.answers[0].text)
             elif not len(shown):
                 self.message = "No candidate was found. Click on the object, or drag a box."
             self.end(job)
@@ -175,8 +188,10 @@ class Tab:
     def _push(self, video: Video) -> None:
         """Deletes the uploads that neither undo nor redo leads to."""
         self.editor.history.future.clear()
-        # Videos without objects must not push out one that has some.
-        self.videos.past = [each for each in self.videos.past if each.editor.work.objects]
+        # Videos without work must not push out one that has some, even if it is all deleted.
+        self.videos.past = [
+            x for x in self.videos.past if x.editor.work.objects or x.editor.history.past
+        ]
         self.videos.push(video)
         kept = {each.path for each in (*self.videos.past, video)}
         for path in self._uploads - kept:
@@ -192,11 +207,3 @@ class Tab:
             self.is_paused &= not resumes
             if editor.history.past is not past:  # After a new step, nothing is left to redo.
                 self.videos.future.clear()
-
-
-def explain(error: Exception) -> str:
-    """The user knows a file by its name alone."""
-    if (message := explanation(error)) is None:
-        logger.error("the demo failed", exc_info=error)
-        return "Error: that failed unexpectedly. The terminal that runs the demo says more."
-    return f"Error: {_FOLDERS.sub('', message)}"

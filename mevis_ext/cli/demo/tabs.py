@@ -6,7 +6,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from mevis_ext.cli.demo.models import SharedModels
-from mevis_ext.cli.demo.tab import Job, Tab, explain
+from mevis_ext.cli.demo.tab import Job, Tab
+from mevis_ext.cli.demo.wording import explain
 from mevis_ext.common.cancelling import Cancelled, check_cancelled
 
 EXPIRED = "This has expired, as the demo keeps only its latest videos. Drop the video in again."

@@ -11,15 +11,16 @@ import simplejpeg
 from mevis_ext.cli.demo.commands import Look
 from mevis_ext.cli.demo.files import kinds_for
 from mevis_ext.cli.demo.tab import Tab, Video
+from mevis_ext.cli.demo.wording import number_of, without_codes
 from mevis_ext.inference.editing import Editor
 from mevis_ext.inference.editing.layers import PENDING, PRESENT
 from mevis_ext.inference.editing.work import Work
 from mevis_ext.structures import rle
 from mevis_ext.structures.picks import mark_to_json
+from mevis_ext.structures.results import Answer
 from mevis_ext.visualization.overlay import color_of
 
 _PICTURE_SIDE = 1280  # Until it is zoomed.
-_LARGEST_NUMBER = 9999  # A candidate keeps its number, as reasons name it. Larger ones are codes.
 
 
 def state(tab: Tab, frame: int) -> dict[str, Any]:
@@ -30,7 +31,7 @@ def state(tab: Tab, frame: int) -> dict[str, Any]:
     return {
         "serial": serial,
         "video": {
-            "id": str(video.opened_at),
+            "id": video.id,
             "name": video.path.name,
             "frames": len(source),
             "size": source.size,
@@ -45,13 +46,13 @@ def state(tab: Tab, frame: int) -> dict[str, Any]:
                 "first": index_at(each.start),
                 "last": index_at(each.end),
                 "time": each.start,
-                "why": each.why,
+                "why": without_codes(each.why),
                 "object": each.object,
             }
             for each in editor.review()
         ],
         "view": _view(video, work, Look(frame).index_in(source)),
-        "canUndo": bool(editor.history.past or tab.videos.past),
+        "canUndo": bool(editor.history.past or tab.videos.past or tab.search_to_undo),
         "canRedo": bool(editor.history.future or tab.videos.future),
         "progress": progress,
         "isPaused": tab.is_paused and bool(editor.unfinished()),
@@ -87,11 +88,11 @@ def _objects(editor: Editor, work: Work) -> list[dict[str, Any]]:
         {
             "id": id,
             "name": names[id],
-            "number": id if each.identity and id <= _LARGEST_NUMBER else None,
+            "number": number_of(id),
             "color": color_of(each.color),
             "isHidden": each.is_hidden,
             "sentence": answers[id].text if answers[id].reasons else "",
-            "reasons": [*answers[id].reasons, *_unused(answers[id].unused_words)],
+            "reasons": _reasons(answers[id]),
             "present": each.masks.spans(PRESENT),
             "pending": each.masks.spans(PENDING),
             "marked": sorted(set(map(editor.marker.frame_of, each.picks))),
@@ -100,8 +101,9 @@ def _objects(editor: Editor, work: Work) -> list[dict[str, Any]]:
     ]
 
 
-def _unused(words: Any) -> list[str]:
-    return [f"Words not used: {', '.join(words)}"] if words else []
+def _reasons(answer: Answer) -> list[str]:
+    reasons, words = [without_codes(x, answer.text) for x in answer.reasons], answer.unused_words
+    return [*reasons, f"Words not used: {', '.join(words)}"] if words else reasons
 
 
 def _view(video: Video, work: Work, frame: int) -> dict[str, Any]:
@@ -113,10 +115,14 @@ def _view(video: Video, work: Work, frame: int) -> dict[str, Any]:
             masks.append({"id": each.id, "isFinal": is_final, **outline})
     taken = {each.identity for each in work.objects.values()}
     for identity, track in video.candidates.items():
-        if identity not in taken and track.at("presence", 0, frame) > 0:
+        own = work.objects.get(id := int(track.ids[0]))
+        is_listed = identity in taken or (own and own.is_drawn_from(track, identity))
+        if not is_listed and track.at("presence", 0, frame) > 0:
             box = track.at("boxes", 0, frame).clamp(0, 1).numpy() * (source.size[::-1] * 2)
             label = track.labels[0] if track.labels else "object"
-            candidates.append({"id": int(track.ids[0]), "label": label, "box": box.tolist()})
+            candidates.append(
+                {"id": id, "name": label, "number": number_of(id), "box": box.tolist()}
+            )
     picks = [x for id, each in work.objects.items() if id == work.selected for x in each.picks]
     ends_at = source.times[frame + 1] if frame + 1 < len(source) else source.end_time
     return {

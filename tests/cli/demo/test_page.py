@@ -81,6 +81,22 @@ def test_adding_on_another_figure_has_both_blurred(page):
         assert min(share(is_changed, name, number) for name in ("red", "blue")) > 0.3
 
 
+def test_a_blur_that_leaves_a_hidden_object_sharp_is_asked_about(page):
+    page.find("red and blue")
+    page.press("Hide blue")
+    asked, downloads = [], []
+    page.on("download", lambda each: downloads.append(each))
+    page.once("dialog", lambda dialog: (asked.append(dialog.message), dialog.dismiss()))
+    page.select_option("#kind", "blur")
+    page.press("Download")
+    expect(page.locator("#download")).to_be_enabled()
+    assert asked == ["Hidden objects are not blurred: blue 3. Download all the same?"]
+    page.once("dialog", lambda dialog: dialog.accept())
+    blurred = read_video(page.download("blur").path())[0][0]
+    is_changed = np.abs(blurred.astype(int) - doll_frames(1)[0]).max(2) > 25
+    assert share(is_changed, "red") > 0.3 > share(is_changed, "blue") and len(downloads) == 1
+
+
 def test_adding_on_another_figure_makes_an_object_with_a_class_of_its_own(page):
     page.find("red")
     page.shows("red")
@@ -93,6 +109,7 @@ def test_a_tag_takes_no_click_from_adding(page):
     page.find("red")
     page.shows("red")
     page.click_on("hat", tool="Add")
+    page.shows("hat")  # The tags are then drawn anew.
     box = page.get_by_role("button", name="Choose blue 3").bounding_box()
     with page.expect_response("**/click?*"):
         page.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
@@ -227,6 +244,10 @@ def test_saved_work_is_exported_and_opened_again(new_tab, tmp_path):
     page.press("Show blue")
     page.shows("red", "hat", "blue")
     expect(page.locator("#marks .point")).to_have_count(1)
+    page.press("Hide red")
+    page.find("red")  # It is there already, with its correction.
+    page.shows("red", "hat")
+    page.has_objects("red", "blue")
 
 
 def test_a_result_of_the_command_opens_with_its_video_and_no_other(demo, new_tab, tmp_path):

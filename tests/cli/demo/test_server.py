@@ -6,11 +6,19 @@ import socket
 import threading
 import time
 import zipfile
+from xml.etree import ElementTree
 
 import pytest
+import torch
+import yaml
+from PIL import Image
 
 from mevis_ext.cli import main
 from mevis_ext.common.cancelling import Cancelled, cancelled_by
+from mevis_ext.modeling import Selection
+from tests.support.color_stages import IDS, ColorSelector
+from tests.support.dolls import doll_frames
+from tests.support.media import write_gif
 
 httpx = pytest.importorskip("httpx")
 
@@ -24,7 +32,20 @@ def client(demo):
             content = content or demo.video.read_bytes()
             return client.put(f"/tabs/{key}", params={"name": name}, content=content)
 
-        client.upload = upload
+        def click(key):
+            look = {"video": client.get(f"/tabs/{key}").json()["video"]["id"], "frame": 0}
+            content = {"tool": "choose", "place": [0.8, 0.5], "look": look}
+            return client.post(f"/tabs/{key}/click", json=content).json()
+
+        def do(key, action, **more):
+            return client.post(f"/tabs/{key}/command", json={"action": action, **more}).json()
+
+        def download(key, kind):
+            file = client.post(f"/tabs/{key}/downloads", params={"kind": kind}).json()
+            assert isinstance(file, str), file
+            return client.get(f"/tabs/{key}/downloads/{file}").raise_for_status().content
+
+        client.upload, client.click, client.do, client.download = upload, click, do, download
         yield client
 
 
@@ -54,12 +75,45 @@ def test_only_the_latest_tabs_and_videos_are_kept(demo, client):
 
 def test_undo_leads_back_to_work_past_any_number_of_wrong_videos(client):
     client.upload("back", "right.gif")
-    click = {"tool": "choose", "place": [0.8, 0.5], "look": {"frame": 0}}
-    client.post("/tabs/back/click", json=click)
+    client.click("back")
     for _ in range(5):
         client.upload("back", "wrong.gif")
     *_, state = (client.post("/tabs/back/command", json={"action": "undo"}) for _ in range(2))
     assert state.json()["video"]["name"] == "right.gif" and len(state.json()["objects"]) == 1
+
+
+def test_undo_leads_back_to_objects_that_were_deleted_to_try_other_frame_rates(client):
+    client.upload("rates", "a.gif")
+    client.do("rates", "delete", id=client.click("rates")["selected"])
+    for fps in (2.5, 1):
+        client.do("rates", "fps", fps=fps)
+    *_, state = (client.do("rates", "undo") for _ in range(3))
+    assert len(state["objects"]) == 1
+
+
+def test_saved_work_opens_again_though_it_is_larger_than_any_video_may_be(client):
+    client.upload("heavy", "a.gif")
+    client.do("heavy", "fps", fps=2.5)
+    client.click("heavy")
+    with zipfile.ZipFile(saved := io.BytesIO(client.download("heavy", "result")), "a") as archive:
+        archive.writestr("a/0/padding.png", bytes(2**20))
+    state = client.upload("heavier", "a.zip", saved.getvalue()).json()
+    assert state["video"]["frames"] == 2 and state["objects"][0]["marked"] == [0]
+
+
+def test_no_code_of_a_part_is_shown(demo, client, monkeypatch):
+    monkeypatch.setitem(IDS, "red", 207_010)
+    monkeypatch.setitem(IDS, "blue", 208_010)
+    chosen = Selection(torch.tensor([0.9, 0.8]), (0,), ("Not blue 208010 (80%), nor 54321.",))
+    monkeypatch.setattr(ColorSelector, "_select", lambda *_: chosen)
+    write_gif(video := demo.video.with_name("parts.gif"), doll_frames(2), 100)
+    client.upload("codes", "a.gif", video.read_bytes())
+    client.do("codes", "find", text="red 54321")
+    client.download("codes", "coco")
+    state = client.get("/tabs/codes").json()
+    assert state["objects"][0]["reasons"] == ["Not blue (80%), nor 54321."]
+    assert [each["why"] for each in state["review"]] == ["blue was nearly chosen (80%)"]
+    assert [each["number"] for each in state["view"]["candidates"]] == [None]
 
 
 def test_an_upload_past_the_limit_is_refused(demo, client):
@@ -137,12 +191,26 @@ def test_a_download_is_private_to_its_tab_and_its_account(demo, client):
         assert not path.stat().st_mode & 0o077
 
 
-def test_every_download_that_is_offered_can_be_made(client):
-    kinds = client.upload("all", "a.gif").json()["video"]["downloads"]
-    client.post("/tabs/all/command", json={"action": "find", "text": "blue"})
-    for kind in kinds:
-        file = client.post("/tabs/all/downloads", params={"kind": kind}).json()
-        assert len(client.get(f"/tabs/all/downloads/{file}").raise_for_status().content) > 100
+@pytest.mark.parametrize("suffix", [".gif", ".png"])
+def test_every_download_can_be_made_whatever_the_names(client, tmp_path, suffix):
+    text, (first, *others) = "<a href='x'> \"b\" & ../c: #%d", map(Image.fromarray, doll_frames(2))
+    first.save(path := tmp_path / f"a{suffix}", save_all=suffix == ".gif", append_images=others)
+    state = client.upload("all", f'a.b "<&> 100%d #é{suffix}', path.read_bytes()).json()
+    client.do("all", "find", text=f"blue {text}")
+    client.download("all", "coco")
+    client.do("all", "rename", id=3, text=text)
+    files = {kind: client.download("all", kind) for kind in state["video"]["downloads"]}
+    assert min(map(len, files.values())) > 100
+
+    def member(kind, ending):
+        with zipfile.ZipFile(io.BytesIO(files[kind])) as archive:
+            return archive.read(next(x for x in archive.namelist() if x.endswith(ending)))
+
+    assert ElementTree.fromstring(member("cvat", ".xml")).findtext(".//label/name") == text
+    assert yaml.safe_load(member("yolo", ".yaml"))["names"][0] == text
+    again = client.upload("again", "a.zip", files["result"]).json()
+    assert again["video"]["name"] == state["video"]["name"]
+    assert [(x["name"], x["number"]) for x in again["objects"]] == [(text, 3)]
 
 
 def test_a_port_in_use_gets_one_message(demo, capsys):

@@ -1,8 +1,8 @@
 // Opening files, and downloading what is on screen.
 
 import { address, call } from "./connection.js";
-import { byId, element, fill } from "./dom.js";
-import { change, refresh, sent, subscribe, task, tell } from "./store.js";
+import { byId, element, fill, titleOf } from "./dom.js";
+import { change, refresh, sent, store, subscribe, task, tell } from "./store.js";
 
 const isResult = ({ name }) => /\.(zip|json)$/i.test(name);
 
@@ -13,12 +13,23 @@ function upload(files) {
   }
 }
 
+// To someone who blurs faces, "Hide" may well sound like the opposite of what it does.
+function isAgreed(kind, agreed) {
+  const sharp = kind === "blur" ? store.state.objects.filter(({ isHidden }) => isHidden) : [];
+  if (sharp.every(({ id }) => agreed.has(id))) return true;
+  for (const { id } of sharp) agreed.add(id);
+  return confirm(`Hidden objects are not blurred: ${sharp.map(titleOf).join(", ")}. Download all the same?`);
+}
+
 async function download(kind) {
+  const agreed = new Set();
   await sent();
+  if (!isAgreed(kind, agreed)) return;
   tell("");
   try {
     const file = await call("/downloads", { kind }, { method: "POST" });
-    if (file) element("a", { href: address(`/downloads/${file}`), download: "" }).click();
+    await sent(); // More may have been hidden meanwhile.
+    if (file && isAgreed(kind, agreed)) element("a", { href: address(`/downloads/${file}`), download: "" }).click();
   } catch (error) {
     tell(error.message);
   }

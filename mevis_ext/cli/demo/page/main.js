@@ -11,7 +11,6 @@ import "./tools.js";
 const FAR_FRAMES = 10;
 const press = (id) => () => byId(id).click();
 const tool = (index) => () => byId("tools").children[index].click();
-const remove = () => store.state.selected !== null && command("delete", { id: store.state.selected });
 const KEYS = {
   arrowleft: ({ shiftKey }) => step(shiftKey ? -FAR_FRAMES : -1),
   arrowright: ({ shiftKey }) => step(shiftKey ? FAR_FRAMES : 1),
@@ -27,7 +26,7 @@ const KEYS = {
   "=": press("zoom-in"),
   "-": press("zoom-out"),
   0: press("zoom-fit"),
-  delete: remove,
+  delete: () => command("delete"), // A click before it may yet select another object.
 };
 const WITH_CONTROL = {
   z: ({ shiftKey }) => command(shiftKey ? "redo" : "undo"),

@@ -42,7 +42,7 @@ function update({ id, name, number, color, isHidden }, selected) {
   row.style.setProperty("--color", `rgb(${color})`);
   if (input !== document.activeElement) input.value = name;
   hide.textContent = isHidden ? "Show" : "Hide";
-  hide.title = "A hidden object is left out of masks, videos and labels";
+  hide.title = "A hidden object is not blurred, cut out or labelled";
   swatch.textContent = number;
   swatch.ariaCurrent = id === selected;
   [swatch.ariaLabel, hide.ariaLabel, remove.ariaLabel] = ["Select", hide.textContent, "Delete"].map((x) => `${x} ${name}`);
@@ -53,7 +53,10 @@ subscribe((state) => {
   if (!state) return;
   const { objects, selected, review } = state, fps = byId("fps");
   const listed = objects.map((each) => update(each, selected));
-  fill(byId("objects"), objects.map(({ id }) => id), () => listed);
+  // A row that is moved loses the focus, and the rest of a name would be taken as keys.
+  const list = byId("objects");
+  for (const row of [...list.children]) if (!listed.includes(row)) row.remove();
+  listed.forEach((row, place) => list.children[place] !== row && list.insertBefore(row, list.children[place] ?? null));
   byId("empty").hidden = objects.length > 0;
   const { sentence, reasons = [] } = objects.find(({ id }) => id === selected) ?? {};
   byId("reasons").textContent = [...(sentence ? [`"${sentence}"`] : []), ...reasons].join("\n");

@@ -37,7 +37,7 @@ function draw({ video, view, objects, selected }) {
   const place = ([x0, y0, x1, y1]) => (
     { ...corner(x0, y0), width: percent((x1 - x0) / width), height: percent((y1 - y0) / height) }
   );
-  shown = view;
+  shown = { ...view, video: video.id };
   byId("time").textContent = `${view.time.toFixed(2)} s · frame ${view.frame + 1} of ${video.frames}`;
   byId("masks").setAttribute("viewBox", `-0.5 -0.5 ${width} ${height}`);
   byId("masks").replaceChildren(...masks.map((each) => outline(each, each.id === selected)));
@@ -49,9 +49,9 @@ function draw({ video, view, objects, selected }) {
       style.translate = percent(-x / width); // It then stays in the frame.
       return element("span", { className: "tag", style }, name);
     }),
-    ...view.candidates.map(({ id, label, box }) => {
-      const onclick = () => command("choose", { id });
-      const tag = element("button", { className: "tag", ariaLabel: `Choose ${label} ${id}`, onclick }, `${label} ${id}`);
+    ...view.candidates.map(({ id, box, ...names }) => {
+      const onclick = () => command("choose", { id }), title = titleOf(names);
+      const tag = element("button", { className: "tag", ariaLabel: `Choose ${title}`, onclick }, title);
       return element("div", { className: "candidate", style: place(box) }, tag);
     }),
     ...view.picks.map(({ point, box, positive }) => {

@@ -13,7 +13,7 @@ const HINTS = {
   remove: "Click a part, or drag a box to erase. It holds from this frame on.",
 };
 const stage = byId("stage"), buttons = [...byId("tools").children];
-const look = () => ({ frame: shown.frame, window: windowInView() });
+const look = () => ({ video: shown.video, frame: shown.frame, window: windowInView() });
 let start = null, timer, isPreparing = false;
 
 function setTool(tool) {
