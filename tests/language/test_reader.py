@@ -33,12 +33,9 @@ def read():
         ("the dog between the cat and the horse", [("dog", 1)]),
         ("Among the giraffes, the one on the right", [("giraffe", 1)]),
         ("Inside the cage, two birds are hopping", [("bird", 2)]),
-        ("a mallard swimming in a pond", [("mallard", 1)]),
-        pytest.param(
-            "a mallard paddling in a pond",
-            [("mallard", 1)],
-            marks=pytest.mark.xfail(reason="a rare verb after a rare noun is taken for the noun"),
-        ),
+        ("a mallard paddling in a pond", [("mallard", 1)]),
+        ("blur everyone's face", [("face", None)]),
+        ("the face of each person", [("face", None)]),
         ("the tall building on the left", [("building", 1)]),
         ("Who is waving?", [("person", 1)]),
         ("red shirt on left", [("person", 1)]),
@@ -101,12 +98,8 @@ def test_reads_denial_order_phase_and_rank(read):
     assert conditions("the third sheep from the left")[0].skip == 2
 
 
-@pytest.mark.parametrize(
-    "article",
-    ["a", pytest.param("the", marks=pytest.mark.xfail(reason="it is unsure of 'parked'"))],
-)
-def test_another_object_has_conditions_of_its_own(read, article):
-    (relation,) = read(f"the dog behind {article} parked car").subjects[0].conditions
+def test_another_object_has_conditions_of_its_own(read):
+    (relation,) = read("the dog behind the parked car").subjects[0].conditions
     other = relation.other
     assert (relation.trait, other.noun, other.kind) == (Trait.BEHIND, "car", Kind.VEHICLE)
     assert [each.trait for each in other.conditions] == [Trait.STILL]

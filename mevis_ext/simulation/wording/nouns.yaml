@@ -42,9 +42,9 @@ scene: >-
   slope | mountain | bridge | snow | forest | yard | park | garden | parking lot | runway | cage | enclosure | tank | stage | court | wall | fence | railing | stair | wave | kitchen | shade | sunlight | crowd | scenery
 
 adjective: >-
-  %9 $color | %1.2 $color {and|and|,|} $color | %2 $size | %5 $side_adjective | %.8 $ranked_adjective | %5 @LOOKS {%4 $plain_adjective|$word} | %1.2 {other|only|single|same|lone|main|whole} | %.5 @RESTS {sitting|standing|sleeping|seated|lying|resting|perched} |
+  %9 $color | %1.2 $color {and|and|and|,||with} $color | %2 $size | %5 $side_adjective | %.8 $ranked_adjective | %5 @LOOKS {%4 $plain_adjective|$word} | %1.2 {other|only|single|same|lone|main|whole} | %.5 @RESTS {sitting|standing|sleeping|seated|lying|resting|perched} |
   %.5 @LOOKS {$color_word {haired|shirted|faced|striped|spotted|tailed}|{left|right|front|forward} facing|middle aged|{short|long} {haired|sleeved}|mid {size|sized}} | %.3 $size sized | %.2 {@not non $color}
-color: "%6 $shade | {light|dark|bright|pale|deep} $shade | %.5 $shade {colored|coloured}"
+color: "%6 $shade | {light|dark|bright|pale|deep} $shade | %.5 $shade {colored|coloured|color}"
 shade: >-
   %3 @black {%6 black|dark} | %3 @white {%8 white|cream} | %2 @grey {%3 grey|%3 gray|%2 silver} | %2 @brown {%5 brown|tan|beige|khaki} | %3 @red {%7 red|maroon|crimson|reddish} | %1.3 @orange orange |
   %1.5 @yellow {%5 yellow|golden|gold} | %1.7 @green {%8 green|olive|lime} | %3 @blue {%8 blue|navy|navy blue|teal|turquoise} | @purple {%5 purple|violet} | @pink {%8 pink|magenta}

@@ -2,12 +2,15 @@
 sentence: "%62 $description | %15 $terse | %8 $request | %4 $question | %3.5 $joined | %2.5 $excepting | %1.5 @foreign $foreign"
 description: "%72 @1 $said | %11 @many $said | %7 @2 $said | %5 @all $said | %2.5 @3 $said | %2.5 {@4 $said|@5 $said|%.5 {@6 $said|@7 $said|@8 $said|@9 $said|@10 $said}}"
 said: >-
-  %20 $subject | %60 $subject $tensed | %4 $subject $tensed $aside | %3.5 @1 the $ranked @plain $event {|||$tail} | %1.5 $opening , $subject {|$tensed} | %2 @1 $among | %1.5 @1 @ing $predicate |
+  %20 $subject | %60 $subject $tensed | %1 $determiner {@noun {$word*n|@named $name*n}} {@ing @MOVES $going*} {|$tail} | %4 $subject $tensed $aside | %3.5 @1 the $ranked @plain $event {|||$tail} | %1.5 $opening , $subject {|$tensed} | %2 @1 $among | %1.5 @1 @ing $predicate |
   %1.2 $subject {that|which|who} be*s {@ing $activity} {|,} {@s $clause|@past $clause} | %1 $subject {|that|which} $object_clause | %2 $subject $tensed {|,} {@LEADS followed by} $object |
   %2.5 $subject {@ing $clause} , {@ing $clause} {|, {@ing $clause}|and {@ing $clause}}
 subject: >-
   %20 $phrase | %10 $phrase $attribute | %2 $phrase $attribute {||,|and} $attribute | %1.3 $owner {||$adjective} $belonging {||$attribute} | %1.3 $determiner {||$adjective} $belonging {@WITH {of|of|on|worn by|held by|belonging to}} $object |
-  %.8 $pronoun {|$attribute} | %.9 $member | %.25 {|the|a} {part|piece|slice|half|portion|bit} of {|the|a} $noun {|$attribute}
+  %.8 $pronoun {|$attribute} | %.9 $member | %.25 {|the|a} {part|piece|slice|half|portion|bit} of {|the|a} $noun {|$attribute} |
+  %.3 @all {$each_owner {@WITH 's} {|||$adjective} $each_belonging|{the|the|} $each_belonging {@WITH {of|of|on}} $each_owner}
+each_owner: "@other @all {@noun @person {everyone|everybody|anyone|anybody}|{each|every} @singular {|||$adjective} $creature}"
+each_belonging: "%2 @singular $belonging | $belonging"
 phrase: >-
   %12 $determiner $noun | %9 $determiner $adjective $noun | %2.5 $determiner $adjective {||||,} $adjective $noun | %.4 $determiner $adjective $adjective $adjective $noun |
   %2.2 $determiner $moving_adjective {||$adjective} $noun | %.4 $determiner $adjective $moving_adjective $noun | %.2 {@all {every|each} {||$adjective} {@singular $noun}}
@@ -25,18 +28,18 @@ object_clause: >-
 # Another object.
 object: >-
   %10 @other $another | %2 @other {%3 @many $another|@2 $another} | %2 @other {{another|the other|a second} {@noun @any one}|the @noun @any {others|other|rest}|@noun @any {others|another|it|them|each other}|its @noun @any companion|the other two} |
-  %1.5 @other $another $attribute | %.8 @other $another {|that is} {@ing $event} | %.8 @other {the|a} {||$adjective} $creature {%3 's|s} {@aside {|left|right} {hand|hands|head|back|lap|arm|shoulder|mouth}}
-another: "%5 {%3 the|%3 a|another|the other|} {%4 |%2 $adjective|%.4 $moving_adjective} {%3 $creature|%2 $noun} | %.3 {his|her|its} $noun"
+  %1.5 @other $another $attribute | %1.2 @other {a|the|another|} $human $wearing | %.8 @other $another {|that is} {@ing $event} | %.8 @other {the|a} {||$adjective} $creature {%3 's|s} {@aside {|left|right} {hand|hands|head|back|lap|arm|shoulder|mouth}}
+another: "%5 {%3 the|%3 a|another|the other|} {%4 |%2 $adjective|%.8 $moving_adjective} {%3 $creature|%2 $noun} | %.3 {his|her|its} $noun"
 another_many: "{the|the other|other|some|} {||$adjective} {%3 $creature|$noun}"
 another_2: "{two|the two|two other} {||$adjective} $creature"
-thing: "@other {%3 the|%3 a|%1.5 |its|his|her|some} {%3 |$color|%.6 $adjective} {%4 @noun @thing $gadget*n|%3 @noun @named $name|@noun $word|%2 $creature}"
+thing: "@other {%3 the|%3 a|%1.5 |its|his|her|some} {%3 |$color|%.6 $adjective} {%4 @noun @thing $gadget*n|%3 @noun @named $name|@noun $word|%2 $creature|%.4 {@noun @thing {bowl|glass|cup|plate|bottle|box|bag|pile}} {@aside of {||$color} {$word|$name}}}"
 clothes: "@other {%3 a|the|%3 } {%2 |%5 $color|$color and $color|@LOOKS $plain_adjective|$color {@LOOKS $plain_adjective}} @noun @part {%3 $garment|%2 $accessory}"
 body: "@other {|a} {%2 $color|@LOOKS {ivory|long|short|curly|big|blond}} @noun @part $part"
 own_part: "{its|his|her|the|their} {||||left|right|front|back} {head|head|leg|legs|paw|hand|hands|arm|tail|wings|foot|mouth|body|neck|ears|back}"
 setting: "{%3 the|a|} {%5 |{busy|wet|narrow|green|blue|white|large|small|wooden|grassy|rocky}} $scene"
 
 attribute: >-
-  %14 $place | %7 $wearing | %8 $relation | %3 {on|in|at|by|near|inside|against|in front of|behind|next to|under} $setting | %1.5 $any_rank | %1.5 @LOOKS {facing|looking|pointing} {$side|to the $side|the camera|away|forward|us|down|up|at the camera} |
+  %14 $place | %7 $wearing | %8 {%12 |right|just|directly|immediately} $relation | %3 {on|in|at|by|near|inside|against|in front of|behind|next to|under} $setting | %1.5 $any_rank | %1.5 @LOOKS {facing|looking|pointing} {$side|to the $side|the camera|away|forward|us|down|up|at the camera} |
   %.7 in the $side {lane|hand lane} | %1 @LOOKS with $own_part {up|down|raised|open|straight|turned away|pointing $side|to the camera|towards us|in the air} | %1.5 @LOOKS {in|at|on|with|of|for|by|during} {the|a|its|} $word |
   %.4 @LOOKS {on its {back|side}|upside down|side by side|face to face|in {close proximity|a row|pairs|profile|full view|the way|focus}|{with {the|} number|marked|numbered} {7|12|33|4|18|50}|cut off|partly hidden} | %.5 {that be*s|who be*s|} @not not {$color|$place|$wearing}
 side: left | right
@@ -59,7 +62,7 @@ wearing: >-
 relation: >-
   %3 {@WITH {%3 with|holding|carrying|in|attached to|touching|inside}} {%2 $thing|$object} | %2.5 {@ON {%4 on|on top of|on the back of|above|over|atop|riding}} {$thing|$object} | %1 {@UNDER {%2 under|below|beneath|underneath}} {$thing|$object} |
   %3 {@BESIDE {%3 next to|beside|%2 near|by|close to|closest to|nearest to|nearest|alongside|adjacent to|among|across from}} {$thing|$object} | %.5 {@BESIDE between} $object {@BESIDE and} $object |
-  %1.2 {@LEFT_OF {to the|on the|} left {||side} of} $object | %1.2 {@RIGHT_OF {to the|on the|} right {||side} of} $object | %1.5 {@AHEAD_OF {%3 in front of|ahead of|before}} $object | %2 {@BEHIND {%5 behind|in back of|at the back of}} $object |
+  %1.2 {@LEFT_OF {to the|on the|at the|} {||||far} left {|||side|hand side} of} $object | %1.2 {@RIGHT_OF {to the|on the|at the|} {||||far} right {|||side|hand side} of} $object | %1.5 {@AHEAD_OF {%3 in front of|ahead of|before}} $object | %2 {@BEHIND {%5 behind|in back of|at the back of}} $object |
   %.3 {@not @BESIDE {far from|farthest from|apart from|not next to}} $object | %.4 {@UNDER with} {@other a $human {||$wearing}} {@UNDER {on it|riding it|on top|on its back}}
 
 # What it does.
@@ -75,7 +78,7 @@ predicate: >-
   %.7 {$STILL|$activity} {|,} @not @MOVES {without|with no} {moving|moving|{|any} {movement|motion|change|displacement|change {in|of} position}|{changing|shifting} {|its|his|their} {position|positions|place}} | %.25 @not neither $clause nor $clause | %.6 {$RESTS|$activity|$MOVES} {@ing $activity} | %.3 $act {as|while} it {@s $clause} |
   %3 {%4 |first|initially|at first} {@step1 $act} {%5 |first|at first|for a while} $then {@step2 $act} | %1 {||first|initially} {@step1 $act} {,|,|and|$then} {@step2 $act} {and|, and|$then|$then} {@step3 $act} |
   %.8 {@step1 $clause} {before|prior to} {@step2 @ing $clause} | %.3 {@step1 $clause} {before|until} it {@step2 @s $clause} | %.6 {@step2 $clause} after {@step1 @ing $clause} | %.3 {@step2 $clause} {after having|once it has|after it has} {@step1 @done $clause} |
-  %1 {@step1 $way_taken} {|||first|at first} {%3 $then|before|and back} {@step2 $way} | %.4 $way_taken {and|or} $way | %.6 {%2 $way_taken|$MOVES} $but_not @not $way {%4 |{or|nor} $way} | %.15 {@step1 $TURNS_LEFT} $then {@step2 @TURNS_RIGHT right} | %.15 {@step1 $TURNS_RIGHT} $then {@step2 @TURNS_LEFT left} |
+  %1.6 {@step1 $way_taken} {|||first|at first} {%3 $then|before|and back} {@step2 $way} | %.4 $way_taken {and|or} $way | %.6 {%2 $way_taken|$MOVES} $but_not @not $way {%4 |{or|nor} $way} | %.15 {@step1 $TURNS_LEFT} $then {@step2 @TURNS_RIGHT right} | %.15 {@step1 $TURNS_RIGHT} $then {@step2 @TURNS_LEFT left} |
   %1 @EARLY {%3 {$clause|$place|%.2 $denied} $early|$early_adverb {$clause|$place}} | %1 @LATE {%3 {$clause|$place|%.2 $denied} $late|$late_adverb {$clause|$place}} | %1.3 $event $when
 act: "%10 $clause | %5 $clause $tail | %1.5 $lead_in $clause {|$tail} | %1.6 $denied"
 denied_ing: "@not {%3 not|%2 never|no longer|not once|at no point} $clause"
@@ -116,7 +119,7 @@ aside: >-
 terse: >-
   %5 $terse_place $noun | %4 $noun $terse_place | %4 $noun $place | %2 $terse_place | %1 $place | %1 $any_rank {|$noun} | %1 $noun $any_rank | %2 $adjective $noun $terse_place | %1.5 $terse_place $adjective $noun | %2.5 $human {$worn|$color} {||$terse_place|$place} |
   %3 $worn {%2 |$terse_place|$place|$human} | %1 $terse_place {|$human} $worn | %.8 $color {|$terse_place|$place} | %2 $human $wearing {$terse_place|$place} | %1.5 $noun {$terse_place|$place} {$wearing|$relation|@ing $activity} | %2 {@1 $noun|%.3 @many $noun} |
-  %.5 $wearing {|$place} | %.6 @skip1 {{@LEFTMOST $nth} $noun @LEFTMOST $from {|the} left|{@RIGHTMOST $nth} $noun @RIGHTMOST $from {|the} right} | %.7 {the|a} {@skip1 $counted|%.6 @skip2 $counted|%.5 @skip0 $counted|%.3 @skip3 $counted} {|$tensed}
+  %.3 {@FRONT front row|@BACK back row|@TOP top {row|shelf}|@BOTTOM bottom {row|shelf}} {$any_rank|$terse_place} {|$noun} | %.5 $wearing {|$place} | %.6 @skip1 {{@LEFTMOST $nth} $noun @LEFTMOST $from {|the} left|{@RIGHTMOST $nth} $noun @RIGHTMOST $from {|the} right} | %.7 {the|a} {@skip1 $counted|%.6 @skip2 $counted|%.5 @skip0 $counted|%.3 @skip3 $counted} {|$tensed}
 counted: "{@LEFTMOST $nth} {||$color} $noun @LEFTMOST $from the left | {@RIGHTMOST $nth} {||$color} $noun @RIGHTMOST $from the right | %.4 {@TOP $nth} $noun @TOP from the top | %.4 {@FRONT $nth} $noun @FRONT from the front"
 terse_place: "%6 $across | %2 $height | %2 $depth | %2.5 $height $across {|||corner} | $across $height | $depth $across | $across $depth | %2 @MIDDLE {middle|center} | %.6 {@MIDDLE {middle|center}} {$across|$height|$depth}"
 worn: "@other {%5 $color|$color {|and} $color|@LOOKS {striped|plaid}} @noun @part $garment"
@@ -133,7 +136,7 @@ asked: "$noun {{@skip be*s} {%2 @ing $predicate|$attribute|$color|the $size}|@s 
 joined: "%4 $one_or_more {@and and} $one_or_more {%2 |@ing $clause} | %1.5 {@1 $phrase $place} {@and and} {@1 the $noun $place} | %.7 $one_or_more {@and ,} $one_or_more {@and and} $one_or_more | %.7 {@1 the $noun @ing $event} {@and and} {@1 the $noun @ing $event}"
 one_or_more: "%4 @1 {%3 the|a|} {||$adjective} $noun | @many {the|} {||$adjective} $noun | %.3 @2 two $noun | %.3 @all all {|the} $noun"
 excepting: >-
-  {%3 @all {%3 $phrase|$pronoun}|@many $phrase|%.7 @1 the $noun} {||||@ing $event} {@except {|,} {%3 except|except for|excluding|apart from|other than|but not|but|, not}} {%3 @1 the {$adjective $noun|$noun {|$attribute}|{$adjective|$moving_adjective} {@noun @any one}|{@noun @any one} {$attribute|@ing $event}}|@many the {|$adjective} $noun}
+  {%3 @all {%3 $phrase|$pronoun}|@many $phrase|%.7 @1 the $noun} {||||@ing $event} {@except {|,} {%3 except|except for|excluding|apart from|other than|but not|but|, not}} {%3 @1 the {$adjective $noun|$noun {|$attribute}|{$adjective|$moving_adjective} {@noun @any one}|{@noun @any one} {$attribute|@ing $event}}|@many the {|$adjective} $noun|%.4 @1 the {|$adjective} $creature 's}
 
 # Any other language, of which it reads no grammar.
 foreign: "{%3 $article|} $foreign_word {|$foreign_word} {|$article $foreign_word|$foreign_word}"

@@ -109,12 +109,7 @@ CASES = [
     ("depth", "the puppy coming closer", {0}),
     ("depth", "the dog running towards the camera", {0}),
     ("depth", "the dog walking away", {1}),
-    pytest.param(
-        "changes",
-        "the ball that rolls left and then right",
-        {0},
-        marks=pytest.mark.xfail(reason="the reader takes the second, bare side for a turn"),
-    ),
+    ("changes", "the ball that rolls left and then right", {0}),
     ("changes", "the ball that rolls to the right and then to the left", {1}),
     ("changes", "the ball that stops", {2}),
     ("changes", "the ball moving up", {2}),
