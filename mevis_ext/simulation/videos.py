@@ -23,6 +23,8 @@ BODIES = dict.fromkeys(("car", "truck", "bus", "boat", "motorcycle"), scenes.VEH
 BODIES |= dict.fromkeys(("dog", "cat", "horse", "sheep", "cow", "elephant", "bear"), scenes.ANIMAL)
 BODIES |= {"person": scenes.PERSON, "bird": scenes.FLYER, "kite": scenes.FLYER}
 _HEIGHT = 360
+_DISTURBANCES = 1.5  # For each track, on average.
+_SWAPPED = 0.1  # The share of those in which it follows another object.
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,6 +72,7 @@ def simulate_video(random: Generator, names: Sequence[str] = tuple(BODIES)) -> S
     rows = [row for row, each in enumerate(stays) if len(each) > 2]
     presence = np.array([np.isin(range(STEPS), stays[row]) for row in rows], float)
     seen = np.stack([scenes.detected(random, boxes[x], view.times, courses[x].body) for x in rows])
+    seen = _disturbed(random, seen)
     sureness = 1 - random.random((len(rows), 1)) ** 3 * np.where(is_main[rows], 0.3, 0.7)[:, None]
     labels = [labels[row] for row in rows]
     truths = (
@@ -105,6 +108,21 @@ def _frame(
         )
         pixels = np.where(layer[..., 3:] > 127, layer[..., :3], pixels)
     return torch.from_numpy(pixels).permute(2, 0, 1)
+
+
+def _disturbed(random: Generator, boxes: np.ndarray) -> np.ndarray:
+    """Boxes [N, T, 4] as in a crowd: for a while one is cut short, grows, or is another's."""
+    disturbed, crowding = boxes.copy(), random.exponential(_DISTURBANCES)
+    for own in disturbed:
+        for _ in range(random.poisson(crowding)):
+            start, edge = random.integers(STEPS), random.integers(4)
+            steps = slice(start, start + round(log_uniform(random, 1, STEPS / 3)))
+            if random.random() < _SWAPPED:
+                own[steps] = boxes[random.integers(len(boxes)), steps]
+            else:
+                opposite = own[steps, (edge + 2) % 4]
+                own[steps, edge] += (opposite - own[steps, edge]) * random.uniform(-0.6, 0.6)
+    return disturbed.clip(0, 1)
 
 
 def _companion(random: Generator, of: Course) -> Course:

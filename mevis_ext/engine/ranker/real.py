@@ -31,8 +31,12 @@ _NEAREST = 6  # Of so many classes like the target's, one takes its place in a n
 _HELD = 0.5  # So much of a belonging's box lies in its owner's.
 _FOUND = 0.5  # The IoU from which a search has found a hidden track.
 _MISNAMED = 0.15
+_OF_PHOTOGRAPHS = ("area", "uncut")
+_AS_VIDEO = 0.4  # This share of the tables lacks those features, as a video's does.
 _NOTICED = 0.25  # A plural without "all" leaves out what has less of its kin's prominence.
 _VISIBLE = (Trait.COLOR, Trait.LOOKS, Trait.WITH)
+_BELONGINGS = (Kind.THING, Kind.PART)
+_LIMBS = ("hand", "arm", "leg", "foot")  # One that is alone in view is the detector's "person".
 _OPPOSITES = {Kind.MAN: "woman", Kind.WOMAN: "man", Kind.BOY: "woman", Kind.GIRL: "man"}
 
 
@@ -75,14 +79,14 @@ class VideoExamples:
             subject, ids = self._subject(sentence.text), sentence.object_ids or ()
             rows = [row for row, owner in enumerate(owners) if owner in ids]
             # People say "helmet" for its wearer, and "bananas" for one bunch. Users do not.
-            if not subject or (subject.kind is Kind.PART and is_owner[rows].any()):
+            if not subject or (subject.count != 1 and len(ids) == 1):
                 continue
-            if subject.count != 1 and len(ids) == 1:
+            if subject.kind in _BELONGINGS and subject.noun not in _LIMBS and is_owner[rows].any():
                 continue
             yield from [*self._of(whole, subject, ids, bool(ids) and not rows)] * _REPEATS
             # What it holds or wears shows in its crop, but is another thing.
             for other in (x.other for x in subject.conditions if x.trait is Trait.WITH):
-                if other and other.kind in (Kind.THING, Kind.PART) and not whole.classes.has(other):
+                if other and other.kind in _BELONGINGS and not whole.classes.has(other):
                     yield from self._of(whole, replace(other, count=1), (), True)
             if rows and subject.count == 1:
                 is_kin = labels == labels[rows[0]]
@@ -109,23 +113,28 @@ class VideoExamples:
     def _belongings(
         self, whole: Features, labels: np.ndarray, is_owner: np.ndarray
     ) -> Iterator[Tables]:
-        """A thing in its owner's box, as a search would find it: small, and without a class."""
-        owners, inside = np.flatnonzero(is_owner).tolist(), whole.geometry.inside
-        things = (x for x in np.flatnonzero(~is_owner).tolist() if (labels == labels[x]).sum() == 1)
-        for row in [x for x in things if any(inside(x, each) > _HELD for each in owners)][:2]:
+        """What someone holds or rides, as a search would find it: without a class."""
+        owners, inside = _rows(is_owner), whole.geometry.inside
+
+        def is_owned(row: int) -> bool:
+            pairs = ((inside(row, each), inside(each, row)) for each in owners if each != row)
+            return (labels == labels[row]).sum() == 1 and any(max(x) > _HELD for x in pairs)
+
+        for row in list(filter(is_owned, _rows(labels != "person")))[:2]:
             subject = self._subject(f"the {labels[row]}")
             if not (subject and subject.noun and whole.tracks.has("class_scores")):
                 continue
-            subject = replace(subject, kind=self._random.choice([subject.kind, Kind.PART]))
-            tracks, is_own = _without_class(whole.tracks, labels[row]), labels == labels[row]
-            tracks.class_scores[row] = 0
+            if not is_owner[row]:
+                subject = replace(subject, kind=self._random.choice(_BELONGINGS))
+            tracks = _unnamed(_without_class(whole.tracks, labels[row]), row)
+            is_own = labels == labels[row]
             yield self._table(found := self._features(tracks), subject, is_own, False)
             if other := self._subject(
                 f"the {self._random.choice(whole.classes.absent_like(subject))}"
             ):
                 yield self._table(found, replace(other, kind=subject.kind), False, True)
-            rest = tracks[_rows(~is_own)]
-            yield self._table(self._features(rest), subject, False, True)
+            rest = self._features(tracks[_rows(~is_own)])
+            yield from [self._table(rest, subject, False, True)] * _REPEATS
 
     def _near_miss(self, whole: Features, subject: Subject) -> Iterator[Tables]:
         for each in self._like(whole, subject):
@@ -174,9 +183,13 @@ class VideoExamples:
         renamed = _renamed(tracks, is_kin)
         if renamed is not tracks:
             yield from self._of(self._features(renamed), subject, ids, False)
+            # What has no class, as a thing that motion found, need not be what that noun means.
+            if others := [x for x in _rows(~is_kin) if int(tracks.ids[x]) in self._seen]:
+                beside = _unnamed(renamed, self._random.choice(others))
+                yield from self._of(self._features(beside), subject, ids, False)
             # It may have been trained on these frames, and will misname more elsewhere.
             if self._random.random() < _MISNAMED:
-                misnamed = Tracks.cat([tracks[:0], renamed])
+                misnamed = Tracks.cat([tracks[:0], renamed])  # The class is back, with no share.
                 yield from self._of(self._features(misnamed), subject, ids, False)
         if self._random.random() < 0.3:
             rest = renamed if self._random.random() < 0.7 else tracks
@@ -195,7 +208,9 @@ class VideoExamples:
                 is_target = (overlaps > _FOUND) & (each is subject)
                 features = self._features(joined(rest, found))
                 targets = np.isin(features.tracks.ids, found.ids[_rows(is_target)])
-                yield from [self._table(features, bare, targets, not targets.any())] * _REPEATS
+                table = self._table(features, bare, targets, not targets.any())
+                # What users ask for is mostly there.
+                yield from [table] * (_REPEATS if each is subject else _REPEATS // len(lacking))
                 if each is subject:  # Beside the hidden tracks, it would find only other things.
                     features = self._features(joined(renamed, found[_rows(~is_target)]))
                     targets = np.isin(features.tracks.ids, tracks.ids[_rows(is_kin)])
@@ -233,9 +248,10 @@ class VideoExamples:
         looks: bool = True,
     ) -> Tables:
         is_seen = np.isin(features.tracks.ids, self._seen) | ~features.classes.is_named
-        return Tables.of(
-            features.columns(subject, is_seen & looks), subject.count, targets, is_missing
-        )
+        columns = features.columns(subject, is_seen & looks)
+        if self._random.random() < _AS_VIDEO:
+            columns = [each for each in columns if each.feature not in _OF_PHOTOGRAPHS]
+        return Tables.of(columns, subject.count, targets, is_missing)
 
     def _features(self, tracks: Tracks) -> Features:
         return self._selector.features(tracks, self._appearance)
@@ -254,6 +270,10 @@ def _renamed(tracks: Tracks, is_kin: np.ndarray) -> Tracks:
     """Without the class of those tracks, unless they are people, whom every detector knows."""
     name = (tracks.labels or [])[int(is_kin.argmax())]
     return tracks if name == "person" else _without_class(tracks, name)
+
+
+def _unnamed(tracks: Tracks, row: int) -> Tracks:
+    return tracks.with_fields(class_scores=tracks.class_scores.index_fill(0, torch.tensor(row), 0))
 
 
 def _without_class(tracks: Tracks, name: str) -> Tracks:

@@ -54,18 +54,24 @@ class Trajectory:
         """The root of its usual area, in frame heights."""
         return float(np.median(_sizes(self.boxes, self.aspect)))
 
-    def speed(self, lag: float = 1.0) -> float:
-        """In sizes a second, over steps of `lag` seconds, within which jitter does not add up."""
+    def speeds(self, lag: float = 1.0) -> np.ndarray:
+        """In sizes a second, over each step of `lag` seconds, within which jitter does not add up.
+
+        Occlusion moves one edge of a box, so only what opposite edges or both sides share counts.
+        """
         lag = min(lag, self.duration)
         if lag <= 0:
-            return 0.0
+            return np.zeros(1)
         starts = self.times[self.times <= self.times[-1] - lag + 1e-6]
-        values = np.column_stack([self.path, self.growth.mean(1)])
         steps = [
             np.interp(starts + lag, self.times, v) - np.interp(starts, self.times, v)
-            for v in values.T
+            for v in (*self.path.T, *self.growth.T)
         ]
-        return float(np.linalg.norm(steps, axis=0).mean() / lag)
+        moves, growth = np.abs(np.split(np.array(steps), 2))
+        sides = np.median(self.boxes[:, 2:] - self.boxes[:, :2], 0) * [self.aspect, 1]
+        shifts = moves - growth * sides[:, None] / np.clip(self.size, *SIZE_LIMITS) / 2
+        looming = growth.min(0) * (steps[-1] * steps[-2] > 0)
+        return np.linalg.norm([*shifts.clip(min=0), looming], axis=0) / lag
 
 
 def trajectories_of(tracks: Tracks) -> list[Trajectory | None]:

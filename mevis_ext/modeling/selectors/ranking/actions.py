@@ -74,7 +74,7 @@ class Actions:
                 yield "travel", np.array([_travel(each, way) for each in geometry.steps])
             return
         if trait is Trait.RESTS:
-            yield from () if is_partial else [("rest", -geometry.speeds)]
+            yield from () if is_partial else [("rest", -geometry.usual_speeds)]
             return
         is_whole = phase is Phase.THROUGHOUT
         if is_partial or not is_whole:
@@ -101,8 +101,11 @@ class Actions:
                 yield "straightness", -np.abs(bends)
             else:
                 yield "bend", sides.get(trait, np.abs(bends))
+        elif trait is Trait.MOVES:
+            yield from (("speed", geometry.speeds), ("speed.usual", geometry.usual_speeds))
         elif first is Trait.MOVES:
-            yield ("speed", geometry.speeds) if trait is first else ("stillness", -geometry.speeds)
+            yield "stillness", -geometry.speeds
+            yield "stillness.usual", -geometry.usual_speeds
 
     def _under_way(self, trait: Trait) -> list[np.ndarray]:
         """For each track [S], that it holds at each step."""

@@ -58,7 +58,9 @@ class Appearance:
                     yield Column(name, subject.word or subject.noun, np.where(rows, values, np.nan))
         whole = namer.model.logits(seen, namer.model.embed_texts([subject.text]))[:, 0]
         is_described = any(each.trait in _VISIBLE for each in subject.conditions)
-        relative = (whole - whole.max()).numpy()
+        # Some crops are a little like every text.
+        relative = (whole - namer.rivals(seen, len(namer.names))).numpy()
+        relative -= relative.max()
         yield Column("text.relative" if is_described else "text.plain", "its looks", relative)
         if is_described:
             yield Column("text", "its looks", (whole - namer.rivals(seen)).numpy())

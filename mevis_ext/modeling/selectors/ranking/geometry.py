@@ -52,8 +52,13 @@ class Geometry:
 
     @cached_property
     def speeds(self) -> np.ndarray:
-        """[N], logs."""
-        return np.log(self.each(Trajectory.speed) + _SLOWEST)
+        """[N], the logs of the means."""
+        return np.log(self.each(lambda x: x.speeds().mean()) + _SLOWEST)
+
+    @cached_property
+    def usual_speeds(self) -> np.ndarray:
+        """[N], the logs of the medians, which a track's brief leap to another object leaves."""
+        return np.log(self.each(lambda x: np.median(x.speeds())) + _SLOWEST)
 
     def is_told(self, subject: Subject) -> bool:
         """Whether the words say how it moves. Its size then matters less."""
@@ -70,9 +75,7 @@ class Geometry:
     ) -> Iterator[Column]:
         """What makes a track likely to be spoken of, whatever is said."""
         is_told = self.is_told(subject)
-        among_kin, among_all = (
-            np.log(self.prominence / self.prominence[x].max()) for x in (is_kin, slice(None))
-        )
+        among_kin = np.log(self.prominence / self.prominence[is_kin].max())
         named, unnamed = (np.where(x, 0, np.nan) for x in (is_named, ~is_named))
         if subject.is_all or is_told:
             yield Column(
@@ -80,8 +83,11 @@ class Geometry:
             )
         else:
             yield Column("size.kin", "its size", among_kin + named)
-            yield Column("size", "its size", among_all + named)
             yield Column("centre", "its place", -np.abs(self._mean_boxes()[0][:, 0] - 1 / 2))
+            if not self.is_video:  # A photograph is composed around its subject.
+                yield Column("area", "its size", np.log(self.prominence) + named)
+                margins = self.each(lambda x: min(x.boxes[0, 0], 1 - x.boxes[0, 2]))
+                yield Column("uncut", "its place", margins + named)
         yield Column("confidence", "the detector", self.each(lambda x: x.presence.mean()) + named)
         if not is_named.all():
             if subject.kind.moves:  # Other things that a search is for are mostly small.

@@ -16,9 +16,10 @@ GROUPS = {
         noun.same noun.person noun.role""",
     "looks": """text text.relative text.plain color color.worn has sex age
         pixels pixels.seen pixels.worn""",
-    "motion": """event.pace event.way event.turn duration travel speed stillness rest bend
-        straightness order absence edge contact nearness side pursuit approach overtaking flow""",
-    "prior": """size size.kin size.told size.all size.unnamed piece confidence centre time
+    "motion": """event.pace event.way event.turn duration travel speed speed.usual stillness
+        stillness.usual rest bend straightness order absence edge contact nearness side pursuit
+        approach overtaking flow""",
+    "prior": """area size.kin size.told size.all size.unnamed piece confidence centre uncut time
         liveliness liveliness.told across height middle""",
     "comparison": """rank.across rank.height rank.middle rank.depth rank.scale rank.size
         rank.size.told rank.lead rank.front rank.arrival rank.pace rank.onset""",

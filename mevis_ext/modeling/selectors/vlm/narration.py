@@ -58,7 +58,7 @@ def narrate(tracks: Tracks, row: int, model: MotionModel) -> str:
     told = "; ".join(f"{a:.1f}-{b:.1f} s {words}" for a, b, words in sorted(longest))
     return (
         f"First at the {start} and last at the {end}. "
-        f"Mean speed {trajectory.speed():.1f} of its own size a second. {told}".strip()
+        f"Mean speed {trajectory.speeds().mean():.1f} of its own size a second. {told}".strip()
     )
 
 
