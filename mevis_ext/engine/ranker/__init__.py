@@ -12,7 +12,8 @@ from mevis_ext.common.cache import Cache, digest
 from mevis_ext.data.datasets.catalog import load_videos
 from mevis_ext.data.datasets.video import Video
 from mevis_ext.engine.ranker.generated import generated_tables
-from mevis_ext.engine.ranker.real import Match, VideoExamples
+from mevis_ext.engine.ranker.real import VideoExamples
+from mevis_ext.engine.ranker.tables import Match
 from mevis_ext.modeling import ReferringSegmenter
 from mevis_ext.modeling.fingerprint import fingerprint
 from mevis_ext.modeling.selectors import RuleSelector

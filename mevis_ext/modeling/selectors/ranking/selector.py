@@ -36,7 +36,7 @@ _LOOKED = 6  # So many of the likeliest tracks get their crops looked at, beside
 _LOOKED_FOR_PLURAL = 32
 _WORTH_A_LOOK = 5.0  # How many log-odds behind the best they may be.
 _ALSO_MEANT = 1.5  # And how many another object of the sentence may be, to count as that.
-_SEARCH = 0.5  # It searches if the tracks are less likely than this to be enough.
+_SEARCH = 0.65  # It searches if the tracks are less likely than this to be enough.
 _NEVER = -1e4
 
 
