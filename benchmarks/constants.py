@@ -13,7 +13,7 @@ from benchmarks.figures import Figure
 
 FILES = """language/query.py language/tags.py modeling/encoders/naming.py
     modeling/motion/steps.py modeling/motion/trajectory.py modeling/selectors/ranking/*.py
-    modeling/trackers/open_world.py"""
+    modeling/trackers/open_world.py modeling/trackers/search.py modeling/proposals/phrases.py"""
 _DECIDE_NOTHING = ("reasons.py", "table.py")  # How many reasons are listed, and a marker.
 _SMALLEST, _LARGEST = 1e-3, 1000
 

@@ -78,7 +78,7 @@ READERS = {
     "MODEL.MOTION_SELECTOR.CORRECTION_COST": "CorrectingSelector",
     "MODEL.MOTION_SELECTOR.*_WEIGHT": "MotionSelector",
     "MODEL.RULE_SELECTOR.*": f"Sam3Tracker Describer {_FITTED}",
-    "MODEL.IMAGE_TEXT.*": f"OpenWorldTracker Describer {_LOOKING}",
+    "MODEL.IMAGE_TEXT.*": f"Describer {_LOOKING}",
     "MODEL.MOTION_MODEL.*": f"MotionModel {_FITTED}",
     "MODEL.RANKER.*": _FITTED,
     "MODEL.READER.*": f"Tagger DetectorTracker OpenWorldTracker Sam3Tracker Describer {_FITTED}",

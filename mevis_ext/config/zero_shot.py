@@ -31,8 +31,8 @@ def add_zero_shot_config(cfg: CfgNode) -> None:
     searching.SEARCH_FRAMES = 12
     # The most of the things found there that are followed through the video, for one phrase.
     searching.FOLLOWED = 8
-    # The OWL-ViT model that finds parts, such as faces, on their owners, by hub id or folder.
-    searching.PART_DETECTOR = "google/owlvit-base-patch32"
+    # The OWL-ViT model that searches, also for parts on their owners, by hub id or folder.
+    searching.SEARCH_DETECTOR = "google/owlvit-base-patch32"
     # Where things of one kind touch, SAM 2's masks decide which is which, and not their boxes.
     searching.LINK_BY_MASKS = True
     # What moves against the background is a candidate, though the detector has not found it.
@@ -64,7 +64,7 @@ def add_zero_shot_config(cfg: CfgNode) -> None:
     # That of the ranking's loss. Few sentences have close rivals, so its curves must stay plainer.
     ranker.RANK_WEIGHT = 0.125
     # The share of the training videos in which a target is hidden from the detector, and sought.
-    ranker.SEARCHED_SHARE = 0.1
+    ranker.SEARCHED_SHARE = 0.15
     # How many videos are simulated, and on how many of those the data set's objects are pasted.
     ranker.SIMULATED_VIDEOS = 1500
     ranker.PASTED_VIDEOS = 50

@@ -46,10 +46,8 @@ class Questioner:
     def __init__(self, video: SimulatedVideo, random: Generator, unreliable: float) -> None:
         self._video, self._random, self.unreliable = video, random, unreliable
         self._geometry, self._labels = Geometry(video.exact), np.array(video.exact.labels)
-        self._is_kin, self._speaker = (
-            self._labels == self._labels[0],
-            Speaker(int(random.integers(2**31))),
-        )
+        self._is_kin = (self._labels == self._labels[0]) & ~video.is_false
+        self._speaker = Speaker(int(random.integers(2**31)))
         self._is_meant = self._is_kin & video.is_main
 
     def __iter__(self) -> Iterator[tuple[str, np.ndarray]]:

@@ -25,6 +25,7 @@ BODIES |= {"person": scenes.PERSON, "bird": scenes.FLYER, "kite": scenes.FLYER}
 _HEIGHT = 360
 _DISTURBANCES = 1.5  # For each track, on average.
 _SWAPPED = 0.1  # The share of those in which it follows another object.
+_FALSE = 0.4  # The share of the background's tracks that are false, and so are faint.
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,12 +35,14 @@ class SimulatedVideo:
         tracks, exact: As a tracker reports them, and as they are. The first is the main class's.
         events: For each track [S, E], as `events_of` gives them.
         is_main: bool [N], whether it is noticed enough to be spoken of.
+        is_false: bool [N], whether the detector took something else for one.
     """
 
     tracks: Tracks
     exact: Tracks
     events: list[np.ndarray]
     is_main: np.ndarray
+    is_false: np.ndarray
 
 
 def simulate_video(random: Generator, names: Sequence[str] = tuple(BODIES)) -> SimulatedVideo:
@@ -74,6 +77,8 @@ def simulate_video(random: Generator, names: Sequence[str] = tuple(BODIES)) -> S
     seen = np.stack([scenes.detected(random, boxes[x], view.times, courses[x].body) for x in rows])
     seen = _disturbed(random, seen)
     sureness = 1 - random.random((len(rows), 1)) ** 3 * np.where(is_main[rows], 0.3, 0.7)[:, None]
+    is_false = ~is_main[rows] & (random.random(len(rows)) < _FALSE)
+    sureness[is_false] = random.uniform(0.15, 0.5, (is_false.sum(), 1))
     labels = [labels[row] for row in rows]
     truths = (
         courses[x].truth(at[stays[x]], seconds, float(np.median(sizes(courses[x].boxes))))
@@ -83,7 +88,8 @@ def simulate_video(random: Generator, names: Sequence[str] = tuple(BODIES)) -> S
         _tracks(scenes.estimated(random, view), seen, presence * sureness, labels),
         _tracks(view, boxes[rows].clip(0, 1), presence, labels),
         list(map(events_of, truths)),
-        is_main[rows] | (random.random(len(rows)) < 0.08),
+        is_main[rows] | ((random.random(len(rows)) < 0.08) & ~is_false),
+        is_false,
     )
 
 

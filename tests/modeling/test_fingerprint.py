@@ -36,8 +36,7 @@ def keys(monkeypatch):
         return {
             "detections": tracker.detector.digest,
             "features": tracker.sam.digest,
-            "appearance": tracker.image_text.digest,
-            "proposals": tracker._proposing,
+            "appearance": model.selector.image_text.digest,
             "tracks": model.cache.path(tracker, CLIP, []).name,
             "masks": model.renderer._video_key(CLIP, TRACKS),
             "answers": fingerprint(cfg, model),
@@ -59,9 +58,8 @@ def test_an_edit_renames_what_that_code_makes_and_nothing_else(keys):
         "common/errors.py": "",
         "association/stitching.py": "tracks answers",
         "proposals/detectors.py": "detections tracks answers",
-        "proposals/class_free.py": "proposals tracks answers",
         "renderers/sam2/flow.py": "masks answers",
-        "encoders/sam2/graphs.py": "features proposals tracks masks answers",
+        "encoders/sam2/graphs.py": "features tracks masks answers",
     }.items():
         with edited(file):
             assert changed(before, keys()) == set(kinds.split()), file

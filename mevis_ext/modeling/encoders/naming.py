@@ -37,9 +37,9 @@ class Namer:
         """[N], the mean logit of the best names. The very best is often a synonym."""
         return self.model.logits(images, self._table).topk(count).values.mean(1)
 
-    def margins(self, images: Tensor, *phrases: str) -> Tensor:
-        """[N], by how much each fits these phrases, on average, better than the rival names."""
-        return self.logits(images, phrases).mean(1) - self.rivals(images)
+    def margins(self, images: Tensor, noun: str) -> Tensor:
+        """[N], by how much each fits a noun better than the rival names."""
+        return self.logits(images, [noun])[:, 0] - self.rivals(images)
 
     def translate(self, text: str) -> str:
         """The name that is nearest to a text in any language."""

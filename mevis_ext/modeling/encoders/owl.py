@@ -1,4 +1,4 @@
-"""OWL-ViT on a small picture: a box for each of its patches, and what that box may hold."""
+"""OWL-ViT on a picture: a box for each of its patches, and what that box may hold."""
 
 from collections.abc import Sequence
 from functools import cached_property, partial
@@ -34,7 +34,8 @@ class Owl(PublicModel):
         from transformers import AutoTokenizer
 
         tokenizer, model = load_pretrained(AutoTokenizer, self.name), self.module.owlvit
-        tokens = tokenizer(list(texts), padding=True, return_tensors="pt").to(self.device)
+        tokens = tokenizer(list(texts), padding=True, truncation=True, return_tensors="pt")
+        tokens = tokens.to(self.device)
         return F.normalize(model.text_projection(model.text_model(**tokens).pooler_output))
 
     def detect(self, picture: np.ndarray, texts: Tensor, side: int) -> tuple[Tensor, Tensor]:

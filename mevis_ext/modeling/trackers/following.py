@@ -1,4 +1,4 @@
-"""From masks in one frame to tracks, by SAM 2."""
+"""From boxes in one frame to tracks, by SAM 2."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -31,9 +31,6 @@ class Followed:
         self.boxes[frame] = patch.box
         self.masks.put(frame, [self.id], torch.from_numpy(patch.within(WHOLE, MASK_SIZE))[None])
 
-    def mask(self, frame: int, size: tuple[int, ...]) -> np.ndarray:
-        return Patch(self.masks.get(frame, [self.id])[0].numpy()).mask(size)
-
     def to_track(self, video: Tracks, keyframes: Sequence[int]) -> Tracks:
         """Args: video: any tracks of the same frames."""
         frames, seen = np.arange(len(video.times)), sorted(self.boxes)
@@ -58,21 +55,22 @@ def follow(
     footage: Footage,
     keyframes: Sequence[int],
     anchor: int,
-    masks: dict[int, np.ndarray],
+    boxes: dict[int, np.ndarray],
     max_gap: float,
     progress: Progress,
 ) -> list[Followed]:
     """
     Args:
-        masks: By id, bool [h, w] in the keyframe `anchor`.
+        boxes: By id, [4] in the keyframe `anchor`.
         max_gap: An object that is unseen for so many seconds is given up.
     """
     times, starts = footage.clip.times, {}
-    for track_id, mask in masks.items():
-        each, patch = Followed(track_id, anchor), Patch.of_mask(mask)
-        each.add(anchor, patch)
-        view = footage.view(anchor, footage.tile(patch.box))
-        starts[each] = trail.Trail.start(view.model.prompt(view, Prompt(mask=patch)), anchor)
+    for track_id, box in boxes.items():
+        each, view = Followed(track_id, anchor), footage.view(anchor, footage.tile(box))
+        segment = view.model.prompt(view, Prompt.of_box(box)).without_specks()
+        each.add(anchor, segment.patch)
+        each.boxes[anchor] = box  # The mask may be empty.
+        starts[each] = trail.Trail.start(segment, anchor)
     position = keyframes.index(anchor)
     for way in (keyframes[position + 1 :], keyframes[:position][::-1]):
         trails = dict(starts)

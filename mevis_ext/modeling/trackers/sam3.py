@@ -13,7 +13,6 @@ from mevis_ext.language import vocabulary
 from mevis_ext.modeling.encoders.meaning import Meanings
 from mevis_ext.modeling.encoders.sam3 import Sam3
 from mevis_ext.modeling.motion.camera import CameraEstimator
-from mevis_ext.modeling.proposals.class_free import mask_iou
 from mevis_ext.modeling.reader import Reader
 from mevis_ext.modeling.stages import TRACKER_REGISTRY, Progress, Tracker
 from mevis_ext.modeling.track_cache import TrackCache
@@ -21,6 +20,7 @@ from mevis_ext.structures import Clip, MaskStore, Timeline, Tracks
 from mevis_ext.structures.boxes import box_of, iou
 from mevis_ext.structures.labels import COMMON_CLASSES
 from mevis_ext.structures.limits import check_tracks
+from mevis_ext.structures.masks import mask_iou
 from mevis_ext.structures.spans import Spans
 
 _ANYTHING = "object"

@@ -55,9 +55,10 @@ def test_finds_and_follows_a_thing_that_the_detector_has_no_class_for(answers):
 
 
 def test_each_sentence_labels_what_was_found_for_it(predictor, video, monkeypatch):
-    tracker, margins = predictor.model.tracker, predictor.model.tracker._namer.margins
-    monkeypatch.setattr(tracker, "followed", 1)
-    monkeypatch.setattr(tracker._namer, "margins", lambda images, *_: margins(images, "hat"))
+    detector = predictor.model.tracker.phrase_detector
+    detect = detector.detect
+    monkeypatch.setattr(predictor.model.tracker, "followed", 1)
+    monkeypatch.setattr(detector, "detect", lambda pixels, _: detect(pixels, ["hat"]))
     (hat,), (cap,) = (x.objects for x in predictor.segment(video, ["the hat", "the cap"]).answers)
     assert hat.id == cap.id and (hat.label, cap.label) == ("hat", "cap")
 
@@ -87,8 +88,7 @@ def test_what_a_search_finds_takes_no_id_of_a_thousand_tracks(predictor, video, 
     clip, tracker = known._prediction.clip, predictor.model.tracker
     tracks = known.candidates.with_fields(ids=known.candidates.ids + 1000)
     monkeypatch.setattr(tracker, "followed", 1)
-    monkeypatch.setattr(tracker._namer, "margins", lambda images, *_: 0 * images[:, 0])  # All fit.
-    found = tracker.search(clip, tracks, Wanted("thing", "thing", is_one=False), no_progress)
+    found = tracker.search(clip, tracks, Wanted("button", "button", is_one=False), no_progress)
     (found_id,) = found.ids.tolist()
     assert found_id >= 2000
     assert tracker.recall(clip, tracks, found_id, no_progress).boxes.equal(found.boxes)

@@ -10,13 +10,13 @@ import torch
 from mevis_ext.common.progress import StageProgress, begin_stage
 from mevis_ext.modeling.encoders.sam2 import Prompt
 from mevis_ext.modeling.propagation.footage import Footage
-from mevis_ext.modeling.proposals.class_free import mask_iou
 from mevis_ext.modeling.renderers.in_view import draw
 from mevis_ext.modeling.renderers.sam2.guided import marked_mask, propagated
 from mevis_ext.modeling.selectors.vlm.verdict import Mark, Target
 from mevis_ext.modeling.stages import Renderer
 from mevis_ext.structures import Tracks, rle
 from mevis_ext.structures.boxes import WHOLE, grown, hull, to_window
+from mevis_ext.structures.masks import mask_iou
 from mevis_ext.structures.object_masks import ObjectMasks
 from mevis_ext.structures.patch import Patch
 from mevis_ext.structures.picks import Point
