@@ -56,7 +56,7 @@ class Search:
         self._first_id = (highest // _IDS_PER_FRAME + 1) * _IDS_PER_FRAME
 
     def find(self, wanted: Wanted, most: int) -> Tracks | None:
-        """With the fields `match`, the detector's score for the phrase, and `limit`."""
+        """Their field `limit` says if more were left out."""
         advance = begin_stage(self._progress, len(self._frames), f"Searching for '{wanted.phrase}'")
         finds: list[_Find] = []
         for order in range(len(self._frames)):
@@ -82,7 +82,6 @@ class Search:
         tracks = Tracks.cat([x.to_track(self._tracks, self._keyframes) for x in found.values()])
         return tracks.with_fields(
             labels=[wanted.noun] * len(found),
-            match=torch.tensor([each.logit for each in found]).sigmoid(),
             limit=[stopped if waiting and not wanted.is_one else None] * len(found),
         )
 

@@ -31,16 +31,12 @@ class Classes:
             )
         self.is_named = shares.any(1)
         self._shares = shares / np.maximum(shares.sum(1, keepdims=True), 1)
-        self._matches = tracks.match.double().numpy() if tracks.has("match") else np.zeros(0)
         self._colors, self._reader, self._meanings = tracks.colors, reader, meanings
 
     def columns(self, subject: Subject, is_seen: np.ndarray) -> Iterator[Column]:
         """A class counts for more in a track whose crops were not seen."""
         if not self.is_named.all():
             yield Column("unnamed", "the detector", np.where(self.is_named, np.nan, 0))
-        if self._matches.any():
-            logs = np.log(self._matches, out=np.full(len(is_seen), np.nan), where=self._matches > 0)
-            yield Column("match", subject.word, logs)
         if subject.kind is Kind.ANY:
             return
         likeness = self._likeness(subject)

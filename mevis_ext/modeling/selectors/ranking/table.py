@@ -12,8 +12,8 @@ from torch.nn.utils.rnn import pad_sequence
 # measures. In all, more is better. Those called "rank" become a track's place among its rivals.
 GROUPS = {
     "naming": """class class.seen class.like class.like.seen class.unknown class.unknown.seen
-        class.unknown.plural kind kind.seen part held unnamed match whole noun noun.best
-        noun.class noun.same noun.person noun.role""",
+        class.unknown.plural kind kind.seen part held unnamed whole noun noun.best noun.class
+        noun.same noun.person noun.role""",
     "looks": """text text.relative text.plain color color.worn has sex age
         pixels pixels.seen pixels.worn""",
     "motion": """event.pace event.way event.turn duration travel speed speed.usual stillness
