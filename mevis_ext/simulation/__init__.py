@@ -1,1 +1,1 @@
-"""Simulated trajectories and sentences, from which the motion model learns."""
+"""Simulated trajectories and sentences, from which the motion model, reader and ranker learn."""

@@ -1,4 +1,4 @@
-"""Joining and trimming masks, each bool [H, W]."""
+"""Joining, trimming and comparing masks, each bool [H, W]."""
 
 import cv2
 import numpy as np
@@ -36,6 +36,10 @@ def seam_of(mask: np.ndarray) -> int:
 
 def area_of(mask: np.ndarray) -> int:
     return int(np.count_nonzero(mask))
+
+
+def mask_iou(first: np.ndarray, second: np.ndarray) -> float:
+    return area_of(first & second) / max(area_of(first | second), 1)
 
 
 def holds(mask: np.ndarray, point: Point) -> bool:

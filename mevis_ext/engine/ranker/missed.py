@@ -21,6 +21,8 @@ from mevis_ext.structures.boxes import iou
 _HELD = 0.5  # So much of a belonging's box lies in its owner's, or of a rider's in the mount's.
 _FOUND = 0.5  # The IoU from which a search has found a hidden track.
 _MISNAMED = 0.15
+_MISSED = 0.3  # So often a target is also shown as undetected,
+_MISSED_UNTAUGHT = 0.7  # and in this share of those its class is unknown too.
 _UNTAUGHT = 0.35  # The share of absent classes that the detector does not know either.
 
 
@@ -70,8 +72,8 @@ def hidden(
         if maker.random.random() < _MISNAMED:
             misnamed = Tracks.cat([tracks[:0], renamed])  # The class is back, with no share.
             yield from maker.of(maker.features(misnamed), subject, ids, False)
-    if maker.random.random() < 0.3:
-        rest = renamed if maker.random.random() < 0.7 else tracks
+    if maker.random.random() < _MISSED:
+        rest = renamed if maker.random.random() < _MISSED_UNTAUGHT else tracks
         yield from maker.of(maker.features(rest[rows_of(~is_kin)]), subject, ids, True)
 
 

@@ -21,7 +21,7 @@ from mevis_ext.simulation.wording import Speaker
 from mevis_ext.structures import Clip, Tracks
 from mevis_ext.structures.labels import COLORS
 
-_LOOKED = 6
+_CROPPED = 6
 _NEAREST = 6  # Of so many classes like the target's, one takes its place in a near miss.
 _NOTICED = 0.25  # A plural without "all" leaves out what has less of its kin's prominence.
 _VISIBLE = (Trait.COLOR, Trait.LOOKS, Trait.WITH)
@@ -56,7 +56,7 @@ class VideoExamples:
         owners = self._maker.match(tracks)
         is_kin = np.isin(labels, labels[[each is not None for each in owners]])
         order = np.lexsort((-whole.geometry.prominence, ~is_kin))
-        self._maker.seen = tracks.ids[order[:_LOOKED]].tolist()
+        self._maker.seen = tracks.ids[order[:_CROPPED]].tolist()
         others = [x for x in map(self._maker.subject, borrowed) if x and x.count == 1]
         absent = [x for x in others if whole.classes.knows(x) and not whole.classes.has(x)]
         searches = self._maker.random.random() < searched
@@ -141,7 +141,7 @@ class VideoExamples:
                 yield from self._maker.of(alone, replace(each, count=None), own, False)
 
     def _plurals(self, whole: Features, labels: np.ndarray) -> Iterator[Tables]:
-        if not (name := self._maker.random.choice(labels[:_LOOKED].tolist())) or name == "object":
+        if not (name := self._maker.random.choice(labels[:_CROPPED].tolist())) or name == "object":
             return
         prominence, is_kin = whole.geometry.prominence, labels == name
         is_noticed = is_kin & (prominence > _NOTICED * prominence[is_kin].max())

@@ -13,7 +13,7 @@ SCALE = 0.72  # Of the sides at which SigLIP sees a crop, for half the cost.
 _RIVALS = 20
 
 
-class Namer:
+class NounScorer:
     """SigLIP's own logits vary too much from picture to picture to be compared."""
 
     def __init__(self, model: ImageText) -> None:

@@ -20,7 +20,7 @@ from mevis_ext.structures import Clip, MaskStore, Timeline, Tracks
 from mevis_ext.structures.boxes import box_of, iou
 from mevis_ext.structures.labels import COMMON_CLASSES
 from mevis_ext.structures.limits import check_tracks
-from mevis_ext.structures.masks import mask_iou
+from mevis_ext.structures.mask_ops import mask_iou
 from mevis_ext.structures.spans import Spans
 
 _ANYTHING = "object"

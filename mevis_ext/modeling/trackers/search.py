@@ -23,7 +23,7 @@ _KNOWN_IOU = 0.8  # From which a box is a known track's,
 _SAME_IOU = 0.5  # and from which two that were found are one.
 # Logits: one that ends the search, one not worth following, and how far behind the best one may be.
 _SURE = -1.0
-_HOPELESS = -5.0
+_MIN_LOGIT = -5.0
 _BEHIND = 2.0
 
 
@@ -99,7 +99,7 @@ class Search:
         frame = self._frames[order]
         boxes, logits = self._detector.detect(self._footage.pixels(frame), phrases)
         for number in nms(boxes, logits, _SAME_IOU).tolist():
-            if logits[number] >= _HOPELESS and (boxes[number, 2:] > boxes[number, :2]).all():
+            if logits[number] >= _MIN_LOGIT and (boxes[number, 2:] > boxes[number, :2]).all():
                 own = self._first_id + order * _IDS_PER_FRAME + number
                 yield _Find(own, frame, boxes[number].numpy(), float(logits[number]))
 

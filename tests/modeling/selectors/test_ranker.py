@@ -26,15 +26,15 @@ def table(*columns, count=1, **labels):
 
 
 def test_the_shares_add_up_to_the_log_odds_and_the_unobserved_has_none(ranker):
-    ranking = ranker(table(("noun", [3, -2, np.nan]), ("size", [0, -1, -2])))
-    assert torch.allclose(ranking.merits, ranking.shares[..., RANK].sum(2))
+    ranking = ranker(table(("noun", [3, -2, np.nan]), ("size.kin", [0, -1, -2])))
+    assert torch.allclose(ranking.logits, ranking.shares[..., RANK].sum(2))
     assert not ranking.shares[0, 2, 0].any()
     assert ranking.best.sum() == pytest.approx(1)
 
 
 def test_more_is_never_worse_and_a_denial_turns_that_round(ranker):
     values = np.linspace(-15, 15, 40)
-    rising, falling = (ranker(table(("color", values, x))).merits[0].diff() for x in (False, True))
+    rising, falling = (ranker(table(("color", values, x))).logits[0].diff() for x in (False, True))
     assert (
         (rising >= -1e-6).all() and rising.sum() > 1 and torch.allclose(rising, -falling, atol=1e-5)
     )
@@ -44,7 +44,7 @@ def test_more_is_never_worse_and_a_denial_turns_that_round(ranker):
 def test_a_comparison_counts_only_the_rivals_that_fit(ranker, skip, row):
     places = ("rank.across", [0.1, 0.3, 0.5, 0.7, 0.9, 0.6, 0.95], False, skip)
     classes = [("class", [1] * 5 + [0] * 2), ("kind", [1] * 5 + [0] * 2)]
-    assert ranker(table(places, *classes)).merits[0].argmax() == row
+    assert ranker(table(places, *classes)).logits[0].argmax() == row
 
 
 def test_no_motion_makes_up_for_the_wrong_class(ranker):
@@ -55,7 +55,7 @@ def test_no_motion_makes_up_for_the_wrong_class(ranker):
 
 def test_padding_changes_no_table(ranker):
     small = table(("rank.size", [1, 2]))
-    large = table(("size", [0, -1, -2]), ("noun", [1, 2, 3]), ("rank.size", [3, 1, 2]), count=None)
+    large = table(("size.kin", [0, -1, -2]), ("noun", [1, 2, 3]), ("rank.size", [3, 1, 2]), count=None)
     together = ranker(Tables.cat([small, large])).fits
     assert torch.allclose(together[0, :2], ranker(small).fits[0], atol=1e-5)
     assert torch.allclose(together[1], ranker(large).fits[0], atol=1e-5)
@@ -66,7 +66,7 @@ def test_it_learns_which_feature_tells_and_when_nothing_is_meant():
     values = random.normal(size=(300, 2, 4))
     targets = (values[:, 0] == values[:, 0].max(1, keepdims=True)) & (values[:, 0] > 1)
     examples = [
-        table(("noun", x), ("size", y), targets=own)
+        table(("noun", x), ("size.kin", y), targets=own)
         for (x, y), own in zip(values, targets, strict=True)
     ]
     ranker.place_knots(examples)

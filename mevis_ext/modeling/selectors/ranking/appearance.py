@@ -11,7 +11,7 @@ from mevis_ext.common.progress import StageProgress, begin_stage
 from mevis_ext.language.query import Condition, Kind, Subject, Trait
 from mevis_ext.language.vocabulary import PEOPLE
 from mevis_ext.modeling.encoders.crops import clearest_frames, crops, cut_out
-from mevis_ext.modeling.encoders.naming import SCALE, Namer
+from mevis_ext.modeling.encoders.naming import SCALE, NounScorer
 from mevis_ext.modeling.selectors.ranking.table import Column
 from mevis_ext.structures import Clip, Tracks
 from mevis_ext.structures.labels import COLORS
@@ -28,56 +28,56 @@ _PEOPLE[Kind.CHILD] = (0, -1)
 class Appearance:
     """Serves the tracks of one clip, by their ids."""
 
-    def __init__(self, namer: Namer, clip: Clip, progress: StageProgress) -> None:
-        self._namer, self._clip, self._progress = namer, clip, progress
+    def __init__(self, scorer: NounScorer, clip: Clip, progress: StageProgress) -> None:
+        self._scorer, self._clip, self._progress = scorer, clip, progress
         self._known: dict[int, Tensor] = {}
 
     def columns(
         self, subject: Subject, tracks: Tracks, is_named: np.ndarray, is_same: np.ndarray
     ) -> Iterator[Column]:
         """Args: is_named, is_same: bool [N], whether each has a class, and if that is the noun."""
-        namer, seen = self._namer, self._embed(tracks, is_named)
+        scorer, seen = self._scorer, self._embed(tracks, is_named)
         if subject.noun:
             is_person = subject.kind.family is Kind.PERSON
-            own = namer.logits(
+            own = scorer.logits(
                 seen, [subject.word if is_person and subject.word else subject.noun]
             )[:, 0]
             labels = np.where(is_named, tracks.labels or "object", "object").tolist()
-            margin, over_best = own - namer.rivals(seen), own - namer.rivals(seen, 1)
+            margin, over_best = own - scorer.rivals(seen), own - scorer.rivals(seen, 1)
             # Where the detector agrees, a poor likeness is most often a poor view.
             found = {
                 "noun.person" if is_person else "noun.same": (margin, is_same),
                 "noun": (margin, ~is_same),
                 "noun.best": (over_best, ~is_same),
-                "noun.class": (own - namer.logits(seen, labels).diagonal(), is_named & ~is_same),
+                "noun.class": (own - scorer.logits(seen, labels).diagonal(), is_named & ~is_same),
             }
             if subject.kind is Kind.PERSON and subject.word not in ("", subject.noun):
                 found["noun.role"] = margin - margin.max(), is_same  # An umpire among players.
             for name, (values, rows) in found.items():
                 if rows.any():
                     yield Column(name, subject.word or subject.noun, np.where(rows, values, np.nan))
-        whole = namer.model.logits(seen, namer.model.embed_texts([subject.text]))[:, 0]
+        whole = scorer.model.logits(seen, scorer.model.embed_texts([subject.text]))[:, 0]
         is_described = any(each.trait in _VISIBLE for each in subject.conditions)
-        # Some crops are a little like every text.
-        relative = (whole - namer.rivals(seen, len(namer.names))).numpy()
+        # Less each crop's mean logit over all names, which varies with the crop alone.
+        relative = (whole - scorer.rivals(seen, len(scorer.names))).numpy()
         relative -= relative.max()
         yield Column("text.relative" if is_described else "text.plain", "its looks", relative)
         if is_described:
-            yield Column("text", "its looks", (whole - namer.rivals(seen)).numpy())
+            yield Column("text", "its looks", (whole - scorer.rivals(seen)).numpy())
         said = {each.color for each, _ in colors_of(subject)}
         for each, noun in colors_of(subject):
             colors = [each.color, *(color for color in COLORS if color not in said)]
-            logits = namer.logits(seen, [f"{color} {noun or 'object'}" for color in colors])
+            logits = scorer.logits(seen, [f"{color} {noun or 'object'}" for color in colors])
             contrast = (logits[:, 0] - logits[:, 1:].logsumexp(1)).numpy()
             name = "color" if noun == subject.noun else "color.worn"
             yield Column(name, each.words, contrast, each.is_negated)
         for each in subject.conditions:
             if each.trait in (Trait.WITH, Trait.ON) and each.other and each.other.noun:
-                margins = namer.margins(seen, each.other.noun).numpy()
+                margins = scorer.margins(seen, each.other.noun).numpy()
                 yield Column("has", each.words, margins, each.is_negated)
         if subject.kind in _PEOPLE:
             # Rows: adult and child. Columns: male and female.
-            table = namer.logits(seen, PEOPLE).unflatten(1, (2, 2)).numpy()
+            table = scorer.logits(seen, PEOPLE).unflatten(1, (2, 2)).numpy()
             contrasts = table.mean(1) @ [1, -1], table.max(2) @ [1, -1]
             for name, sign, values in zip(
                 ("sex", "age"), _PEOPLE[subject.kind], contrasts, strict=True
@@ -100,7 +100,7 @@ class Appearance:
             if not is_named[crop.row] and tracks.masks and crop.frame in tracks.masks.frames(own):
                 pixels, logits = self._clip.pixels(crop.frame), tracks.masks.get(crop.frame, [own])
                 pictures.append(cut_out(pixels, Patch(logits[0].numpy()).mask(pixels.shape[:2])))
-            found[own] += self._namer.model.embed_images(pictures, SCALE)
+            found[own] += self._scorer.model.embed_images(pictures, SCALE)
             advance(1)
         self._known |= {own: torch.stack(each).mean(0) for own, each in found.items()}
         return torch.stack([self._known[each] for each in ids])

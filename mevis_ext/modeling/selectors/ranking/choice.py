@@ -40,9 +40,9 @@ def choose(
     tables = Tables.of(columns, count)
     tables.rows[0, ~torch.from_numpy(is_allowed)] = torch.nan
     ranking = ranker(tables)
-    shares, merits, best, fits = (each[0].cpu() for each in vars(ranking).values())
+    shares, logits, best, fits = (each[0].cpu() for each in vars(ranking).values())
     rank, fit = (RANK, FIT) if count else (MEMBER, MEMBER)
-    log_odds = merits.log_softmax(0) if count else fits[:, fit].logit(eps=1e-9)
+    log_odds = logits.log_softmax(0) if count else fits[:, fit].logit(eps=1e-9)
     order = log_odds.argsort(descending=True, stable=True)[:count]
     scores, is_meant = fits[:, fit], fits[order, fit] >= threshold
     if count:

@@ -19,7 +19,7 @@ from mevis_ext.structures.results import ReviewItem
 _ANYBODY = ("person", "persons", "people", "everyone", "everybody", "anyone", "anybody")
 
 # Ranks the allowed ones, bool [N], of some features' tracks. With True, the best always fit.
-Ranking = Callable[[Features, Subject, np.ndarray, bool], Choice]
+RankFunction = Callable[[Features, Subject, np.ndarray, bool], Choice]
 
 
 @dataclass
@@ -35,7 +35,11 @@ class PartChoice:
 
 class PartChooser:
     def __init__(
-        self, tracks: Tracks, wholes: Features, everything: Callable[[], Features], rank: Ranking
+        self,
+        tracks: Tracks,
+        wholes: Features,
+        everything: Callable[[], Features],
+        rank: RankFunction,
     ) -> None:
         """Args: wholes, everything: the features of the tracks without the parts, and with them."""
         self._tracks, self._wholes, self._everything, self._rank = tracks, wholes, everything, rank

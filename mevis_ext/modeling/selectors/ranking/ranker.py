@@ -27,20 +27,20 @@ class Ranking:
     """
     Attributes:
         shares: [B, N, C, heads], what each column adds to each track's log-odds.
-        merits: [B, N], the sums of the shares of the head RANK.
+        logits: [B, N], the sums of the shares of the head RANK.
         best: [B, N], that a track is the best, or among the best so many.
         fits: [B, N, heads], the other heads' probabilities. Each group's shares add up to log-odds,
             and all groups must hold: no motion makes up for the wrong class.
     """
 
     shares: Tensor
-    merits: Tensor
+    logits: Tensor
     best: Tensor
     fits: Tensor
 
     def of_best(self, head: int) -> Tensor:
         """[B], the probability by that head of whichever track is the best."""
-        return (self.merits.detach().softmax(1) * self.fits[..., head]).sum(1)
+        return (self.logits.detach().softmax(1) * self.fits[..., head]).sum(1)
 
 
 class Ranker(StoredModel):
@@ -71,18 +71,18 @@ class Ranker(StoredModel):
         tables = Tables(*(each.to(self.knots.device) for each in vars(tables).values()))
         is_track, is_compared = ~tables.rows.isnan(), tables.columns[..., 0] >= _FIRST_COMPARED
         plain = self._shares(tables.values.masked_fill(is_compared[:, None], torch.nan), tables)
-        merits = plain[..., RANK].sum(2).masked_fill(~is_track, _NEVER)
-        places = self._places(tables, is_compared, merits.detach())
+        logits = plain[..., RANK].sum(2).masked_fill(~is_track, _NEVER)
+        places = self._places(tables, is_compared, logits.detach())
         groups = self._groups[tables.columns[..., 0]]
         shares = (plain + self._shares(places, tables)) * groups.sum(2)[:, None]
-        merits = shares[..., RANK].sum(2).masked_fill(~is_track, _NEVER)
+        logits = shares[..., RANK].sum(2).masked_fill(~is_track, _NEVER)
         sums = torch.einsum("bnch,bcgh->bngh", shares, groups) + _GAIN * self.biases + _FLAT
         is_said = torch.einsum("bnc,bcgh->bngh", (~tables.values.isnan()).float(), groups) > 0
         fits = (F.logsigmoid(sums) * is_said).sum(2).exp() * is_track[..., None]
         # Of several, each competes only with those that the count leaves out.
-        is_sure = merits.argsort(1, True).argsort(1) < tables.counts[:, None] - 1
-        rest = merits.masked_fill(is_sure, _NEVER).logsumexp(1, keepdim=True)
-        return Ranking(shares, merits, (merits - rest).clamp(max=0).exp(), fits)
+        is_sure = logits.argsort(1, True).argsort(1) < tables.counts[:, None] - 1
+        rest = logits.masked_fill(is_sure, _NEVER).logsumexp(1, keepdim=True)
+        return Ranking(shares, logits, (logits - rest).clamp(max=0).exp(), fits)
 
     def losses(self, tables: Tables, none_weight: float = 1.0) -> dict[str, Tensor]:
         """Args: none_weight: Of a table without a target, beside one that has one."""
@@ -90,11 +90,11 @@ class Ranker(StoredModel):
         rows, counts, is_missing = (
             each.to(self.knots) for each in (tables.rows, tables.counts, tables.is_missing)
         )
-        merits, is_target, exists = ranking.merits, rows == 1, (rows == 1).any(1)
-        own, others = (merits.masked_fill(x, _NEVER) for x in (~is_target, is_target))
+        logits, is_target, exists = ranking.logits, rows == 1, (rows == 1).any(1)
+        own, others = (logits.masked_fill(x, _NEVER) for x in (~is_target, is_target))
         # Several tracks may follow one target, and any of them will do.
-        one = merits.logsumexp(1) - own.logsumexp(1)
-        each = F.softplus(others.logsumexp(1, keepdim=True) - merits) * is_target
+        one = logits.logsumexp(1) - own.logsumexp(1)
+        each = F.softplus(others.logsumexp(1, keepdim=True) - logits) * is_target
         members = _cross_entropy(ranking.fits[..., MEMBER], is_target).sum(1)
         weights = torch.where(exists, 1, none_weight)
         losses = {
@@ -129,24 +129,24 @@ class Ranker(StoredModel):
         knots = self.knots[features]
         widths = knots.diff()
         climbed = (values[cells].nan_to_num()[:, None] - knots[:, :-1]) / widths.clamp(min=1e-6)
-        # A denial reads the same curve from the top down.
+        # Negation flips the feature's curve.
         climbed = (2 * climbed.clamp(0, 1) - 1) * (widths > 0) * (1 - 2 * is_negated[:, None])
         rises = F.softplus(_GAIN * (self.steepness + self.rises / 2) - _FLAT)
         heights = (climbed[..., None] * rises.index_select(0, features)).sum(1)
         heights = heights + _GAIN * self.offsets.index_select(0, features)
         return values.new_zeros(*values.shape, len(_HEADS)).index_put(cells, heights)
 
-    def _places(self, tables: Tables, is_compared: Tensor, merit: Tensor) -> Tensor:
+    def _places(self, tables: Tables, is_compared: Tensor, logits: Tensor) -> Tensor:
         """[B, N, C], 1 for a track that has just as many rivals ahead of it as the words say.
 
         Another track is a rival in so far as it fits the other words about as well.
         """
         batch, column = is_compared.nonzero().T
-        values, merit, counts = tables.values[batch, :, column], merit[batch], tables.counts[batch]
+        values, counts = tables.values[batch, :, column], tables.counts[batch]
         feature, _, skip = tables.columns[batch, column, :, None].unbind(1)
-        merits, rivals = merit.topk(min(merit.shape[1], _RIVALS))
+        theirs, rivals = logits[batch].topk(min(logits.shape[1], _RIVALS))
         slope, slack = _GAIN * self.rivalry + 1
-        weights = (slope * (merits[:, None] - merit[..., None]) + slack).sigmoid()
+        weights = (slope * (theirs[:, None] - logits[batch, :, None]) + slack).sigmoid()
         leads = values.gather(1, rivals)[:, None] - values[..., None]
         is_other = rivals[:, None] != torch.arange(values.shape[1]).to(rivals)[:, None]
         weights = weights * (is_other & ~leads.isnan())

@@ -17,7 +17,7 @@ from mevis_ext.common.progress import StageProgress, no_progress
 from mevis_ext.language.query import COMPARISONS, MOTIONS, Query, Subject
 from mevis_ext.modeling.encoders.image_text import ImageText
 from mevis_ext.modeling.encoders.meaning import Meanings
-from mevis_ext.modeling.encoders.naming import Namer
+from mevis_ext.modeling.encoders.naming import NounScorer
 from mevis_ext.modeling.motion.network import MotionModel
 from mevis_ext.modeling.part_ids import PartId
 from mevis_ext.modeling.reader import Reader
@@ -32,9 +32,9 @@ from mevis_ext.modeling.stages import SELECTOR_REGISTRY, Selection, Selector, Wa
 from mevis_ext.structures import Clip, Tracks
 from mevis_ext.structures.results import ReviewItem
 
-_LOOKED = 6  # So many of the likeliest tracks get their crops looked at, besides those asked for.
-_LOOKED_FOR_PLURAL = 32
-_WORTH_A_LOOK = 5.0  # How many log-odds behind the best they may be.
+_CROPPED = 6  # So many of the likeliest tracks get their crops looked at, besides those asked for.
+_CROPPED_FOR_PLURAL = 32
+_CROP_MARGIN = 5.0  # How many log-odds behind the best they may be.
 _ALSO_MEANT = 1.5  # And how many another object of the sentence may be, to count as that.
 _SEARCH = 0.65  # It searches if the tracks are less likely than this to be enough.
 _NEVER = -1e4
@@ -112,7 +112,7 @@ class RuleSelector(Selector):
         progress: StageProgress = no_progress,
     ) -> list[Selection]:
         appearance = self.appearance(clip, progress)
-        # A face that was found on a woman is no rival of hers.
+        # Parts are not ranked against whole objects.
         wholes = np.flatnonzero([PartId.parse(each) is None for each in tracks.ids.tolist()])
         features = self.features(tracks[wholes.tolist()], appearance)
         everything = cache(partial(self.features, tracks, appearance))
@@ -189,13 +189,13 @@ class RuleSelector(Selector):
             columns = features.columns(subject, is_seen, partial(self._narrowed, features))
             return choose(self.ranker, columns, subject.count, is_allowed, threshold)
 
-        blind = ranked(np.zeros_like(is_allowed))
+        by_boxes = ranked(np.zeros_like(is_allowed))
         if not features.has_crops:
-            return blind
-        odds = blind.log_odds
-        most = _LOOKED + subject.count - 1 if subject.count else _LOOKED_FOR_PLURAL
+            return by_boxes
+        odds = by_boxes.log_odds
+        most = _CROPPED + subject.count - 1 if subject.count else _CROPPED_FOR_PLURAL
         least = np.sort(odds)[-(subject.count or 1) :][0] if subject.count else min(odds.max(), 0)
-        is_likely = ((-odds).argsort().argsort() < most) & (odds > least - _WORTH_A_LOOK)
+        is_likely = ((-odds).argsort().argsort() < most) & (odds > least - _CROP_MARGIN)
         return ranked((is_likely | ~features.classes.is_named) & is_allowed)
 
     def _narrowed(self, features: Features, other: Subject, is_kin: np.ndarray) -> np.ndarray:
@@ -222,7 +222,7 @@ class EvidenceSelector(RuleSelector):
     @configurable
     def __init__(self, *, image_text: ImageText, **ranking: Any) -> None:
         super().__init__(**ranking)
-        self.image_text, self._namer = image_text, Namer(image_text)
+        self.image_text, self._scorer = image_text, NounScorer(image_text)
 
     @classmethod
     def from_config(cls, cfg: CfgNode, embedding_dim: int = 0) -> dict[str, Any]:
@@ -233,8 +233,8 @@ class EvidenceSelector(RuleSelector):
         """Of another language, SigLIP reads the whole, and finds the nearest English noun."""
         if (query := super().read(sentence)).is_english:
             return query
-        subject, *_ = super().read(f"the {self._namer.translate(sentence)}").subjects
+        subject, *_ = super().read(f"the {self._scorer.translate(sentence)}").subjects
         return replace(query, subjects=(replace(subject, text=sentence, count=1),))
 
     def appearance(self, clip: Clip | None, progress: StageProgress) -> Appearance | None:
-        return None if clip is None else Appearance(self._namer, clip, progress)
+        return None if clip is None else Appearance(self._scorer, clip, progress)

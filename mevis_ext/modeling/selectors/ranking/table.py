@@ -1,4 +1,4 @@
-"""The table of features that the ranker reads: a row for each track, a column for each clue."""
+"""The table of features that the ranker reads: a row for each track, a column for each feature."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

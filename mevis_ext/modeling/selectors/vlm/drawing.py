@@ -16,7 +16,7 @@ from mevis_ext.modeling.selectors.vlm.verdict import Mark, Target
 from mevis_ext.modeling.stages import Renderer
 from mevis_ext.structures import Tracks, rle
 from mevis_ext.structures.boxes import WHOLE, grown, hull, to_window
-from mevis_ext.structures.masks import mask_iou
+from mevis_ext.structures.mask_ops import mask_iou
 from mevis_ext.structures.object_masks import ObjectMasks
 from mevis_ext.structures.patch import Patch
 from mevis_ext.structures.picks import Point
