@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
 from mevis_ext.cli.demo.models import ComputedEvent, SharedModels
-from mevis_ext.cli.demo.tab import Job, Tab, Video
+from mevis_ext.cli.demo.tab import Job, OpenVideo, Tab
 from mevis_ext.common.cancelling import Cancelled, cancelled_by, check_cancelled
 from mevis_ext.common.errors import InputError
 from mevis_ext.common.options import check_choice
@@ -31,7 +31,7 @@ _FILES_KEPT = 3
 
 
 @dataclass(frozen=True)
-class Kind:
+class DownloadKind:
     """Attributes: format: As `export` takes it. None for the result itself."""
 
     title: str
@@ -42,21 +42,21 @@ class Kind:
 _LABELS = {"coco": "COCO", "yolo": "YOLO", "ytvis": "YouTube-VIS", "mot": "MOT", "cvat": "CVAT"}
 _LABELS |= {"davis": "DAVIS", "mevis": "MeViS"}
 _OF_VIDEO = {
-    "blur": Kind("Blurred video", "blur", ".mp4"),
-    "cutout": Kind("Cut-out (ProRes 4444)", "cutout", ".mov"),
-    "webm": Kind("Cut-out (WebM)", "cutout", ".webm"),
+    "blur": DownloadKind("Blurred video", "blur", ".mp4"),
+    "cutout": DownloadKind("Cut-out (ProRes 4444)", "cutout", ".mov"),
+    "webm": DownloadKind("Cut-out (WebM)", "cutout", ".webm"),
 }
 _OF_PHOTO = {
-    "blur": Kind("Blurred picture (PNG)", "blur", ".png"),
-    "cutout": Kind("Cut-out (PNG)", "cutout", ".png"),
+    "blur": DownloadKind("Blurred picture (PNG)", "blur", ".png"),
+    "cutout": DownloadKind("Cut-out (PNG)", "cutout", ".png"),
 }
 
 
-def kinds_for(source: VideoSource) -> dict[str, Kind]:
+def kinds_for(source: VideoSource) -> dict[str, DownloadKind]:
     return {
-        "result": Kind("Masks and work, to open again", None),
+        "result": DownloadKind("Masks and work, to open again", None),
         **(_OF_PHOTO if len(source) == 1 else _OF_VIDEO),
-        **{format: Kind(f"Labels: {name}", format) for format, name in _LABELS.items()},
+        **{format: DownloadKind(f"Labels: {name}", format) for format, name in _LABELS.items()},
     }
 
 
@@ -65,14 +65,14 @@ def largest_upload(path: Path, limit: int) -> int:
     return limit * (_RESULT_TIMES_LIMIT if path.suffix.lower() in _RESULT_SUFFIXES else 1)
 
 
-def open_upload(models: SharedModels, path: Path, tab: Tab | None, limit: int) -> Video:
+def open_upload(models: SharedModels, path: Path, tab: Tab | None, limit: int) -> OpenVideo:
     """A video, a picture or a result. A result that does not hold its video is of the tab's.
 
     Args:
         limit: The largest video, in bytes.
     """
     if path.suffix.lower() not in _RESULT_SUFFIXES:
-        return Video(path, models.editor(open_video(path, check=True)))
+        return OpenVideo(path, models.editor(open_video(path, check=True)))
     record, own = _unpacked(path, limit) if path.suffix.lower() == ".zip" else (path, None)
     if not (video := own or (tab and tab.videos.present.path)):
         raise InputError(f"{path.name} does not hold its video. Drop that in first.")
@@ -84,7 +84,7 @@ def open_upload(models: SharedModels, path: Path, tab: Tab | None, limit: int) -
     editor.history.past.clear()
     if not own:
         shutil.rmtree(path.parent)
-    return Video(video, editor)
+    return OpenVideo(video, editor)
 
 
 def _unpacked(path: Path, limit: int) -> tuple[Path, Path | None]:
@@ -182,7 +182,7 @@ def _attempt(
     return path
 
 
-def _write_result(video: Video, work: Work, path: Path, progress: StageProgress) -> None:
+def _write_result(video: OpenVideo, work: Work, path: Path, progress: StageProgress) -> None:
     """With its video, as the upload is deleted when the demo stops."""
     found, inside = segmentation_of(video.editor, work), f"{_VIDEO_FOLDER}/{video.path.name}"
     assert found.source.origin

@@ -41,7 +41,7 @@ class Job:
 
 
 @dataclass(eq=False)
-class Video:
+class OpenVideo:
     """Attributes: candidates: Each one's row, by its identity."""
 
     path: Path
@@ -60,7 +60,7 @@ class Tab:
         message: What went wrong, or why nothing happened. The next change clears it.
     """
 
-    def __init__(self, models: SharedModels, folder: Path, video: Video) -> None:
+    def __init__(self, models: SharedModels, folder: Path, video: OpenVideo) -> None:
         self.folder, self._models, self._lock = folder, models, threading.RLock()
         self.videos = History(video, _EARLIER_VIDEOS)
         self._uploads = {video.path}
@@ -90,7 +90,7 @@ class Tab:
         steps = len(self.editor.history.past)
         return next((each for each in reversed(self.searches) if each.steps >= steps), None)
 
-    def open(self, video: Video) -> None:
+    def open(self, video: OpenVideo) -> None:
         with self._changing():
             self.searches = []
             self._push(video)
@@ -148,7 +148,7 @@ class Tab:
                 case "fps":
                     self._set_fps(command.fps)
 
-    def take(self, job: Job, video: Video, found: Segmentation, is_untouched: bool) -> None:
+    def take(self, job: Job, video: OpenVideo, found: Segmentation, is_untouched: bool) -> None:
         """What a search has found. Args: is_untouched: No other change was made meanwhile."""
         shown = worth_showing(found.candidates, found.chosen_ids, found.named_ids)
         with self._lock:
@@ -183,9 +183,9 @@ class Tab:
         if video.editor.work.objects:
             raise InputError("the frames cannot be changed once there are objects.")
         source = open_video(video.path, fps, check=True)
-        self._push(Video(video.path, self._models.editor(source)))
+        self._push(OpenVideo(video.path, self._models.editor(source)))
 
-    def _push(self, video: Video) -> None:
+    def _push(self, video: OpenVideo) -> None:
         """Deletes the uploads that neither undo nor redo leads to."""
         self.editor.history.future.clear()
         # Videos without work must not push out one that has some, even if it is all deleted.

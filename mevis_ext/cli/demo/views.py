@@ -10,7 +10,7 @@ import simplejpeg
 
 from mevis_ext.cli.demo.commands import Look
 from mevis_ext.cli.demo.files import kinds_for
-from mevis_ext.cli.demo.tab import Tab, Video
+from mevis_ext.cli.demo.tab import OpenVideo, Tab
 from mevis_ext.cli.demo.wording import number_of, without_codes
 from mevis_ext.inference.editing import Editor
 from mevis_ext.inference.editing.layers import PENDING, PRESENT
@@ -106,7 +106,7 @@ def _reasons(answer: Answer) -> list[str]:
     return [*reasons, f"Words not used: {', '.join(words)}"] if words else reasons
 
 
-def _view(video: Video, work: Work, frame: int) -> dict[str, Any]:
+def _view(video: OpenVideo, work: Work, frame: int) -> dict[str, Any]:
     source, masks, candidates = video.editor.source, [], []
     for each in (each for each in work.objects.values() if not each.is_hidden):
         is_final = each.masks.is_drawn(frame)

@@ -11,7 +11,7 @@ import numpy as np
 
 from mevis_ext.common.errors import InputError
 from mevis_ext.data.video_input import VideoSource
-from mevis_ext.inference.editing.history import History
+from mevis_ext.inference.editing.history import UndoHistory
 from mevis_ext.inference.editing.layers import PRESENT, Effect, Layer, LayeredMasks
 from mevis_ext.inference.editing.marker import Marker, Turn, Window
 from mevis_ext.inference.editing.runs import MaskRun
@@ -51,7 +51,7 @@ class Editor:
             decode: In place of the predictor's own SAM 2 decoder, for marks.
             turn: Is entered while a mark needs the predictor's models.
         """
-        self.source, self.history = source, History(Work(), _UNDO_STEPS)
+        self.source, self.history = source, UndoHistory(Work(), _UNDO_STEPS)
         self.marker = Marker(predictor, source, decode, turn)
         self._renderer = predictor.model.renderer
         self._reviews: WeakKeyDictionary[LayeredMasks, list[ReviewItem]] = WeakKeyDictionary()

@@ -5,7 +5,7 @@ from typing import Generic, TypeVar
 State = TypeVar("State")
 
 
-class History(Generic[State]):
+class UndoHistory(Generic[State]):
     """Attributes: past, future: What `undo` and `redo` lead to, the nearest last."""
 
     def __init__(self, present: State, limit: int) -> None:

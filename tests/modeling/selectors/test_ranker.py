@@ -55,7 +55,9 @@ def test_no_motion_makes_up_for_the_wrong_class(ranker):
 
 def test_padding_changes_no_table(ranker):
     small = table(("rank.size", [1, 2]))
-    large = table(("size.kin", [0, -1, -2]), ("noun", [1, 2, 3]), ("rank.size", [3, 1, 2]), count=None)
+    large = table(
+        ("size.kin", [0, -1, -2]), ("noun", [1, 2, 3]), ("rank.size", [3, 1, 2]), count=None
+    )
     together = ranker(Tables.cat([small, large])).fits
     assert torch.allclose(together[0, :2], ranker(small).fits[0], atol=1e-5)
     assert torch.allclose(together[1], ranker(large).fits[0], atol=1e-5)
