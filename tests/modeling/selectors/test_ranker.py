@@ -50,7 +50,7 @@ def test_a_comparison_counts_only_the_rivals_that_fit(ranker, skip, row):
 def test_no_motion_makes_up_for_the_wrong_class(ranker):
     named = ("class", [0]), ("class.like", [-0.7]), ("kind", [0])
     moving = ("event.way", [9]), ("duration", [1]), ("travel", [9])
-    assert ranker(table(*named, *moving)).of_best(FIT) <= ranker(table(*named)).of_best(FIT) < 0.2
+    assert ranker(table(*named, *moving)).of_best(FIT) <= ranker(table(*named)).of_best(FIT) < 0.5
 
 
 def test_padding_changes_no_table(ranker):

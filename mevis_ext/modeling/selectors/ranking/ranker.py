@@ -147,6 +147,7 @@ class Ranker(StoredModel):
         theirs, rivals = logits[batch].topk(min(logits.shape[1], _RIVALS))
         slope, slack = _GAIN * self.rivalry + 1
         weights = (slope * (theirs[:, None] - logits[batch, :, None]) + slack).sigmoid()
+        weights = (weights / slack.sigmoid()).clamp(max=1)  # An equal counts as one whole rival.
         leads = values.gather(1, rivals)[:, None] - values[..., None]
         is_other = rivals[:, None] != torch.arange(values.shape[1]).to(rivals)[:, None]
         weights = weights * (is_other & ~leads.isnan())
