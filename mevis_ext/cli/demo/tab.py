@@ -15,7 +15,7 @@ from mevis_ext.cli.demo.wording import without_codes
 from mevis_ext.common.errors import InputError
 from mevis_ext.data.video_input import open_video
 from mevis_ext.inference.editing import Editor
-from mevis_ext.inference.editing.history import History
+from mevis_ext.inference.editing.history import UndoHistory
 from mevis_ext.inference.editing.work import identity_of
 from mevis_ext.inference.predictor import checked_sentences
 from mevis_ext.inference.results import Segmentation
@@ -62,7 +62,7 @@ class Tab:
 
     def __init__(self, models: SharedModels, folder: Path, video: OpenVideo) -> None:
         self.folder, self._models, self._lock = folder, models, threading.RLock()
-        self.videos = History(video, _EARLIER_VIDEOS)
+        self.videos = UndoHistory(video, _EARLIER_VIDEOS)
         self._uploads = {video.path}
         self.searches: list[Job] = []
         self.downloads: list[Job] = []
