@@ -19,7 +19,9 @@ with atomic_path("a.mp4") as file, atomic_folder(Path("labels")) as folder:
 
 
 def killed_writer(folder, number):
-    done = subprocess.run([sys.executable, "-c", WRITER, str(number)], cwd=folder)
+    # Under nohup, a child would ignore SIGHUP.
+    command = ["env", "--default-signal=HUP", sys.executable, "-c", WRITER, str(number)]
+    done = subprocess.run(command, cwd=folder)
     assert done.returncode == -number
 
 

@@ -50,9 +50,11 @@ def test_the_detector_finds_what_it_finds_in_pytorch_at_any_size(photograph):
     plain, tuned = (load_detector(DETR, runtime) for runtime in ("pytorch", "auto"))
     for image in (photograph, photograph[:, :250]):
         theirs, ours = (each.detect(image, each.class_names, 0.9) for each in (plain, tuned))
-        assert plain.class_names[theirs.classes[0].argmax()] == "person"
-        assert torch.allclose(ours.boxes[0], theirs.boxes[0], atol=0.02)
-        assert torch.allclose(ours.classes[0], theirs.classes[0], atol=0.02)
+        # Rounding may swap detections whose scores are nearly equal.
+        a, b = (x.classes[:, plain.class_names.index("person")].argmax() for x in (ours, theirs))
+        assert plain.class_names[theirs.classes[b].argmax()] == "person"
+        assert torch.allclose(ours.boxes[a], theirs.boxes[b], atol=0.02)
+        assert torch.allclose(ours.classes[a], theirs.classes[b], atol=0.02)
     own = plain._run(image).pred_boxes[0]  # Through its processor.
     assert torch.allclose(plain._propose([image], plain.class_names)[0][0], own, atol=1e-3)
 
