@@ -7,7 +7,7 @@ import pytest
 from mevis_ext.common.progress import no_progress
 from mevis_ext.config import load_config
 from mevis_ext.language.parts import HEAD, PARTS
-from mevis_ext.modeling import ReferringSegmenter, Tracker
+from mevis_ext.modeling import ReferringSegmenter
 from mevis_ext.modeling.part_ids import NOBODY, SLOTS, PartId
 from mevis_ext.modeling.proposals.parts import CLEAR, FAINT, PartDetection
 from mevis_ext.modeling.renderers import Sam2Renderer
@@ -15,6 +15,7 @@ from mevis_ext.modeling.revision import Reviser
 from mevis_ext.modeling.selectors import RuleSelector
 from mevis_ext.modeling.trackers.parts.search import find_parts
 from mevis_ext.structures.boxes import share_inside
+from tests.support.given_tracks import GivenTracks
 from tests.support.moving_boxes import FPS, FRAMES, Thing, clip_from, texture, tracks_of
 
 LEFT, RIGHT = (Thing("person", ((x, 0.4),), (0.3,)) for x in (0.2, 0.7))
@@ -35,15 +36,8 @@ class Spots:
         return found
 
 
-class Given(Tracker):
+class Given(GivenTracks):
     provides = frozenset({"labels"})
-
-    def __init__(self, tracks):
-        super().__init__()
-        self.given = tracks
-
-    def track(self, clip, sentences, progress):
-        return self.given
 
 
 class Searching(Given):

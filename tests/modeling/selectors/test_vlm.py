@@ -14,7 +14,7 @@ from mevis_ext.common.cache import Cache
 from mevis_ext.common.errors import InputError, ModelError
 from mevis_ext.config import load_config
 from mevis_ext.evaluation.metrics import region_similarity
-from mevis_ext.modeling import ReferringSegmenter, Tracker
+from mevis_ext.modeling import ReferringSegmenter
 from mevis_ext.modeling.encoders.sam2 import Sam2
 from mevis_ext.modeling.renderers import UpsampleRenderer
 from mevis_ext.modeling.selectors import EvidenceSelector, VlmSelector
@@ -24,6 +24,7 @@ from mevis_ext.modeling.selectors.vlm.server import ServedVlm
 from mevis_ext.modeling.selectors.vlm.soundness import in_view, is_fragment
 from mevis_ext.structures import MaskStore
 from tests.support.asking import KEY, pictures
+from tests.support.given_tracks import GivenTracks
 from tests.support.moving_boxes import FRAMES, Thing, clip_from, texture, tracks_of
 from tests.support.scripted_server import CORRECT, MODEL, texts, verdict
 
@@ -72,15 +73,8 @@ def select(video, evidence, sam, server, tmp_path):
     return run
 
 
-class Given(Tracker):
+class Given(GivenTracks):
     provides = frozenset({"masks"})
-
-    def __init__(self, tracks):
-        super().__init__()
-        self.given = tracks
-
-    def track(self, clip, sentences, progress):
-        return self.given
 
     def search(self, *_):
         pytest.fail("a model that points needs no search")

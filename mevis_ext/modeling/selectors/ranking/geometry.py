@@ -51,14 +51,18 @@ class Geometry:
         return list(map(Steps, self.trajectories))
 
     @cached_property
+    def _step_speeds(self) -> list[np.ndarray]:
+        return list(map(Trajectory.speeds, self.trajectories))
+
+    @cached_property
     def speeds(self) -> np.ndarray:
         """[N], the logs of the means."""
-        return np.log(self.each(lambda x: x.speeds().mean()) + _SLOWEST)
+        return np.log(np.array(list(map(np.mean, self._step_speeds))) + _SLOWEST)
 
     @cached_property
     def usual_speeds(self) -> np.ndarray:
         """[N], the logs of the medians, which a track's brief leap to another object leaves."""
-        return np.log(self.each(lambda x: np.median(x.speeds())) + _SLOWEST)
+        return np.log(np.array(list(map(np.median, self._step_speeds))) + _SLOWEST)
 
     def is_told(self, subject: Subject) -> bool:
         """Whether the words say how it moves. Its size then matters less."""
