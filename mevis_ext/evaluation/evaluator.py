@@ -47,6 +47,7 @@ class ReferringEvaluator(DatasetEvaluator):
 
     `output_dir` gets `Annotations/<video>/<sentence id>/<frame>.png`, `results.json` and
     `report.html`. Where the truth is not public, it gets `submission.zip` in place of those two.
+    A protocol that scores by frame gets only the scored frames drawn and saved.
     An earlier run's files stay there until `evaluate` has their successors.
     """
 
@@ -173,8 +174,10 @@ class ReferringEvaluator(DatasetEvaluator):
             files.write_frame(video, frame, masks)
             return scorer.score(places[frame], masks) if scorer and frame in places else None
 
-        masks = (frame.sentences for frame in prediction.frames())
-        numbered = zip(range(len(video.frame_names)), masks, strict=True)
+        every = range(len(video.frame_names))
+        only = frames if self._protocol.by_frame and len(frames) < len(every) else ()
+        masks = (frame.sentences for frame in prediction.frames(only))
+        numbered = zip(only or every, masks, strict=True)
         confidences = {  # The score of the best track that a sentence chose.
             sentence.id: max(each.scores[list(each.chosen)].tolist(), default=0.0)
             for sentence, each in zip(video.sentences, prediction.selections, strict=True)

@@ -4,6 +4,7 @@ from collections import ChainMap
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
+from itertools import compress
 
 import numpy as np
 import torch
@@ -44,13 +45,20 @@ class VideoPrediction:
         return total_usage(each.usage for each in self.selections)
 
     @torch.no_grad()
-    def frames(self) -> Iterator[FrameMasks]:
-        """Draws each chosen track once, however many sentences chose it."""
+    def frames(self, only: Sequence[int] = ()) -> Iterator[FrameMasks]:
+        """Draws each chosen track once, however many sentences chose it.
+
+        Args:
+            only: If any, the rising frames to give. Their masks are those of a whole run.
+        """
         rows = sorted({row for selection in self.selections for row in selection.chosen})
         empty = np.zeros(self.clip.size, bool)
         nothing = dict.fromkeys(rows, empty)
         choices = [frozenset(selection.chosen) for selection in self.selections]
-        for drawn in draw(self.renderer, self.clip, self.tracks[rows], self.tracks):
+        frames = draw(self.renderer, self.clip, self.tracks[rows], self.tracks, only)
+        if only:
+            frames = compress(frames, (frame in only for frame in range(only[-1] + 1)))
+        for drawn in frames:
             in_view = {rows[row]: mask for row, mask in drawn.items() if mask.any()}
             unions = {}
             for chosen in set(choices):

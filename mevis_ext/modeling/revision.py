@@ -38,11 +38,13 @@ class RevisedRenderer(InViewRenderer):
         super().__init__()
         self.plain, self.masks = plain, masks
 
-    def draw(self, clip: Clip, tracks: Tracks, scene: Tracks) -> Iterator[Drawn]:
+    def draw(
+        self, clip: Clip, tracks: Tracks, scene: Tracks, only: Sequence[int] = ()
+    ) -> Iterator[Drawn]:
         ids = tracks.ids.tolist()
         rows = [row for row, each in enumerate(ids) if each not in self.masks]
         ready = {row: self.masks[each] for row, each in enumerate(ids) if each in self.masks}
-        for frame, plain in enumerate(draw(self.plain, clip, tracks[rows], scene)):
+        for frame, plain in enumerate(draw(self.plain, clip, tracks[rows], scene, only)):
             drawn = {row: rle.decode(mask) for row, own in ready.items() if (mask := own[frame])}
             yield drawn | {rows[row]: mask for row, mask in plain.items()}
 

@@ -76,7 +76,8 @@ class VideoFiles:
     def _seal(self, video: Video, result: str) -> str:
         """It no longer fits if the inputs change, or if the result or a mask is damaged or gone."""
         folders = self._sentence_folders(video)
-        masks = (each / f"{frame}.png" for each in folders for frame in video.frame_names)
+        names = (each / f"{frame}.png" for each in folders for frame in video.frame_names)
+        masks = filter(Path.exists, names)  # Only the scored frames may have been drawn.
         confidences = (self.masks / video.name).glob(CONFIDENCES)
         return digest(self._key(video), result, digest_files([*masks, *confidences]))
 

@@ -1,6 +1,6 @@
 """Drawing only what is in view, so that a frame costs no more in a video with more tracks."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TypeAlias
 
 import numpy as np
@@ -17,12 +17,16 @@ Drawn: TypeAlias = dict[int, np.ndarray]
 class InViewRenderer(Renderer):
     """A subclass has `draw`, and gets `render` from it."""
 
-    def draw(self, clip: Clip, tracks: Tracks, scene: Tracks) -> Iterator[Drawn]:
+    def draw(
+        self, clip: Clip, tracks: Tracks, scene: Tracks, only: Sequence[int] = ()
+    ) -> Iterator[Drawn]:
         """Yields each frame in order, at the original size.
 
         Args:
             tracks: At least one.
             scene: All the video's tracks, whether or not they were chosen.
+            only: If any, the rising frames that will be read. They get the masks of a whole run.
+                The others may be left empty, and those after the last left out.
         """
         raise NotImplementedError
 
@@ -34,10 +38,12 @@ class InViewRenderer(Renderer):
             yield torch.from_numpy(masks)
 
 
-def draw(renderer: Renderer, clip: Clip, tracks: Tracks, scene: Tracks) -> Iterator[Drawn]:
+def draw(
+    renderer: Renderer, clip: Clip, tracks: Tracks, scene: Tracks, only: Sequence[int] = ()
+) -> Iterator[Drawn]:
     """By any renderer, and of any number of tracks. An overridden `render` is used first."""
     if len(tracks) == 0:
         return ({} for _ in range(len(clip)))
     if isinstance(renderer, InViewRenderer) and type(renderer).render is InViewRenderer.render:
-        return renderer.draw(clip, tracks, scene)
+        return renderer.draw(clip, tracks, scene, only)
     return (dict(enumerate(masks.cpu().numpy())) for masks in renderer.render(clip, tracks))

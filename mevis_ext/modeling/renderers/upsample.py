@@ -1,6 +1,6 @@
 """The tracker's own masks, at the video's size."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import cv2
@@ -24,14 +24,16 @@ class UpsampleRenderer(InViewRenderer):
     def from_config(cls, cfg: CfgNode) -> dict[str, Any]:
         return {}
 
-    def draw(self, clip: Clip, tracks: Tracks, scene: Tracks) -> Iterator[Drawn]:
+    def draw(
+        self, clip: Clip, tracks: Tracks, scene: Tracks, only: Sequence[int] = ()
+    ) -> Iterator[Drawn]:
         assert tracks.masks is not None
         ids = tracks.ids.tolist()
         spans = Spans(list(map(tracks.masks.frames, ids)))
         for frame in range(len(clip)):
             drawn = {}
             # One at a time: in floats, all of a 4K frame's masks would fill much memory.
-            for row in spans.at(frame):
+            for row in spans.at(frame) if not only or frame in only else ():
                 logits = tracks.masks.get(frame, [ids[row]])[0].numpy()
                 if logits.max() > 0:
                     drawn[row] = cv2.resize(logits, clip.size[::-1]) > 0

@@ -1,6 +1,6 @@
 """One object's masks: by SAM 2 on keyframes, and by optical flow between them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -48,15 +48,20 @@ class KeyframedMasks:
     def __init__(self, footage: Footage) -> None:
         self._footage, self._times = footage, footage.clip.times
 
-    def patches(self, keyframes: Iterable[int]) -> Propagation[None]:
-        """Each frame's mask or None, from the first keyframe to the last, in either direction."""
+    def patches(self, keyframes: Iterable[int], only: Sequence[int] = ()) -> Propagation[None]:
+        """Each frame's mask or None, from the first keyframe to the last, in either direction.
+
+        Args:
+            only: If any, a gap between keyframes that holds none of these frames is left empty.
+                No other mask depends on what is drawn in a gap.
+        """
         before, is_rigid = None, False
         for position, frame in enumerate(keyframes):
             if is_rigid and self._can_skip(position, frame):
                 continue
             after = self._keyframe(frame, (yield from self._at(position, frame)))
             if before:
-                yield from self._fill(before, after)
+                yield from self._fill(before, after, only)
             yield after.patch
             before, is_rigid = after, before is not None and _keeps_shape(before, after)
 
@@ -71,12 +76,17 @@ class KeyframedMasks:
         return follow(self._footage, trail, frame, self._footage.window)
 
     def _fill(
-        self, before: _KeyframeMask, after: _KeyframeMask, is_erratic: bool = False
+        self,
+        before: _KeyframeMask,
+        after: _KeyframeMask,
+        only: Sequence[int],
+        is_erratic: bool = False,
     ) -> Propagation[None]:
         """The frames between, by flow. Where its error is high, a keyframe is added halfway."""
         way = 1 if after.frame > before.frame else -1
         frames, pixels = range(before.frame + way, after.frame, way), self._footage.pixels
-        if not frames or not (before.trail or after.trail):
+        is_read = any(each in frames for each in only) if only else bool(frames)
+        if not is_read or not (before.trail or after.trail):
             yield from (None for _ in frames)
             return
         middle = frames[len(frames) // 2]
@@ -103,9 +113,9 @@ class KeyframedMasks:
         for each in sources:
             if (between := self._keyframe(middle, (yield from self._step(each, middle)))).trail:
                 break
-        yield from self._fill(before, between, is_erratic)
+        yield from self._fill(before, between, only, is_erratic)
         yield between.patch
-        yield from self._fill(between, after, is_erratic)
+        yield from self._fill(between, after, only, is_erratic)
 
     def _keyframe(self, frame: int, trail: Trail | None) -> _KeyframeMask:
         if trail is None or trail.is_lost:

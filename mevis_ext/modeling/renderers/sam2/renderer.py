@@ -1,7 +1,7 @@
 """Masks from SAM 2 or EdgeTAM, prompted by the chosen tracks' boxes, masks or points."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -85,7 +85,9 @@ class Sam2Renderer(InViewRenderer):
         }
 
     @torch.no_grad()
-    def draw(self, clip: Clip, tracks: Tracks, scene: Tracks) -> Iterator[Drawn]:
+    def draw(
+        self, clip: Clip, tracks: Tracks, scene: Tracks, only: Sequence[int] = ()
+    ) -> Iterator[Drawn]:
         tracks = tracks.with_fields(masks=tracks.masks if self.prompt == "mask" else None).to("cpu")
         footage, keyframes = Footage.of(self.model, clip, tracks), keyframes_of(clip, self.fps)
         optional = set(keyframes) - set(clip.keyframes(self.fps))
@@ -105,18 +107,19 @@ class Sam2Renderer(InViewRenderer):
         masklet_of = partial(Masklet, footage, keyframes, optional, self.trial_frames)
         known: dict[int, _Counts] = {}
         new: dict[int, _Drawing] = {}
-        for frame in range(len(clip)):
+        last = max(only, default=len(clip) - 1)
+        for frame in range(last + 1):
             for row in beginning.pop(frame, ()):
                 track, present = tracks[row], frames_in_view(tracks, row, len(clip))
                 others = all_rivals.of(track, present), all_rivals.look_alikes(track, present)
                 crowded = present[is_crowded[present]]
                 boxes = (digest([*each], *each.values()) for each in others)
-                key = digest(video, *_prompts(track, present), crowded, *boxes)
+                key = digest(video, *_prompts(track, present), crowded, *boxes, *only)
                 if self.cache and (stored := self.cache.get("masks", key)):
                     known[row] = dict(json.loads(stored))
                 else:
                     masklet = masklet_of(track, *others, set(crowded.tolist()))
-                    new[row] = _Drawing(key, masklet, masklet.patches(masklet.keyframes), {})
+                    new[row] = _Drawing(key, masklet, masklet.patches(masklet.keyframes, only), {})
             known = {row: counts for row, counts in known.items() if counts}
             drawn = {
                 row: rle.decode({"size": list(clip.size), "counts": counts.pop(frame)})
@@ -131,7 +134,7 @@ class Sam2Renderer(InViewRenderer):
                     if self.cache:
                         new[row].counts[frame] = rle.encode(drawn[row])["counts"]
                 # A caller need not ask for more after the last frame.
-                if frame in (new[row].masklet.last_frame, len(clip) - 1):
+                if frame in (new[row].masklet.last_frame, last):
                     self._keep(new.pop(row))
             yield drawn | {x: outlined(tracks, x, frame, clip.size) for x in shapes.pop(frame, ())}
 
