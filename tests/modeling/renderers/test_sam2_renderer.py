@@ -8,8 +8,10 @@ import torch
 from mevis_ext.common.errors import InputError
 from mevis_ext.config import load_config
 from mevis_ext.evaluation import region_similarity
+from mevis_ext.modeling import Selection
 from mevis_ext.modeling.encoders.runtime import PublicModel
 from mevis_ext.modeling.encoders.sam2 import Frame, History, Prompt
+from mevis_ext.modeling.prediction import VideoPrediction
 from mevis_ext.modeling.renderers import Sam2Renderer, UpsampleRenderer, in_view
 from mevis_ext.structures import MaskStore
 from mevis_ext.structures.boxes import box_of
@@ -243,6 +245,28 @@ def test_flow_fills_the_frames_between_keyframes(renderer, calls):
 def test_more_keyframes_are_taken_where_flow_cannot_know(renderer, thing):
     clip, tracks, truth = dense(thing)
     assert min(map(region_similarity, draw(renderer, clip, tracks)[:, 0], truth[:, 0])) > 0.75
+
+
+def test_frames_drawn_alone_have_the_masks_of_a_whole_run(renderer, tmp_path, calls):
+    zigzag = (0.2, 0.3), (0.8, 0.3), (0.2, 0.35), (0.8, 0.3), (0.2, 0.3)
+    clip, discs, _ = dense(
+        Thing("", zigzag, (0.3,)), Thing("", ((0.5, 0.75),), (0.3,), frames=range(6, FRAMES))
+    )
+    choices = [Selection(torch.ones(2), (row,)) for row in range(2)]
+
+    def masks(renderer, only=()):
+        calls.clear()
+        frames = VideoPrediction(clip, discs, choices, renderer).frames(only)
+        return np.array([frame.sentences for frame in frames])
+
+    whole = masks(renderer)
+    steps = calls.count(("attend", 1))
+    cached = build("MODEL.TRACKER.CACHE", True, "MODEL.TRACKER.CACHE_DIR", tmp_path)
+    for only in [0, 3], [7, 13], [FRAMES - 1]:
+        assert np.array_equal(masks(renderer, only), whole[only])
+        assert calls.count(("attend", 1)) < steps
+    for only in [13], [13], [3], []:  # The cache must not take a part for the whole.
+        assert np.array_equal(masks(cached, only), whole[only] if only else whole)
 
 
 def test_cached_masks_are_the_fresh_ones_and_need_no_model(renderer, tmp_path, calls):
