@@ -9,6 +9,7 @@ import pytest
 from mevis_ext.data.datasets.catalog import load_videos
 from mevis_ext.evaluation.results import headline_metric
 from tests.support.benchmark_frames import (
+    JHMDB_LISTED,
     LENGTH,
     SAMPLES,
     box,
@@ -17,6 +18,7 @@ from tests.support.benchmark_frames import (
     write_jhmdb,
 )
 from tests.support.benchmark_trees import save_grey
+from tests.support.box_predictions import process, started
 from tests.support.runs import read_results, train
 
 METRICS = ("mIoU", "oIoU", "P@0.5", "P@0.6", "P@0.7", "P@0.8", "P@0.9", "mAP")
@@ -75,6 +77,23 @@ def test_without_the_list_every_frame_is_scored_and_it_says_so(trees, evaluate, 
     content = evaluate(tmp_path / "p", dataset="jhmdb_test")
     assert (content["protocol"], content["mIoU"]) == ("every_frame", 0.75)
     assert "not the published protocol" in capsys.readouterr().out
+
+
+def test_only_the_listed_frames_are_saved_and_a_stopped_run_goes_on(empty_root, tmp_path):
+    write_jhmdb(empty_root)
+    first, second = load_videos("jhmdb_test")
+    truth = np.array([[box(0, number) for number in range(1, LENGTH + 1)]])
+    process(started("jhmdb_test", tmp_path / "run", "weights"), first, masks=truth)
+    masks = sorted((tmp_path / "run").rglob("*.png"))
+    assert tuple(int(each.stem) for each in masks) == JHMDB_LISTED
+
+    resumed = started("jhmdb_test", tmp_path / "run", "weights")
+    masks[1].rename(tmp_path / "aside.png")
+    assert not resumed.restore(first)
+    (tmp_path / "aside.png").rename(masks[1])
+    assert resumed.restore(first) and not resumed.restore(second)
+    process(resumed, second, masks=truth)
+    assert resumed.evaluate()["referring"]["mIoU"] == 100
 
 
 def test_each_set_has_its_headline():
