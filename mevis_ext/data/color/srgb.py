@@ -12,8 +12,9 @@ from mevis_ext.data.color.hdr import HLG, PQ, tone_mapped
 
 # As PNG lists them: x and y of white, red, green and blue.
 _SRGB = (0.3127, 0.329, 0.64, 0.33, 0.3, 0.6, 0.15, 0.06)
-_WIDE_GAMUTS = {  # By their code points in ITU-T H.273: BT.2020 and Display P3.
+_WIDE_GAMUTS = {  # By their code points in ITU-T H.273: BT.2020, DCI-P3 and Display P3.
     9: (0.3127, 0.329, 0.708, 0.292, 0.17, 0.797, 0.131, 0.046),
+    11: (0.314, 0.351, 0.68, 0.32, 0.265, 0.69, 0.15, 0.06),
     12: (0.3127, 0.329, 0.68, 0.32, 0.265, 0.69, 0.15, 0.06),
 }
 _SCREEN_GAMMA = 2.2
@@ -42,6 +43,15 @@ def to_srgb(image: Image.Image, content: bytes) -> Image.Image:
         return image
     gamut = _WIDE_GAMUTS.get(primaries) or info.get("chromaticity", _SRGB)
     return _from_gamut(image, gamut, 1 / (info.get("gamma") or 1 / _SCREEN_GAMMA))
+
+
+def from_primaries(pixels: np.ndarray, primaries: int) -> Image.Image:
+    """From a video's uint8 RGB [H, W, 3] or RGBA, and the code point of its primaries."""
+    image = Image.fromarray(pixels)
+    if gamut := _WIDE_GAMUTS.get(primaries):
+        converted = _from_gamut(image.convert("RGB"), gamut, _SCREEN_GAMMA)
+        return Image.fromarray(np.dstack([np.asarray(converted), pixels[..., 3:]]))
+    return image
 
 
 @lru_cache(maxsize=16)

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import Image
 
 from mevis_ext.common.errors import InputError
 from mevis_ext.common.files import atomic_folder, atomic_path
 from mevis_ext.common.options import check_choice
 from mevis_ext.common.progress import StageProgress
+from mevis_ext.data.color.srgb import from_primaries
 from mevis_ext.data.video_input.transparency import visible_part
 from mevis_ext.inference.export_choices import SHAPES
 from mevis_ext.inference.exports.collection import check_videos, distinct_names
@@ -106,13 +106,14 @@ def _save(
     frames: Iterator[np.ndarray],
 ) -> None:
     source, suffix = saved.source, path.suffix.lower()
+    pictures = (from_primaries(pixels, source.colors.primaries) for pixels in frames)
     if suffix == ".png" and len(source) == 1:
         with atomic_path(path) as partial:
-            Image.fromarray(next(frames)).save(partial, "PNG")
+            next(pictures).save(partial, "PNG")
     elif not suffix or path.is_dir():
         with atomic_folder(path) as folder:
-            for name, pixels in zip(source.frame_names, frames, strict=True):
-                Image.fromarray(pixels).save(folder / f"{name}.png", compress_level=3)
+            for name, picture in zip(source.frame_names, pictures, strict=True):
+                picture.save(folder / f"{name}.png", compress_level=3)
     elif encoding := encodings.get(suffix):
         if encoding.codec == "libx264" and (source.size[0] % 2 or source.size[1] % 2):
             encoding = replace(encoding, layout="yuv444p")  # 4:2:0 has no odd sizes in H.264.

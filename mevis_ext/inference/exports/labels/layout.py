@@ -4,9 +4,8 @@ import csv
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from PIL import Image
-
 from mevis_ext.common.progress import StageProgress, begin_stage, no_progress
+from mevis_ext.data.color.srgb import from_primaries
 from mevis_ext.inference.exports.labels.dataset import Dataset, ExportedFrame, ExportedVideo
 
 PathOf = Callable[[ExportedVideo, ExportedFrame], str]
@@ -37,8 +36,8 @@ class Layout:
         for video in videos:
             images = video.saved.frames(no_progress, video.every)
             for frame, (_, pixels, _) in zip(video.frames, images, strict=True):
-                path = self.file(path_of(video, frame))
-                Image.fromarray(pixels).save(path, quality=95, subsampling=0)
+                picture = from_primaries(pixels, video.saved.source.colors.primaries)
+                picture.save(self.file(path_of(video, frame)), quality=95, subsampling=0)
                 advance(1)
 
     def save_scores(self, path_of: PathOf) -> None:
