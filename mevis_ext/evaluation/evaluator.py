@@ -30,6 +30,7 @@ from mevis_ext.evaluation.io.saved import write_submission
 from mevis_ext.evaluation.parallel import core_count, map_on_threads
 from mevis_ext.evaluation.protocols.frames import only_frames
 from mevis_ext.evaluation.protocols.scoring import FramePredictions
+from mevis_ext.evaluation.protocols.summary import CONFIDENCE
 from mevis_ext.evaluation.protocols.truth import Truth, has_truth, wide
 from mevis_ext.evaluation.results import Results, protocol_of, results_file
 from mevis_ext.visualization.report import write_report
@@ -224,6 +225,12 @@ class ReferringEvaluator(DatasetEvaluator):
         if self._protocol.by_frame:
             logger.info("%s: %s", dataset, self._protocol.note)
         results = Results.of(scores, self._protocol)
+        headline = self._protocol.headline
+        if interval := results.total.intervals[headline]:
+            bounds = " to ".join(f"{100 * each:.2f}" for each in interval)
+            logger.info(
+                "%s: the %s interval of %s is %s.", dataset, f"{CONFIDENCE:.0%}", headline, bounds
+            )
         content = results_file(dataset, self._protocol, results, scores)
         own = (video.usage.get(score.id) for video in videos for score in video.scores)
         for entry, cost in zip(content["sentences"], own, strict=True):

@@ -117,5 +117,8 @@ def test_both_train_and_the_launchers_masks_score_as_it_said(empty_root, evaluat
         results = read_results(tmp_path / "run", dataset)
         assert results == evaluate(tmp_path / "run/inference" / dataset, dataset=dataset)
         assert results["mAP"] is not None
+        low, high = (100 * each for each in results["intervals"]["mIoU"])
+        line = f"{dataset}: the 95% interval of mIoU is {low:.2f} to {high:.2f}."
+        assert line in (tmp_path / "run/log.txt").read_text()
     stored = tmp_path / "run/inference/a2d_test/Annotations/-Aa/confidences.json"
     assert list(json.loads(stored.read_text())) == ["0", "1"]
