@@ -1,6 +1,9 @@
 """What a sentence calls its objects, which is their class in exported labels."""
 
+from collections.abc import Sequence
+
 from mevis_ext.language.parser import english
+from mevis_ext.language.parts import Part, part_named
 from mevis_ext.language.query import Kind, Subject, Trait
 from mevis_ext.modeling import Selector
 from mevis_ext.modeling.selectors import RuleSelector
@@ -12,6 +15,12 @@ def nouns_in(sentence: object, selector: Selector) -> list[str]:
         return []
     subjects = selector.reader.read(sentence.lower()).subjects
     return list(dict.fromkeys(map(_name, subjects))) if all(x.noun for x in subjects) else []
+
+
+def outlined_part(nouns: Sequence[str]) -> Part | None:
+    """The face or the number plate that is all they name. A bare "plate" may be a dish."""
+    part = part_named(Subject(nouns[0], Kind.PART)) if len(nouns) == 1 else None
+    return part if part and part.outline and nouns[0] != "plate" else None
 
 
 def _name(subject: Subject) -> str:

@@ -11,6 +11,7 @@ from mevis_ext.common.progress import StageProgress
 from mevis_ext.data.video_input import VideoSource
 from mevis_ext.inference.editing import Editor
 from mevis_ext.inference.editing.work import renumbered
+from mevis_ext.inference.nouns import outlined_part
 from mevis_ext.structures import Tracks, rle
 from mevis_ext.structures.picks import Mark, Pick, Point
 
@@ -78,7 +79,7 @@ def _correct(editor: Editor, index: int, mark: Mark, progress: StageProgress) ->
     answer = work.answers[index]
     if not (objects := [work.objects[each.id] for each in answer.objects]):
         if mark.is_positive:
-            editor.create(mark, answer=index)
+            editor.create(mark, answer=index, part=outlined_part(answer.nouns))
         else:
             reasons = (*answer.reasons, f'"{mark}" had no object to correct.')
             editor.history.push(work.with_answer(replace(answer, reasons=reasons), index))
@@ -88,8 +89,11 @@ def _correct(editor: Editor, index: int, mark: Mark, progress: StageProgress) ->
             each.masks[done]
         progress("Drawing", done + 1, frame + 1)
     own = min(objects, key=lambda each: _distance(each.masks[frame], mark))
+    if own.part and mark.is_positive and editor.marker.is_on_another(own, mark):
+        # To move a face's mask there would leave that face sharp.
+        return editor.create(mark, answer=index, part=own.part)
     if not own.picks:
-        work, id = work.with_new(replace(own, id=work.free_id(), identity=""))
+        work, id = work.with_new(replace(own, id=work.free_id(own.part), identity=""))
         work, own = work.with_answer(renumbered(answer, {own.id: id}), index), work.objects[id]
     editor.history.push(replace(work, selected=own.id).pruned())
     if not editor.correct(mark, may_move=True):  # It is kept, as it was asked for.

@@ -2,14 +2,14 @@
 
 import re
 from collections import ChainMap
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from mevis_ext.data.video_input import VideoSource
 from mevis_ext.data.video_input.source import SourceFrames
-from mevis_ext.inference.review import DrawnObjects, describe, review_selection
+from mevis_ext.inference.review import DrawnObjects, MaskChecker, describe, review_selection
 from mevis_ext.modeling import VideoPrediction
 from mevis_ext.structures import Tracks
 from mevis_ext.structures.results import Answer, ChosenObject, ReviewItem
@@ -49,9 +49,14 @@ class Segmentation:
     """
 
     def __init__(
-        self, source: VideoSource, sentences: Sequence[str], prediction: VideoPrediction
+        self,
+        source: VideoSource,
+        sentences: Sequence[str],
+        prediction: VideoPrediction,
+        checker_of: Callable[[int], MaskChecker] | None = None,
     ) -> None:
-        self.source = source
+        """Args: checker_of: By an object's id, if its masks are not those of the track with it."""
+        self.source, self._checker_of = source, checker_of
         self.answers = [
             _answer(index, sentence, prediction, source.times)
             for index, sentence in enumerate(sentences)
@@ -83,7 +88,7 @@ class Segmentation:
         drawn = self._prediction.frames()
         rows = sorted({row for each in self._prediction.selections for row in each.chosen})
         nothing = dict.fromkeys((ids[row] for row in rows), np.zeros(source.size, bool))
-        objects = DrawnObjects(self._prediction.tracks[rows], source.times)
+        objects = DrawnObjects({ids[row]: self._checker(row) for row in rows}, source.times)
         self.images.move_to(0)
         for index, (name, masks) in enumerate(zip(source.frame_names, drawn, strict=True)):
             time = source.times[index]
@@ -93,6 +98,13 @@ class Segmentation:
                 self.answers = list(map(objects.completed, self.answers))
             yield SegmentedFrame(name, time, masks.sentences, every, in_view, doubts)
             self.images.move_to(index + 1)
+
+    def _checker(self, row: int) -> MaskChecker:
+        track = self._prediction.tracks[row]
+        id = int(track.ids[0])
+        return (
+            self._checker_of(id) if self._checker_of else MaskChecker(id, self.source.times, track)
+        )
 
 
 def _answer(

@@ -7,17 +7,19 @@ import pytest
 
 from mevis_ext import Box, Pick, Point, Predictor
 from mevis_ext.common.errors import InputError
+from mevis_ext.common.progress import no_progress
 from mevis_ext.data.video_input import open_video
 from mevis_ext.inference.editing import Editor
 from mevis_ext.inference.editing.layers import PENDING, decoded
 from mevis_ext.inference.editing.results import segmentation_of
 from mevis_ext.inference.exports import export
 from mevis_ext.inference.outputs import save_outputs
+from mevis_ext.inference.picking import apply_picks
 from mevis_ext.language.parts import HEAD
 from mevis_ext.modeling.part_ids import PartId
 from mevis_ext.structures import rle
 from mevis_ext.structures.mask_json import read_masks
-from mevis_ext.structures.results import Answer, ChosenObject
+from mevis_ext.structures.results import Answer, ChosenObject, ReviewItem
 from tests.support.color_stages import COLOR_STAGES, BoxRenderer
 from tests.support.dolls import SIZE, doll_frames, doll_masks, middle, share
 from tests.support.media import write_folder
@@ -92,6 +94,79 @@ def test_a_face_that_is_taken_up_again_is_still_a_filled_oval(predictor, video, 
         x, y = middle("hat", frame)
         assert mask[y, x - 18 : x + 20].all() and mask[y - 11 : y + 14, x].all()
         assert share(mask, "red", frame) < 0.25
+
+
+def is_oval(mask, name, frame):
+    """Whether it reaches past a part's own sides, and not far."""
+    rows, columns = np.nonzero(doll_masks(frame)[name])
+    x, y = int(columns.mean()), int(rows.mean())
+    covers = mask[y, columns.min() - 2] and mask[rows.min() - 2, x]
+    return covers and mask.sum() < 2 * len(rows)
+
+
+@pytest.mark.parametrize("is_on_page", [True, False])
+def test_a_missed_face_joins_the_faces_as_an_oval(predictor, video, tmp_path, is_on_page):
+    editor, id = Editor(predictor, video), int(PartId(HEAD, 3, 0))
+    masks = [rle.encode(doll_masks(0)["blue"])] * 4
+    editor.add_stored([Answer("all faces", [ChosenObject(id, 0.9, "head", masks)], nouns=["face"])])
+    if is_on_page:
+        editor.include(on("hat", 1))
+    else:
+        apply_picks(editor, [Pick((on("hat", 1),), "all faces")], None, no_progress)
+    assert list(editor.work.names().values()) == ["face"] * 2
+    assert shares(masks_of(editor, id), "blue") == [1] * 4
+    _, new = editor.work.objects
+    assert all(is_oval(mask, "hat", frame) for frame, mask in enumerate(masks_of(editor, new)))
+
+    folder = save_outputs(segmentation_of(editor, editor.work), tmp_path / "out")
+    again = Editor(predictor, video)
+    again.add_stored(read_masks(folder / "masks.json").sentences)
+    assert again.work.objects[new].part is HEAD
+
+
+@pytest.mark.parametrize(("noun", "expected"), [("face", True), ("clock face", False)])
+def test_a_point_adds_an_oval_where_no_face_was_found(predictor, video, noun, expected):
+    editor = Editor(predictor, video)
+    editor.add_stored([Answer("all", [], nouns=[noun])])
+    apply_picks(editor, [Pick((on("hat"),), "all")], None, no_progress)
+    assert is_oval(masks_of(editor, editor.work.selected)[0], "hat", 0) == expected
+
+
+def listed(editor, folder):
+    """The frames of each item, which must be the same on the page and in the saved work."""
+    while editor.unfinished():
+        editor.follow()
+    saved = save_outputs(segmentation_of(editor, editor.work), folder)
+    items, (answer,) = editor.review(), read_masks(saved / "masks.json").sentences
+    shown, stored = (
+        [(round(10 * x.start), round(10 * x.end), x.why) for x in each]
+        for each in (items, answer.review)
+    )
+    assert shown == stored
+    return shown
+
+
+def test_a_correction_settles_only_what_it_touches_in_a_stored_list(predictor, video, tmp_path):
+    editor, gap = Editor(predictor, video), "has a gap in its masks"
+    masks = [rle.encode(doll_masks(x)["red"]) if x in (0, 3) else None for x in FRAMES]
+    spans = [(0, 0, "is odd"), (0, 0.3, "may be wrong"), (0.1, 0.2, gap), (0.3, 0.3, "is odd")]
+    review = [ReviewItem(*each, 7) for each in spans]
+    editor.add_stored([Answer("red", [ChosenObject(7, 0.9, "red", masks)], review=review)])
+    editor.include(on("red", 1))
+    assert listed(editor, tmp_path) == [(0, 0, "is odd"), (3, 3, "is odd")]
+
+
+def test_a_corrected_object_is_still_compared_with_its_track(
+    predictor, video, tmp_path, monkeypatch
+):
+    def late(self, clip, tracks, render=BoxRenderer.render):
+        return (masks & (frame > 0) for frame, masks in enumerate(render(self, clip, tracks)))
+
+    monkeypatch.setattr(BoxRenderer, "render", late)
+    editor = Editor(predictor, video)
+    editor.add_answers(predictor.segment(video, "red"))
+    editor.correct(on("hat", 3))
+    assert listed(editor, tmp_path) == [(0, 0, "has a gap in its masks")]
 
 
 def test_a_part_can_be_removed_and_added_again_in_one_frame(editor):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from mevis_ext.inference.review import review_masks, review_selection, summary
+from mevis_ext.inference.review import MaskChecker, merged, review_selection, summary
 from mevis_ext.modeling import Selection
 from mevis_ext.structures import Tracks, rle
 from mevis_ext.structures.results import ReviewItem
@@ -30,8 +30,8 @@ def tracks_of(*rows, cuts=None):
     return Tracks((100, 100), times, camera, ids, boxes, presence, boxes, labels, cuts=cuts)
 
 
-def listed(boxes, track=None):
-    items = review_masks(7, masks_of(boxes), TIMES, track)
+def listed(boxes, track=None, marked=()):
+    items = MaskChecker(7, TIMES, track, marked).check_all(masks_of(boxes))
     assert all(each.object == 7 for each in items)
     return [(TIMES.index(each.start), TIMES.index(each.end), each.why) for each in items]
 
@@ -62,6 +62,13 @@ def test_masks_are_listed_where_the_track_has_another_box_or_none():
         (10, 19, "has a mask that does not fit its detected box"),
         (30, 39, "has a mask where it was not detected"),
     ]
+
+
+def test_a_mark_overrules_the_track_only_until_both_agree_again():
+    away = [(70, 70, 90, 90)] * 10
+    track = tracks_of(away + [HOME] * 10 + away + [None] * 10)
+    assert [x[:2] for x in listed([HOME] * 40, track, {4})] == [(0, 3), (20, 29), (30, 39)]
+    assert [x[:2] for x in listed([HOME] * 40, track, {20})] == [(0, 9)]
 
 
 def test_a_fast_object_does_not_leap():
@@ -96,6 +103,13 @@ def test_a_chosen_track_that_the_detector_mostly_missed_is_listed():
     tracks.presence[:, 33:] = 0.1
     items = review_selection(Selection(torch.ones(2), (0, 1)), tracks, TIMES)
     assert items == [ReviewItem(8, TIMES[-1], "was detected only faintly", 11)]
+
+
+def test_items_that_say_the_same_of_the_same_frames_become_one():
+    spans = [(1 / 3, 1 / 3), (0.333333, 0.333333), (1, 2), (1, 3), (3.1, 4)]
+    items = [ReviewItem(*each, "leaps", id) for id in (1, 2) for each in spans]
+    found = [(round(x.start, 2), round(x.end, 2), x.object) for x in merged(items)]
+    assert found == [(*each, id) for each in [(0.33, 0.33), (1, 3), (3.1, 4)] for id in (1, 2)]
 
 
 def test_the_summary_of_any_list_is_short():

@@ -17,7 +17,8 @@ from mevis_ext.inference.editing.marker import Marker, Turn, Window
 from mevis_ext.inference.editing.runs import MaskRun
 from mevis_ext.inference.editing.work import EditedObject, Work, identity_of, renumbered
 from mevis_ext.inference.results import Segmentation
-from mevis_ext.inference.review import review_masks
+from mevis_ext.inference.review import MaskChecker, merged
+from mevis_ext.language.parts import Part
 from mevis_ext.modeling.renderers.in_view import draw
 from mevis_ext.modeling.renderers.sam2.marks import Decode
 from mevis_ext.structures import Tracks, rle
@@ -99,29 +100,43 @@ class Editor:
         label = track.labels[0] if track.labels else None
         self._add(self._of_track(track, run, 0), f"object {int(track.ids[0])}", label, None)
 
-    def create(self, mark: Mark, window: Window | None = None, answer: int | None = None) -> None:
-        """Adds the whole object at a mark, as its own answer or to the one with that index."""
-        new = EditedObject(self.work.free_id(), self.marker.new(mark, window), picks=(mark,))
-        self._add(new, str(mark), None, answer)
+    def create(
+        self,
+        mark: Mark,
+        window: Window | None = None,
+        answer: int | None = None,
+        part: Part | None = None,
+    ) -> None:
+        """Adds the whole object at a mark, as its own answer or to the one with that index.
 
-    def pick(self, mark: Mark, window: Window | None = None) -> None:
-        """Selects the smallest object that is shown at a point, or else creates one."""
+        Args:
+            part: It is no whole object, but such a face or plate.
+        """
+        masks = self.marker.new(mark, window, part.outline if part else 0.0)
+        new = EditedObject(self.work.free_id(part), masks, picks=(mark,))
+        self._add(new, str(mark), part.name if part else None, answer)
+
+    def pick(self, mark: Mark, window: Window | None = None, like: int | None = None) -> None:
+        """Selects the smallest object that is shown at a point, or else creates one.
+
+        Args:
+            like: If the object with this id is a face or a plate, so is a new one, in its answer.
+        """
         frame, shown = self.marker.frame_of(mark), self.work.objects.values()
         masks = {x.id: mask for x in shown if not x.is_hidden and (mask := x.masks.so_far(frame))}
         if isinstance(mark, Point) and (under := [x for x in masks if _holds(masks[x], mark)]):
             self.select(min(under, key=lambda id: rle.area(masks[id])))
+        elif like is not None and (part := self._object(like).part):
+            answers = [[x.id for x in each.objects] for each in self.work.answers]
+            self.create(mark, window, next(i for i, x in enumerate(answers) if like in x), part)
         else:
             self.create(mark, window)
 
     def include(self, mark: Mark, window: Window | None = None) -> bool:
         """As `correct`, but a point on another object than the selected one picks that."""
         own = None if self.work.selected is None else self._object(self.work.selected)
-        if (
-            not own
-            or own.is_hidden
-            or (isinstance(mark, Point) and self.marker.is_on_another(own, mark))
-        ):
-            self.pick(mark, window)
+        if not own or own.is_hidden or self.marker.is_on_another(own, mark):
+            self.pick(mark, window, self.work.selected)
             return True
         return self.correct(mark, window)
 
@@ -171,8 +186,7 @@ class Editor:
             if run := each.masks.settle():
                 runs.append(run)
             elif each.masks.spans(PRESENT):
-                track = None if each.picks else each.track
-                self._reviews[each.masks] = review_masks(each.id, each.masks, times, track)
+                self._reviews[each.masks] = self.checker(each).check_all(each.masks)
             else:
                 self._reviews[each.masks] = [ReviewItem(times[0], times[-1], _EMPTY, each.id)]
         if runs:
@@ -181,12 +195,17 @@ class Editor:
     def review(self) -> list[ReviewItem]:
         """What to check in the objects that are shown, in the order of time."""
         work = self.work
-        items = [x for each in work.answers for x in each.review if work.is_unchecked(x.object)]
+        items = [
+            x for each in work.answers for x in each.review if work.is_unchecked(x, self.source)
+        ]
         for each in work.objects.values():
             items += [] if each.is_hidden else self._reviews.get(each.masks, [])
-        # A result that was opened holds some of the same, with its times rounded.
-        distinct = {(self.source.index_at(x.start), x.why, x.object): x for x in items}
-        return sorted(distinct.values(), key=lambda each: each.start)
+        return merged(items)  # A result that was opened holds some of the same.
+
+    def checker(self, own: EditedObject) -> MaskChecker:
+        scene = self.marker.scene
+        track = own.track or (None if scene is None else scene[:0])
+        return MaskChecker(own.id, self.source.times, track, own.marked_frames(self.source))
 
     def _object(self, id: int | None) -> EditedObject:
         if id is None or id not in self.work.objects:

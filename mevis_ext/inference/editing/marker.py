@@ -62,17 +62,26 @@ class Marker:
         self._prompter(frame, window)
         return self._prompter(frame, None)
 
-    def new(self, mark: Mark, window: Window | None) -> LayeredMasks:
+    def new(self, mark: Mark, window: Window | None, outline: float) -> LayeredMasks:
+        """Args: outline: as in `Tracks`, for a face or a plate."""
         frame = self.frame_of(mark)
-        seed = self._ask(frame, window, lambda each: each.whole(mark))
-        return LayeredMasks(len(self._source), self._layer(Effect.REPLACE, frame, seed, True))
+        if not outline:
+            seed = self._ask(frame, window, lambda each: each.whole(mark))
+        elif isinstance(mark, Box):
+            seed = filled(mark, self._source.size)
+        else:
+            seed = self._ask(frame, window, lambda each: each.part(mark))
+        layer = self._layer(Effect.REPLACE, frame, _covered(seed, outline), True, outline=outline)
+        return LayeredMasks(len(self._source), layer)
 
-    def is_on_another(self, own: EditedObject, point: Point) -> bool:
-        """Whether a point is on another object. Where this one is absent, it cannot be told."""
-        frame = self.frame_of(point)
-        if not (mask := self._mask(own, frame)).any() or holds(mask, point):
+    def is_on_another(self, own: EditedObject, mark: Mark) -> bool:
+        """Whether it is a point on another object. Where this one is absent, it cannot be told."""
+        if isinstance(mark, Box):
             return False
-        return self._prompter(frame, None).is_other_object(point, mask)
+        frame = self.frame_of(mark)
+        if not (mask := self._mask(own, frame)).any() or holds(mask, mark):
+            return False
+        return self._prompter(frame, None).is_other_object(mark, mask)
 
     def corrected(
         self, own: EditedObject, mark: Mark, window: Window | None, may_move: bool

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import torch
 
 from mevis_ext.inference.editing.editor import Editor
-from mevis_ext.inference.editing.work import Work, identity_of
+from mevis_ext.inference.editing.work import Work
 from mevis_ext.inference.results import Segmentation
 from mevis_ext.modeling import Selection, VideoPrediction
 from mevis_ext.modeling.meta_arch import joined
@@ -17,24 +17,16 @@ from mevis_ext.structures.results import VideoMasks
 
 def masks_of(editor: Editor, work: Work) -> VideoMasks:
     """What `masks.json` would hold."""
-    source, answers = editor.source, work.finished_answers(with_masks=True)
+    source, answers = editor.source, work.finished_answers(editor.source, with_masks=True)
     frames = source.size, source.frame_names, source.times
     return VideoMasks(source.name, *frames, answers, source.origin, source.digest)
 
 
 def segmentation_of(editor: Editor, work: Work) -> Segmentation:
     """What `save_outputs` takes. Frames that are not yet drawn are drawn as they are read."""
-    clip, answers = editor.marker.clip, work.finished_answers(with_masks=False)
+    clip, answers = editor.marker.clip, work.finished_answers(editor.source, with_masks=False)
     scene = editor.marker.scene or _no_tracks(clip)
-    known = {id: row for row, id in enumerate(scene.ids.tolist())}
-    # A track says nothing of the masks of an object that has its id but was not drawn from it.
-    others = {
-        id
-        for id, each in work.objects.items()
-        if id in known and (each.picks or each.identity != identity_of(scene[known[id]]))
-    }
-    kept = scene[[id not in others for id in known]] if others else scene
-    tracks = joined(kept, _absent(scene, list(work.objects)))
+    tracks = joined(scene, _absent(scene, list(work.objects)))
     rows = {id: row for row, id in enumerate(tracks.ids.tolist())}
     selections = []
     for answer in answers:
@@ -44,7 +36,10 @@ def segmentation_of(editor: Editor, work: Work) -> Segmentation:
     masks = {id: each.masks for id, each in work.objects.items() if not each.is_hidden}
     renderer = RevisedRenderer(UpsampleRenderer(), masks)  # It has every mask, and asks for none.
     prediction = VideoPrediction(clip, tracks, selections, renderer)
-    found = Segmentation(editor.source, [each.text for each in answers], prediction)
+    texts = [each.text for each in answers]
+    found = Segmentation(
+        editor.source, texts, prediction, lambda x: editor.checker(work.objects[x])
+    )
     found.answers = answers
     return found
 

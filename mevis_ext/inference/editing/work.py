@@ -7,13 +7,16 @@ from itertools import count
 import numpy as np
 
 from mevis_ext.common.cache import digest
+from mevis_ext.data.video_input import VideoSource
 from mevis_ext.inference.editing.layers import LayeredMasks
+from mevis_ext.inference.review.masks import OF_MASKS_ALONE
+from mevis_ext.language.parts import Part
 from mevis_ext.modeling.part_ids import PartId
 from mevis_ext.structures import Tracks, rle
 from mevis_ext.structures.boxes import iou
 from mevis_ext.structures.object_masks import ObjectMasks
 from mevis_ext.structures.picks import FIRST_MARKED_ID, Mark
-from mevis_ext.structures.results import Answer, ChosenObject
+from mevis_ext.structures.results import Answer, ChosenObject, ReviewItem
 
 _FRAMES_COMPARED = 5
 _SAME_IOU = 0.5  # Of a mask's box with its track's.
@@ -38,10 +41,25 @@ class EditedObject:
     color: int = 0
 
     @property
+    def part(self) -> Part | None:
+        """If it is one that is drawn as a filled shape. Its id tells, in a stored result too."""
+        found = PartId.parse(self.id)
+        return found.part if found and found.part.outline else None
+
+    @property
     def outline(self) -> float:
-        """As in `Tracks`. A part's id tells it, so it is known in a stored result too."""
-        found = PartId.parse(int(self.track.ids[0]) if self.track else self.id)
-        return found.part.outline if found else 0.0
+        """As in `Tracks`."""
+        return self.part.outline if self.part else 0.0
+
+    def marked_frames(self, source: VideoSource) -> set[int]:
+        return {source.index_at(each.time or 0) for each in self.picks}
+
+    def is_settled(self, item: ReviewItem, source: VideoSource) -> bool:
+        """Whether a person has marked it there, or has changed the masks that were in doubt."""
+        first, last = source.index_at(item.start), source.index_at(item.end)
+        is_changed = any(x.covers(first) or x.covers(last) for x in self.masks.layers[1:])
+        is_marked = any(first <= each <= last for each in self.marked_frames(source))
+        return is_marked or (is_changed and item.why in OF_MASKS_ALONE)
 
     def is_drawn_from(self, track: Tracks, identity: str) -> bool:
         """A stored object has no identity. It is told by its id, and by where its masks lie."""
@@ -69,8 +87,9 @@ class Work:
     objects: Mapping[int, EditedObject] = field(default_factory=dict)
     selected: int | None = None
 
-    def free_id(self) -> int:
-        return next(each for each in count(FIRST_MARKED_ID) if each not in self.objects)
+    def free_id(self, part: Part | None = None) -> int:
+        ids = (int(PartId(part, x, 0)) if part else x for x in count(FIRST_MARKED_ID))
+        return next(each for each in ids if each not in self.objects)
 
     def with_new(self, new: EditedObject) -> tuple["Work", int]:
         """Returns: also its id, which is another if its own is taken, or if it is here already."""
@@ -79,8 +98,8 @@ class Work:
                 return self.with_object(replace(each, is_hidden=False)), each.id
         taken = {each.color for each in self.objects.values()}
         color = next(each for each in count() if each not in taken)
-        new = replace(new, id=self.free_id() if new.id in self.objects else new.id, color=color)
-        return self.with_object(new), new.id
+        id = self.free_id(new.part) if new.id in self.objects else new.id
+        return self.with_object(replace(new, id=id, color=color)), id
 
     def with_object(self, changed: EditedObject) -> "Work":
         return replace(self, objects={**self.objects, changed.id: changed})
@@ -116,7 +135,7 @@ class Work:
                 nouns[each.id] = nouns.get(each.id) or answer.noun_for(label)
         return {id: each.name or nouns[id] or labels[id] for id, each in self.objects.items()}
 
-    def finished_answers(self, with_masks: bool) -> list[Answer]:
+    def finished_answers(self, source: VideoSource, with_masks: bool) -> list[Answer]:
         """As a result holds them. Hidden objects always have their masks."""
 
         def finished(chosen: ChosenObject) -> ChosenObject:
@@ -131,15 +150,17 @@ class Work:
                 id=str(index),
                 objects=tuple(finished(x) for x in each.objects if not self._is_hidden(x)),
                 hidden=tuple(finished(x) for x in each.objects if self._is_hidden(x)),
-                review=tuple(x for x in each.review if self.is_unchecked(x.object)),
+                review=tuple(x for x in each.review if self.is_unchecked(x, source)),
             )
             for index, each in enumerate(self.answers)
         ]
 
-    def is_unchecked(self, id: int | None) -> bool:
-        """Whether a model's doubt about an object, or about none, still stands."""
-        own = None if id is None else self.objects.get(id)
-        return id is None or (own is not None and not own.picks and not own.is_hidden)
+    def is_unchecked(self, item: ReviewItem, source: VideoSource) -> bool:
+        """Whether a doubt that came with an answer still stands."""
+        if item.object is None:
+            return True
+        own = self.objects.get(item.object)
+        return own is not None and not (own.is_hidden or own.is_settled(item, source))
 
     def _is_hidden(self, chosen: ChosenObject) -> bool:
         return self.objects[chosen.id].is_hidden

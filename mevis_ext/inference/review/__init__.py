@@ -2,8 +2,16 @@
 
 from mevis_ext.inference.review.drawn import DrawnObjects
 from mevis_ext.inference.review.flags import Flags
-from mevis_ext.inference.review.masks import review_masks
+from mevis_ext.inference.review.masks import MaskChecker
 from mevis_ext.inference.review.selection import review_selection
-from mevis_ext.inference.review.summary import describe, summary
+from mevis_ext.inference.review.summary import describe, merged, summary
 
-__all__ = ["DrawnObjects", "Flags", "describe", "review_masks", "review_selection", "summary"]
+__all__ = [
+    "DrawnObjects",
+    "Flags",
+    "MaskChecker",
+    "describe",
+    "merged",
+    "review_selection",
+    "summary",
+]

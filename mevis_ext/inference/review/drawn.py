@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from mevis_ext.inference.review.masks import MaskChecker
-from mevis_ext.structures import Tracks, rle
+from mevis_ext.inference.review.summary import merged
+from mevis_ext.structures import rle
 from mevis_ext.structures.object_masks import ObjectMasks
 from mevis_ext.structures.results import Answer, ReviewItem
 from mevis_ext.structures.spans import Spans
@@ -15,11 +16,10 @@ from mevis_ext.structures.spans import Spans
 class DrawnObjects:
     """Attributes: masks: By id, those so far."""
 
-    def __init__(self, tracks: Tracks, times: Sequence[float]) -> None:
-        """Args: tracks: Those that were chosen. times: In seconds of the whole video."""
-        self._ids, self._times = tracks.ids.tolist(), times
-        self._spans = Spans([tracks.frames_of(row).cpu().numpy() for row in range(len(tracks))])
-        self._checkers = {x: MaskChecker(x, times, tracks[row]) for row, x in enumerate(self._ids)}
+    def __init__(self, checkers: Mapping[int, MaskChecker], times: Sequence[float]) -> None:
+        """Args: checkers: By each chosen object's id. times: In seconds of the whole video."""
+        self._checkers, self._ids, self._times = checkers, list(checkers), times
+        self._spans = Spans([each.tracked for each in checkers.values()])
         self._watched: set[int] = set()
         self.masks = {each: ObjectMasks(len(times)) for each in self._ids}
 
@@ -47,14 +47,10 @@ class DrawnObjects:
             else:
                 items += self._checkers[each.id].items
                 objects.append(replace(each, masks=self.masks[each.id]))
-        # An answer that was opened again has some of them already, with rounded times.
-        distinct = {(round(x.start, 6), round(x.end, 6), x.object, x.why): x for x in items}
-        review = sorted(distinct.values(), key=lambda each: each.start)
-        return replace(answer, objects=tuple(objects), review=tuple(review))
+        # An answer that was opened again has some of them already.
+        return replace(answer, objects=tuple(objects), review=tuple(merged(items)))
 
     def _period(self, id: int) -> tuple[float, float]:
         """That of its track, or else the whole video."""
-        row = self._ids.index(id)
-        ends = self._spans.firsts[row], self._spans.lasts[row]
-        first, last = map(int, ends) if np.isfinite(ends).all() else (0, -1)
-        return self._times[first], self._times[last]
+        frames = self._checkers[id].tracked.tolist() or [0, -1]
+        return self._times[frames[0]], self._times[frames[-1]]

@@ -5,13 +5,13 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
+from mevis_ext.inference.review.summary import ROUNDING
 from mevis_ext.structures import rle
 from mevis_ext.structures.boxes import box_of
 from mevis_ext.structures.results import Answer, ChosenObject, ReviewItem
 from mevis_ext.structures.spans import Spans
 from mevis_ext.visualization.overlay import Flag
 
-_ROUNDING = 1e-6  # Of the seconds in `masks.json`.
 _Objects = dict[int | None, ChosenObject]
 
 
@@ -26,8 +26,8 @@ class Flags:
         for number, answer in enumerate((*kept, *new)):
             own: _Objects = {each.id: each for each in answer.objects}
             self._known += [(x, own.get(x.object), number < len(kept)) for x in answer.review]
-        firsts = (bisect_left(times, x.start - _ROUNDING) for x, *_ in self._known)
-        ends = (bisect_right(times, x.end + _ROUNDING) for x, *_ in self._known)
+        firsts = (bisect_left(times, x.start - ROUNDING) for x, *_ in self._known)
+        ends = (bisect_right(times, x.end + ROUNDING) for x, *_ in self._known)
         self._spans = Spans(list(map(range, firsts, ends)))
 
     def at(

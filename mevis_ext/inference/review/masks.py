@@ -1,7 +1,7 @@
 """Where one object's masks are likely to be wrong."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,6 +22,7 @@ _SIZE = "changes size suddenly"
 _LEAP = "leaps to another place"
 _OFF_TRACK = "has a mask that does not fit its detected box"
 _UNTRACKED = "has a mask where it was not detected"
+OF_MASKS_ALONE = (_GAP, _VANISHES, _SIZE, _LEAP)  # These can be found again without a track.
 
 
 @dataclass(frozen=True)
@@ -45,27 +46,31 @@ def _leaps(before: _MaskStats, after: _MaskStats) -> bool:
     return bool(np.linalg.norm([after.step, after.step - before.step], axis=1).min() > reach)
 
 
-def review_masks(
-    id: int, masks: Sequence[rle.Rle | None], times: Sequence[float], track: Tracks | None = None
-) -> list[ReviewItem]:
-    """The places to check in one object's masks, in order. The arguments are `MaskChecker`'s."""
-    checker = MaskChecker(id, times, track)
-    for frame, mask in enumerate(masks):
-        checker.check(frame, mask)
-    return checker.items
-
-
 class MaskChecker:
-    """Judges each mask as it is drawn, so that the overlay can be marked in the same pass."""
+    """Judges each mask as it is drawn, so that the overlay can be marked in the same pass.
 
-    def __init__(self, id: int, times: Sequence[float], track: Tracks | None = None) -> None:
+    Attributes:
+        tracked: The frames in which its track is present.
+    """
+
+    def __init__(
+        self,
+        id: int,
+        times: Sequence[float],
+        track: Tracks | None = None,
+        marked: Container[int] = (),
+    ) -> None:
         """
         Args:
             times: Of each frame, in seconds of the whole video.
-            track: The object's own, if a tracker followed it.
+            track: The object's own, if a tracker followed it. With no row, it tells the cuts.
+            marked: The frames in which a person has corrected it.
         """
         self._id, self._times, self._track = id, times, track and track.to("cpu")
-        self._track_end = max(track.frames_of(0).tolist(), default=-1) if track else -1
+        self.tracked = track.frames_of(0).cpu().numpy() if track else np.zeros(0, int)
+        self._track_end = int(self.tracked.max(initial=-1))
+        # A mark overrules the track, until that agrees with the masks again.
+        self._marked, self._is_overruled = marked, False
         self._latest: _MaskStats | None = None
         self._spans: dict[str, list[range]] = defaultdict(list)
 
@@ -74,8 +79,14 @@ class MaskChecker:
         spans = sorted((x[0], x[-1], why) for why, own in self._spans.items() for x in own)
         return [ReviewItem(self._times[a], self._times[b], why, self._id) for a, b, why in spans]
 
+    def check_all(self, masks: Iterable[rle.Rle | None]) -> list[ReviewItem]:
+        for frame, mask in enumerate(masks):
+            self.check(frame, mask)
+        return self.items
+
     def check(self, frame: int, mask: rle.Rle | None) -> list[str]:
         """Takes the frames in order. Returns: the doubts that this one raises."""
+        self._is_overruled |= frame in self._marked
         if mask is None or not (area := rle.area(mask)):
             return [x for x in self._absence(frame) if self._note(x, range(frame, frame + 1))]
         box = np.divide(rle.bounding_box(mask), mask["size"][::-1] * 2)
@@ -86,10 +97,10 @@ class MaskChecker:
 
     def _absence(self, frame: int) -> Iterator[str]:
         latest = self._latest
-        if self._presence(frame) >= _DETECTED:
+        if self._presence(frame) >= _DETECTED and not self._is_overruled:
             yield _GAP
         elif latest and not (is_cut_off(latest.box) or self._is_cut(latest.frame, frame)):
-            if frame <= self._track_end:
+            if frame <= self._track_end and not self._is_overruled:
                 yield _GAP
             elif frame == latest.frame + 1 or self._is_brief(latest.frame, frame):
                 yield _VANISHES
@@ -109,9 +120,11 @@ class MaskChecker:
             elif not is_at_edge and not 1 / _SIZE_RATIO <= stats.area / latest.area <= _SIZE_RATIO:
                 yield _SIZE, now
         if self._track and (presence := self._presence(frame)) >= _DETECTED:
-            if iou(stats.box, self._track.at("boxes", 0, frame).numpy()) < _TRACK_IOU:
+            if iou(stats.box, self._track.at("boxes", 0, frame).numpy()) >= _TRACK_IOU:
+                self._is_overruled = False
+            elif not self._is_overruled:
                 yield _OFF_TRACK, now
-        elif self._track and self._track_end >= 0 and not presence:
+        elif self._track and self._track_end >= 0 and not (presence or self._is_overruled):
             yield _UNTRACKED, now
 
     def _note(self, why: str, frames: range) -> bool:
@@ -130,5 +143,5 @@ class MaskChecker:
         return self._times[after] - self._times[before] <= _BRIEF_SECONDS
 
     def _is_cut(self, before: int, after: int) -> bool:
-        cuts = self._track.cuts if self._track else None
+        cuts = None if self._track is None else self._track.cuts
         return cuts is not None and bool(cuts[before + 1 : after + 1].any())

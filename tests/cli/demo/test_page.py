@@ -329,6 +329,11 @@ def test_an_error_leaves_the_work_and_goes_with_the_next_change(demo, page, tmp_
     page.has_objects()
 
 
+def test_of_several_videos_the_first_opens_and_the_others_are_named(demo, new_tab, tmp_path):
+    others = [write_gif(tmp_path / f"{name}.gif", doll_frames(2), 100) for name in "bc"]
+    new_tab(demo.video, *others).see("b.gif and 1 more were not opened.")
+
+
 @pytest.mark.parametrize("scheme", ["light", "dark"])
 def test_text_has_enough_contrast(page, scheme):
     page.emulate_media(color_scheme=scheme)

@@ -122,6 +122,27 @@ def test_the_time_for_which_an_owner_lacks_its_face_is_listed(ask):
     assert (item.start, item.end) == pytest.approx((6 / FPS, 12 / FPS)) and "person 0" in item.why
 
 
+@pytest.mark.parametrize(
+    ("sentence", "said"),
+    [
+        ("blur face", "2 others fit as well, and are left out. To get every face"),
+        ("the face", "2 others fit"),
+        ("the two faces", "1 other fits"),
+        ("the helmet", "2 others fit as well, and are left out. To get every helmet"),
+        ("the face on the left", None),
+        ("the faces", None),
+        ("all faces except the face", None),
+    ],
+)
+def test_parts_that_only_the_number_leaves_out_are_counted_on_the_list(ask, sentence, said):
+    people = [
+        Thing("person", ((x, 0.4),), (size,)) for x, size in [(0.15, 0.3), (0.6, 0.4), (0.85, 0.2)]
+    ]
+    clip = clip_with([(0.15, 0.29), (0.6, 0.25), (0.85, 0.33)])
+    items = [each.why for each in ask(sentence, clip, people)[0].review]
+    assert [each[: len(said or "")] for each in items] == ([said] if said else [])
+
+
 def test_a_limit_that_was_reached_is_listed(ask):
     row = [(x, 0.9) for x in np.linspace(0.05, 0.95, SLOTS + 1)]
     assert any(f"only {SLOTS}" in x.why for x in ask("all faces", clip_with(row))[0].review)

@@ -7,10 +7,16 @@ import { change, refresh, sent, store, subscribe, task, tell } from "./store.js"
 const isResult = ({ name }) => /\.(zip|json)$/i.test(name);
 
 // A video and its result may come together.
-function upload(files) {
-  for (const file of [files.find((each) => !isResult(each)), files.find(isResult)].filter(Boolean)) {
-    task(`Reading ${file.name}`, () => change(() => call("", { name: file.name }, { method: "PUT", body: file })));
-  }
+async function upload(files) {
+  const taken = [files.find((each) => !isResult(each)), files.find(isResult)].filter(Boolean);
+  await Promise.all(taken.map((file) => (
+    task(`Reading ${file.name}`, () => change(() => call("", { name: file.name }, { method: "PUT", body: file })))
+  )));
+  const [left, ...more] = files.filter((each) => !taken.includes(each));
+  if (!left) return;
+  const names = more.length ? `${left.name} and ${more.length} more were` : `${left.name} was`;
+  const advice = 'A tab holds one video. Use another tab, or give "mevis segment" a folder.';
+  tell(`${store.notice || store.state?.message || ""} ${names} not opened. ${advice}`.trim());
 }
 
 // To someone who blurs faces, "Hide" may well sound like the opposite of what it does.

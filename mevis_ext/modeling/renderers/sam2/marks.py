@@ -60,6 +60,10 @@ class Prompter:
         """What all these points lie on."""
         return self._options(*points)[0].mask(self._size)
 
+    def part(self, point: Point) -> np.ndarray:
+        """The part at a point, where there is no mask yet. Never empty."""
+        return self._holding(next(self._parts(point, ()), None), point, 0, ())
+
     def missed_part(self, point: Point, mask: np.ndarray, rivals: Sequence[Point]) -> np.ndarray:
         """The part at a point outside a mask."""
         return self._holding(next(self._parts(point, rivals), None), point, area_of(mask), rivals)

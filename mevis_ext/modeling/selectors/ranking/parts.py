@@ -17,6 +17,7 @@ from mevis_ext.structures import Tracks
 from mevis_ext.structures.results import ReviewItem
 
 _ANYBODY = ("person", "persons", "people", "everyone", "everybody", "anyone", "anybody")
+_AS_LIKELY = 0.5  # Of a chosen one's probability. From there on, another fits about as well.
 
 # Ranks the allowed ones, bool [N], of some features' tracks. With True, the best always fit.
 RankFunction = Callable[[Features, Subject, np.ndarray, bool], Choice]
@@ -24,13 +25,18 @@ RankFunction = Callable[[Features, Subject, np.ndarray, bool], Choice]
 
 @dataclass
 class PartChoice:
-    """Attributes: scores: by row of the tracks, for those that are meant."""
+    """
+    Attributes:
+        scores: By row of the tracks, for those that are meant.
+        passed_over: The ids of the owners or parts that only the sentence's number leaves out.
+    """
 
     scores: dict[int, float] = field(default_factory=dict)
     reasons: list[str] = field(default_factory=list)
     unused_words: list[str] = field(default_factory=list)
     wanted: list[Wanted] = field(default_factory=list)
     review: list[ReviewItem] = field(default_factory=list)
+    passed_over: list[int] = field(default_factory=list)
 
 
 class PartChooser:
@@ -90,6 +96,8 @@ class PartChooser:
         if part is not HEAD or not is_kin.any():
             rows = self._among(rows, own, left_out, answer)
         answer.scores = {row: self._sureness(row) for row in rows}
+        if answer.passed_over:
+            answer.review.append(self._others(answer.passed_over, own.noun))
         return answer
 
     def _own_words(
@@ -123,6 +131,8 @@ class PartChooser:
         owner = replace(owner, is_all=owner.count is None)
         choice = self._rank(self._wholes, owner, is_kin, _is_anybody(owner))
         answer.reasons += [prefix + each for each in explain(choice, owner, self._wholes)]
+        if owner.count and not prefix:
+            answer.passed_over += self._ids[_rivals(choice, is_kin, _is_anybody(owner))].tolist()
         return set(self._ids[choice.rows].tolist())
 
     def _among(
@@ -142,10 +152,36 @@ class PartChooser:
         is_sure = bool(subject.count) and not any(x.color for x in subject.conditions)
         choice = self._rank(features, subject, is_allowed, is_sure)
         answer.reasons += explain(choice, subject, features)
+        if subject.count:
+            rivals = _rivals(choice, is_allowed, not subject.conditions)
+            answer.passed_over += features.tracks.ids[rivals].tolist()
         return features.rows[choice.rows].tolist()
+
+    def _others(self, ids: list[int], noun: str) -> ReviewItem:
+        tracks = self._tracks
+        rows = np.flatnonzero(np.isin(tracks.ids, ids)).tolist()
+        times = tracks.times[[x for row in rows for x in tracks.frames_of(row).tolist()]]
+        others = (
+            "1 other fits as well, and is"
+            if len(rows) == 1
+            else f"{len(rows)} others fit as well, and are"
+        )
+        why = f"{others} left out. To get every {noun}, ask in the plural"
+        return ReviewItem(float(times.min()), float(times.max()), why)
 
     def _sureness(self, row: int) -> float:
         return float(self._tracks.at("presence", row, self._tracks.frames_of(row)).max())
+
+
+def _rivals(choice: Choice, is_allowed: np.ndarray, is_bare: bool) -> np.ndarray:
+    """The rows that fit about as well as the chosen ones.
+
+    Args:
+        is_bare: No word tells them apart. All fit then, whichever the ranker prefers.
+    """
+    least = _AS_LIKELY * choice.scores[choice.rows].min(initial=1)
+    fits = is_allowed & (is_bare | (choice.scores >= least)) & bool(choice.rows)
+    return np.setdiff1d(np.flatnonzero(fits), choice.rows)
 
 
 def _everyone(kind: Kind) -> Subject:
