@@ -1,7 +1,7 @@
 """What `Predictor` answers for one video."""
 
 import re
-from collections import ChainMap
+from collections import ChainMap, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -45,6 +45,7 @@ class Segmentation:
             hold an object that got no mask.
         usage: The calls and tokens that they cost, where a vision-language model was asked.
         usages: The same for each answer.
+        unsure: By id, the frames so far in which the renderer doubted an object's mask.
         images: The source's frames. Read in step with `frames`, they share the renderer's decoding.
     """
 
@@ -63,6 +64,7 @@ class Segmentation:
         ]
         self.usage, self._prediction = prediction.usage, prediction
         self.usages = [each.usage for each in prediction.selections]
+        self.unsure: dict[int, set[int]] = defaultdict(set)
         images = prediction.clip.images
         self.images = images if isinstance(images, SourceFrames) else SourceFrames(source)
 
@@ -93,6 +95,8 @@ class Segmentation:
         for index, (name, masks) in enumerate(zip(source.frame_names, drawn, strict=True)):
             time = source.times[index]
             in_view = {ids[row]: mask for row, mask in masks.in_view.items()}
+            for row in masks.in_view.unsure:
+                self.unsure[ids[row]].add(index)
             every, doubts = ChainMap(in_view, nothing), objects.add(index, in_view)
             if index == len(source) - 1:  # A caller need not ask for more after the last frame.
                 self.answers = list(map(objects.completed, self.answers))
@@ -100,11 +104,11 @@ class Segmentation:
             self.images.move_to(index + 1)
 
     def _checker(self, row: int) -> MaskChecker:
-        track = self._prediction.tracks[row]
-        id = int(track.ids[0])
-        return (
-            self._checker_of(id) if self._checker_of else MaskChecker(id, self.source.times, track)
-        )
+        tracks = self._prediction.tracks
+        id = int(tracks.ids[row])
+        if self._checker_of:
+            return self._checker_of(id)
+        return MaskChecker(id, self.source.times, tracks[row], unsure=self.unsure[id])
 
 
 def _answer(

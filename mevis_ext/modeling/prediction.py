@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 from mevis_ext.common.usage import total_usage
-from mevis_ext.modeling.renderers.in_view import draw
+from mevis_ext.modeling.renderers.in_view import Drawn, draw
 from mevis_ext.modeling.stages import Renderer, Selection
 from mevis_ext.structures import Clip, Tracks
 
@@ -27,7 +27,7 @@ class FrameMasks:
 
     objects: Mapping[int, np.ndarray]
     sentences: list[np.ndarray]
-    in_view: dict[int, np.ndarray]
+    in_view: Drawn
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +59,8 @@ class VideoPrediction:
         if only:
             frames = compress(frames, (frame in only for frame in range(only[-1] + 1)))
         for drawn in frames:
-            in_view = {rows[row]: mask for row, mask in drawn.items() if mask.any()}
+            shown = {rows[row]: mask for row, mask in drawn.items() if mask.any()}
+            in_view = Drawn(shown, (rows[row] for row in drawn.unsure))
             unions = {}
             for chosen in set(choices):
                 masks = [mask for row, mask in in_view.items() if row in chosen]

@@ -46,7 +46,8 @@ class RevisedRenderer(InViewRenderer):
         ready = {row: self.masks[each] for row, each in enumerate(ids) if each in self.masks}
         for frame, plain in enumerate(draw(self.plain, clip, tracks[rows], scene, only)):
             drawn = {row: rle.decode(mask) for row, own in ready.items() if (mask := own[frame])}
-            yield drawn | {rows[row]: mask for row, mask in plain.items()}
+            drawn |= {rows[row]: mask for row, mask in plain.items()}
+            yield Drawn(drawn, (rows[row] for row in plain.unsure))
 
 
 def drawn_track(video: Tracks, track_id: int, masks: ObjectMasks, label: str) -> Tracks:

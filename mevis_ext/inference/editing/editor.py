@@ -1,9 +1,8 @@
 """A video's objects, their picks and their history."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
-from functools import partial
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
@@ -19,7 +18,7 @@ from mevis_ext.inference.editing.work import EditedObject, Work, identity_of, re
 from mevis_ext.inference.results import Segmentation
 from mevis_ext.inference.review import MaskChecker, merged
 from mevis_ext.language.parts import Part
-from mevis_ext.modeling.renderers.in_view import draw
+from mevis_ext.modeling.renderers.in_view import Drawn, draw
 from mevis_ext.modeling.renderers.sam2.marks import Decode
 from mevis_ext.structures import Tracks, rle
 from mevis_ext.structures.object_masks import ObjectMasks
@@ -68,7 +67,8 @@ class Editor:
         rows = {id: row for row, id in enumerate(found.candidates.ids.tolist())}
         ids: dict[int, int] = {}
         for id in dict.fromkeys(each.id for answer in found.answers for each in answer.objects):
-            work, ids[id] = work.with_new(self._of_track(found.candidates[rows[id]], run, id))
+            new = self._of_track(found.candidates[rows[id]], run, id, found.unsure[id])
+            work, ids[id] = work.with_new(new)
         for answer in found.answers:
             work = work.with_answer(renumbered(answer, ids))
         selected = next(iter(ids.values())) if ids and selects else work.selected
@@ -95,10 +95,17 @@ class Editor:
 
     def choose(self, track: Tracks) -> None:
         """Adds a candidate. Args: track: one row."""
-        drawing = partial(draw, self._renderer, self.marker.clip, track, self.marker.scene or track)
+        clip, scene, unsure = self.marker.clip, self.marker.scene or track, set[int]()
+
+        def drawing() -> Iterator[Drawn]:
+            for frame, drawn in enumerate(draw(self._renderer, clip, track, scene)):
+                if drawn.unsure:
+                    unsure.add(frame)
+                yield drawn
+
         run = MaskRun(range(len(self.source)), drawing)
         label = track.labels[0] if track.labels else None
-        self._add(self._of_track(track, run, 0), f"object {int(track.ids[0])}", label, None)
+        self._add(self._of_track(track, run, 0, unsure), f"object {int(track.ids[0])}", label, None)
 
     def create(
         self,
@@ -205,7 +212,9 @@ class Editor:
     def checker(self, own: EditedObject) -> MaskChecker:
         scene = self.marker.scene
         track = own.track or (None if scene is None else scene[:0])
-        return MaskChecker(own.id, self.source.times, track, own.marked_frames(self.source))
+        return MaskChecker(
+            own.id, self.source.times, track, own.marked_frames(self.source), own.unsure
+        )
 
     def _object(self, id: int | None) -> EditedObject:
         if id is None or id not in self.work.objects:
@@ -221,8 +230,9 @@ class Editor:
         answer = replace(answer, objects=(*answer.objects, ChosenObject(id, 1.0, label)))
         self.history.push(replace(work.with_answer(answer, index), selected=id))
 
-    def _of_track(self, track: Tracks, run: MaskRun, key: int) -> EditedObject:
-        return EditedObject(int(track.ids[0]), self._based_on(run, key), track, identity_of(track))
+    def _of_track(self, track: Tracks, run: MaskRun, key: int, unsure: set[int]) -> EditedObject:
+        masks = self._based_on(run, key)
+        return EditedObject(int(track.ids[0]), masks, track, identity_of(track), unsure=unsure)
 
     def _based_on(self, run: MaskRun, key: int, frame: int = -1) -> LayeredMasks:
         return LayeredMasks(len(self.source), Layer(Effect.REPLACE, (run,), key, frame))

@@ -1,6 +1,6 @@
 """The objects and the answers that hold them, at one step of the history."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import count
 
@@ -29,6 +29,7 @@ class EditedObject:
         track: The one row that it was drawn from, if a model chose it.
         identity: A digest of that. Ids do not tell, as two sentences may give one to two objects.
         color: Its place in the palette.
+        unsure: The frames so far in which the renderer doubted its track's mask.
     """
 
     id: int
@@ -39,6 +40,7 @@ class EditedObject:
     name: str | None = None
     is_hidden: bool = False
     color: int = 0
+    unsure: Container[int] = ()
 
     @property
     def part(self) -> Part | None:

@@ -22,6 +22,7 @@ _SIZE = "changes size suddenly"
 _LEAP = "leaps to another place"
 _OFF_TRACK = "has a mask that does not fit its detected box"
 _UNTRACKED = "has a mask where it was not detected"
+_UNSURE = "has a mask that SAM 2 is unsure of"
 OF_MASKS_ALONE = (_GAP, _VANISHES, _SIZE, _LEAP)  # These can be found again without a track.
 
 
@@ -59,18 +60,21 @@ class MaskChecker:
         times: Sequence[float],
         track: Tracks | None = None,
         marked: Container[int] = (),
+        unsure: Container[int] = (),
     ) -> None:
         """
         Args:
             times: Of each frame, in seconds of the whole video.
             track: The object's own, if a tracker followed it. With no row, it tells the cuts.
             marked: The frames in which a person has corrected it.
+            unsure: Those whose masks the renderer doubts. It may fill up as they are drawn.
         """
         self._id, self._times, self._track = id, times, track and track.to("cpu")
         self.tracked = track.frames_of(0).cpu().numpy() if track else np.zeros(0, int)
         self._track_end = int(self.tracked.max(initial=-1))
         # A mark overrules the track, until that agrees with the masks again.
         self._marked, self._is_overruled = marked, False
+        self._unsure = unsure
         self._latest: _MaskStats | None = None
         self._spans: dict[str, list[range]] = defaultdict(list)
 
@@ -119,6 +123,8 @@ class MaskChecker:
                 yield _LEAP, now
             elif not is_at_edge and not 1 / _SIZE_RATIO <= stats.area / latest.area <= _SIZE_RATIO:
                 yield _SIZE, now
+        if frame in self._unsure and not (self._is_overruled or frame in self._marked):
+            yield _UNSURE, now
         if self._track and (presence := self._presence(frame)) >= _DETECTED:
             if iou(stats.box, self._track.at("boxes", 0, frame).numpy()) >= _TRACK_IOU:
                 self._is_overruled = False

@@ -1,7 +1,6 @@
 """Drawing only what is in view, so that a frame costs no more in a video with more tracks."""
 
-from collections.abc import Iterator, Sequence
-from typing import TypeAlias
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 import torch
@@ -10,8 +9,17 @@ from torch import Tensor
 from mevis_ext.modeling.stages import Renderer
 from mevis_ext.structures import Clip, Tracks
 
-# One frame's masks by row, bool [H, W]. A track that is left out has an empty mask.
-Drawn: TypeAlias = dict[int, np.ndarray]
+
+class Drawn(dict[int, np.ndarray]):
+    """One frame's masks by row, bool [H, W]. A track that is left out has an empty mask.
+
+    Attributes:
+        unsure: The rows whose masks the renderer itself doubts.
+    """
+
+    def __init__(self, masks: Mapping[int, np.ndarray], unsure: Iterable[int] = ()) -> None:
+        super().__init__(masks)
+        self.unsure = frozenset(unsure)
 
 
 class InViewRenderer(Renderer):
@@ -43,7 +51,7 @@ def draw(
 ) -> Iterator[Drawn]:
     """By any renderer, and of any number of tracks. An overridden `render` is used first."""
     if len(tracks) == 0:
-        return ({} for _ in range(len(clip)))
+        return (Drawn({}) for _ in range(len(clip)))
     if isinstance(renderer, InViewRenderer) and type(renderer).render is InViewRenderer.render:
         return renderer.draw(clip, tracks, scene, only)
-    return (dict(enumerate(masks.cpu().numpy())) for masks in renderer.render(clip, tracks))
+    return (Drawn(dict(enumerate(x.cpu().numpy()))) for x in renderer.render(clip, tracks))

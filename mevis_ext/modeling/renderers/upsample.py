@@ -31,7 +31,7 @@ class UpsampleRenderer(InViewRenderer):
         ids = tracks.ids.tolist()
         spans = Spans(list(map(tracks.masks.frames, ids)))
         for frame in range(len(clip)):
-            drawn = {}
+            drawn = Drawn({})
             # One at a time: in floats, all of a 4K frame's masks would fill much memory.
             for row in spans.at(frame) if not only or frame in only else ():
                 logits = tracks.masks.get(frame, [ids[row]])[0].numpy()

@@ -22,6 +22,7 @@ _MAX_ERROR_ELSEWHERE = 0.55
 _MAX_ERROR_IF_SPARSE = 0.04
 _SAME_SHAPE_IOU = 0.88
 _WIDENING = 0.6  # In logits. SAM 2's outlines run just inside those that people draw.
+_SURE_IOU = 0.8  # Where SAM 2 expects less of its own mask, that is more often wrong than right.
 
 
 def keyframes_of(clip: Clip, fps: float) -> list[int]:
@@ -43,10 +44,15 @@ class _KeyframeMask:
 
 
 class KeyframedMasks:
-    """A subclass says where the object is at each keyframe."""
+    """A subclass says where the object is at each keyframe.
+
+    Attributes:
+        is_unsure: Whether SAM 2 doubts the mask of the latest keyframe that was given.
+    """
 
     def __init__(self, footage: Footage) -> None:
         self._footage, self._times = footage, footage.clip.times
+        self.is_unsure = False
 
     def patches(self, keyframes: Iterable[int], only: Sequence[int] = ()) -> Propagation[None]:
         """Each frame's mask or None, from the first keyframe to the last, in either direction.
@@ -62,7 +68,7 @@ class KeyframedMasks:
             after = self._keyframe(frame, (yield from self._at(position, frame)))
             if before:
                 yield from self._fill(before, after, only)
-            yield after.patch
+            yield self._given(after)
             before, is_rigid = after, before is not None and _keeps_shape(before, after)
 
     def _at(self, position: int, frame: int) -> Propagation[Trail | None]:
@@ -114,8 +120,12 @@ class KeyframedMasks:
             if (between := self._keyframe(middle, (yield from self._step(each, middle)))).trail:
                 break
         yield from self._fill(before, between, only, is_erratic)
-        yield between.patch
+        yield self._given(between)
         yield from self._fill(between, after, only, is_erratic)
+
+    def _given(self, keyframe: _KeyframeMask) -> Patch | None:
+        self.is_unsure = not keyframe.trail or keyframe.trail.history.latest.quality < _SURE_IOU
+        return keyframe.patch
 
     def _keyframe(self, frame: int, trail: Trail | None) -> _KeyframeMask:
         if trail is None or trail.is_lost:

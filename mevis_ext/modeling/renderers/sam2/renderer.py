@@ -28,7 +28,8 @@ from mevis_ext.structures import Clip, Tracks, rle
 
 _PROMPTS = ("boxes", "presence", "points")
 _CROWD = 8  # More objects than this in one frame share their windows.
-_Counts = dict[int, str]  # By frame, the run lengths of a track's mask where it has one.
+# By each frame in which a track has a mask, its run lengths and whether SAM 2 doubts it.
+_Counts = dict[int, tuple[str, bool]]
 
 
 @dataclass(frozen=True)
@@ -121,22 +122,21 @@ class Sam2Renderer(InViewRenderer):
                     masklet = masklet_of(track, *others, set(crowded.tolist()))
                     new[row] = _Drawing(key, masklet, masklet.patches(masklet.keyframes, only), {})
             known = {row: counts for row, counts in known.items() if counts}
-            drawn = {
-                row: rle.decode({"size": list(clip.size), "counts": counts.pop(frame)})
-                for row, counts in known.items()
-                if frame in counts
-            }
+            due = {row: counts.pop(frame) for row, counts in known.items() if frame in counts}
+            drawn = {x: rle.decode({"size": list(clip.size), "counts": due[x][0]}) for x in due}
+            unsure = {row: is_unsure for row, (_, is_unsure) in due.items()}
             rows = sorted(new)
             patches = run_together(self.model, [new[row].patches for row in rows])
             for row, patch in zip(rows, patches, strict=True):
                 if patch is not None:
-                    drawn[row] = patch.mask(clip.size)
+                    drawn[row], unsure[row] = patch.mask(clip.size), new[row].masklet.is_unsure
                     if self.cache:
-                        new[row].counts[frame] = rle.encode(drawn[row])["counts"]
+                        new[row].counts[frame] = rle.encode(drawn[row])["counts"], unsure[row]
                 # A caller need not ask for more after the last frame.
                 if frame in (new[row].masklet.last_frame, last):
                     self._keep(new.pop(row))
-            yield drawn | {x: outlined(tracks, x, frame, clip.size) for x in shapes.pop(frame, ())}
+            drawn |= {x: outlined(tracks, x, frame, clip.size) for x in shapes.pop(frame, ())}
+            yield Drawn(drawn, filter(unsure.get, unsure))
 
     def _keep(self, drawing: _Drawing) -> None:
         if self.cache:
