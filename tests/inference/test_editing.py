@@ -17,6 +17,7 @@ from mevis_ext.inference.outputs import save_outputs
 from mevis_ext.inference.picking import apply_picks
 from mevis_ext.language.parts import HEAD
 from mevis_ext.modeling.part_ids import PartId
+from mevis_ext.modeling.renderers.in_view import Drawn, InViewRenderer
 from mevis_ext.structures import rle
 from mevis_ext.structures.mask_json import read_masks
 from mevis_ext.structures.results import Answer, ChosenObject, ReviewItem
@@ -167,6 +168,22 @@ def test_a_corrected_object_is_still_compared_with_its_track(
     editor.add_answers(predictor.segment(video, "red"))
     editor.correct(on("hat", 3))
     assert listed(editor, tmp_path) == [(0, 0, "has a gap in its masks")]
+
+
+@pytest.mark.parametrize("is_candidate", [False, True])
+def test_what_the_renderer_doubts_is_listed(predictor, video, tmp_path, monkeypatch, is_candidate):
+    class Doubting(InViewRenderer):
+        def draw(self, clip, tracks, scene, only=()):
+            return (Drawn({0: doll_masks(x)["red"]}, [0] * (x in (1, 2))) for x in FRAMES)
+
+    monkeypatch.setitem(predictor.model._modules, "renderer", Doubting())
+    editor, found = Editor(predictor, video), predictor.segment(video, "red")
+    if is_candidate:
+        editor.choose(found.candidates[found.candidates.ids == 7])
+    else:
+        editor.add_answers(found)
+    assert listed(editor, tmp_path) == [(1, 2, "has a mask that SAM 2 is unsure of")]
+    assert is_candidate or list(found.answers[0].review) == editor.review()
 
 
 def test_a_part_can_be_removed_and_added_again_in_one_frame(editor):

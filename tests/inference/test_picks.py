@@ -81,6 +81,14 @@ def test_a_pick_that_cannot_be_meant_is_refused(predictor, video, pick, message)
         predictor.segment(video, picks=[pick])
 
 
+def test_between_sparse_frames_a_clicked_object_may_change_much(predictor, tmp_path):
+    frames, truths = np.full((3, 96, 128, 3), 40, np.uint8), np.zeros((3, 96, 128), bool)
+    truths[0, 40:60, 50:70] = truths[1:, 46:54, 56:66] = True
+    frames[0][truths[0]], frames[1:][truths[1:]] = (240, 40, 40), (240, 140, 40)
+    video = open_video(write_folder(tmp_path, frames), folder_fps=5)
+    assert_close([each.masks[0] for each in predictor(video, picks=[Point(60, 50)])], truths)
+
+
 def test_a_clicked_object_has_no_mask_in_another_shot_and_is_found_again(predictor, tmp_path):
     other = np.full_like(square_frames(1)[0], (250, 240, 120))
     other[RED[2]] = (20, 160, 40)  # A stranger in its place.

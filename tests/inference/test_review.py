@@ -56,18 +56,15 @@ def test_an_object_may_leave_by_the_edge_or_at_a_cut_but_not_otherwise():
     assert listed(ends, tracks_of(ends)) == [(10, 19, "vanishes inside the picture")]
 
 
-def test_masks_are_listed_where_the_track_has_another_box_or_none():
+def test_masks_are_listed_where_the_track_has_another_box():
     track = tracks_of([HOME] * 10 + [(70, 70, 90, 90)] * 10 + [HOME] * 10 + [None] * 10)
-    assert listed([HOME] * 40, track) == [
-        (10, 19, "has a mask that does not fit its detected box"),
-        (30, 39, "has a mask where it was not detected"),
-    ]
+    assert listed([HOME] * 40, track) == [(10, 19, "has a mask that does not fit its detected box")]
 
 
 def test_a_mark_overrules_the_track_only_until_both_agree_again():
     away = [(70, 70, 90, 90)] * 10
     track = tracks_of(away + [HOME] * 10 + away + [None] * 10)
-    assert [x[:2] for x in listed([HOME] * 40, track, {4})] == [(0, 3), (20, 29), (30, 39)]
+    assert [x[:2] for x in listed([HOME] * 40, track, {4})] == [(0, 3), (20, 29)]
     assert [x[:2] for x in listed([HOME] * 40, track, {20})] == [(0, 9)]
 
 
@@ -79,6 +76,12 @@ def test_a_fast_object_does_not_leap():
 def test_a_sudden_change_of_size_and_a_leap_are_listed():
     assert listed([HOME] * 10 + [(40, 40, 60, 45)] * 30) == [(10, 10, "changes size suddenly")]
     assert listed([HOME] * 10 + [(75, 75, 95, 95)] * 30) == [(10, 10, "leaps to another place")]
+
+
+def test_between_sparse_frames_it_takes_more_to_be_sudden():
+    boxes = [HOME, (75, 75, 95, 95), (75, 75, 95, 83), (75, 75, 95, 77)]
+    (item,) = MaskChecker(7, [0, 0.2, 0.4, 0.6]).check_all(masks_of(boxes))
+    assert (item.start, item.why) == (0.6, "changes size suddenly")
 
 
 def test_a_close_choice_lists_the_chosen_and_its_rival_while_each_is_in_view():

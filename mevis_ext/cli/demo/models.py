@@ -70,14 +70,15 @@ class SharedModels:
 
     def _loaded_decoder(self, encoding: Encoding) -> Sam2:
         decoder = Sam2(**Sam2.arguments(self.predictor.cfg)).to(self.predictor.model.device)
-        for count in (1, 2):  # One point and several have a graph each.
-            decoder.decode(encoding, torch.ones(1, count, 3))
+        draft = torch.zeros(1, 1, *encoding.fine.shape[2:])
+        for count, mask in [(1, None), (2, None), (3, draft)]:  # These have a graph each.
+            decoder.decode(encoding, torch.ones(1, count, 3), mask=mask)
         return decoder
 
-    def _decode(self, encoding: Encoding, points: Tensor) -> list[Tensor]:
+    def _decode(self, encoding: Encoding, points: Tensor, mask: Tensor | None) -> list[Tensor]:
         assert self._decoder
         with self._decoding:
-            return self._decoder.decode(encoding, points)
+            return self._decoder.decode(encoding, points, mask=mask)
 
 
 class ComputedEvent(threading.Event):

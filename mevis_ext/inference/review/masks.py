@@ -6,11 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mevis_ext.modeling.propagation.footage import SPARSE_SECONDS
 from mevis_ext.structures import Tracks, rle
 from mevis_ext.structures.boxes import centres, iou, is_cut_off, sizes
 from mevis_ext.structures.results import ReviewItem
 
 _SIZE_RATIO = 2.0  # Of its areas in two frames in a row.
+_SIZE_RATIO_IF_SPARSE = 3.0
 _LEAP_SIZES = 2.0  # From one frame to the next, in the object's own sizes.
 _TRACK_IOU = 0.3  # Of the mask's box with the track's.
 _DETECTED = 0.5  # The presence from which a track's box is more than a guess.
@@ -21,7 +23,6 @@ _VANISHES = "vanishes inside the picture"
 _SIZE = "changes size suddenly"
 _LEAP = "leaps to another place"
 _OFF_TRACK = "has a mask that does not fit its detected box"
-_UNTRACKED = "has a mask where it was not detected"
 _UNSURE = "has a mask that SAM 2 is unsure of"
 OF_MASKS_ALONE = (_GAP, _VANISHES, _SIZE, _LEAP)  # These can be found again without a track.
 
@@ -113,25 +114,25 @@ class MaskChecker:
         frame, latest, now = stats.frame, self._latest, range(stats.frame, stats.frame + 1)
         if latest and not self._is_cut(latest.frame, frame):
             is_at_edge = is_cut_off(latest.box) or is_cut_off(stats.box)
+            is_sparse = self._times[frame] - self._times[latest.frame] > SPARSE_SECONDS
+            ratio = _SIZE_RATIO_IF_SPARSE if is_sparse else _SIZE_RATIO
             if missing := range(latest.frame + 1, frame):
                 if self._is_brief(latest.frame, frame) or not is_cut_off(latest.box):
                     self._spans[_VANISHES] = [
                         x for x in self._spans[_VANISHES] if x[0] not in missing
                     ]
                     yield _GAP, missing
-            elif _leaps(latest, stats):
+            elif not is_sparse and _leaps(latest, stats):
                 yield _LEAP, now
-            elif not is_at_edge and not 1 / _SIZE_RATIO <= stats.area / latest.area <= _SIZE_RATIO:
+            elif not is_at_edge and not 1 / ratio <= stats.area / latest.area <= ratio:
                 yield _SIZE, now
         if frame in self._unsure and not (self._is_overruled or frame in self._marked):
             yield _UNSURE, now
-        if self._track and (presence := self._presence(frame)) >= _DETECTED:
+        if self._track and self._presence(frame) >= _DETECTED:
             if iou(stats.box, self._track.at("boxes", 0, frame).numpy()) >= _TRACK_IOU:
                 self._is_overruled = False
             elif not self._is_overruled:
                 yield _OFF_TRACK, now
-        elif self._track and self._track_end >= 0 and not (presence or self._is_overruled):
-            yield _UNTRACKED, now
 
     def _note(self, why: str, frames: range) -> bool:
         """Returns: whether they were not all listed for that already."""

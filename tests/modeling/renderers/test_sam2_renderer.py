@@ -84,6 +84,18 @@ def test_a_frame_holds_masks_only_of_the_tracks_in_view(tmp_path):
         )
 
 
+def test_sam_2_doubts_a_tangle_of_lines_and_the_cache_remembers_that(tmp_path):
+    tracks = tracks_of(*(Thing("", ((x, x),), (0.3,)) for x in (0.25, 0.75)))
+    picture = film(tracks[0])[0].original(0).copy()
+    random = np.random.default_rng(0)
+    for start, end in random.integers(SIDE // 2, SIDE, (8, 2, 2)):
+        cv2.line(picture, start, end, random.integers(256, size=3).tolist(), 2)
+    clip = clip_from([picture] * FRAMES)
+    cached = build("MODEL.TRACKER.CACHE", True, "MODEL.TRACKER.CACHE_DIR", tmp_path)
+    fresh, again = ([x.unsure for x in cached.draw(clip, tracks, tracks)] for _ in range(2))
+    assert fresh == again and set().union(*fresh) == {1}
+
+
 def test_a_subclass_that_has_its_own_render_is_obeyed():
     class Everything(UpsampleRenderer):
         def render(self, clip, tracks):

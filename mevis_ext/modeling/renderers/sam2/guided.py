@@ -6,13 +6,15 @@ import numpy as np
 import torch
 
 from mevis_ext.modeling.encoders.sam2 import Frame, Prompt
-from mevis_ext.modeling.propagation.footage import Footage
-from mevis_ext.modeling.propagation.trail import Propagation, Trail, run_together
+from mevis_ext.modeling.propagation.footage import SPARSE_SECONDS, Footage
+from mevis_ext.modeling.propagation.trail import Propagation, Trail, advance, look_for, run_together
 from mevis_ext.modeling.renderers.sam2.keyframes import KeyframedMasks, keyframes_of
 from mevis_ext.modeling.renderers.sam2.marks import Prompter
 from mevis_ext.structures.mask_ops import holds, seam_of, touches, without_part
 from mevis_ext.structures.patch import Patch
 from mevis_ext.structures.picks import Point
+
+_RECENT_SECONDS = 0.7  # After a longer absence, what SAM 2 finds may well be a look-alike.
 
 
 def marked_mask(view: Frame, points: Sequence[Point], mask: np.ndarray) -> np.ndarray:
@@ -64,3 +66,19 @@ class _FromMask(KeyframedMasks):
             view = self._footage.view(frame, self._footage.window(self._patch.box))
             self._trail = Trail.start(view.model.prompt(view, Prompt(mask=self._patch)), frame)
         return self._trail
+
+    def _step(self, trail: Trail, frame: int) -> Propagation[Trail]:
+        """Between sparse frames a small thing may move and change too much to be told by that.
+
+        No track finds it again here, so SAM 2 is believed.
+        """
+        footage, way = self._footage, 1 if frame > trail.frame else -1
+        reach = trail.reach(footage, frame)
+        segment = yield from look_for(footage, trail, frame, reach, footage.window)
+        step, absence = (
+            abs(self._times[frame] - self._times[x]) for x in (frame - way, trail.frame)
+        )
+        is_believed = SPARSE_SECONDS < step <= absence <= _RECENT_SECONDS
+        if is_believed and segment.patch.area and not footage.is_cut(trail.frame, frame):
+            return trail.then(footage, segment, frame)
+        return advance(footage, trail, frame, segment)

@@ -8,14 +8,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from mevis_ext.modeling.encoders.sam2.segments import Encoding, Frame
+from mevis_ext.modeling.encoders.sam2.segments import Frame
 from mevis_ext.structures.boxes import WHOLE, to_window
 from mevis_ext.structures.mask_ops import area_of, dilated, filled, holds, touches
 from mevis_ext.structures.patch import Patch, crop
 from mevis_ext.structures.picks import Box, Mark, Point
 
 Detect = Callable[[], Tensor]  # Gives the boxes [N, 4] of the frame's objects, as in `Tracks`.
-Decode = Callable[[Encoding, Tensor], list[Tensor]]  # As `Sam2.decode`.
+Decode = Callable[..., list[Tensor]]  # As `Sam2.decode`.
 
 _SAME_IOU = 0.6
 _HOLDS_PIECE = 0.7
@@ -53,7 +53,8 @@ class Prompter:
         if isinstance(mark, Box):
             mask = self._mask_of(self._options(mark)[0])
             return mask if mask.any() else filled(mark, self._size)
-        found = self._detected(mark, rivals) or self._undetected(mark, rivals)
+        found = self._detected(mark, rivals)
+        found = self._refined(found, mark, rivals) if found else self._undetected(mark, rivals)
         return self._holding(found or self._options(mark)[0], mark, 0, rivals)
 
     def under(self, points: Sequence[Point]) -> np.ndarray:
@@ -98,14 +99,19 @@ class Prompter:
         masks = (self._options(Box(*box.tolist()))[0] for box in around)
         return next((each for each in masks if self._is_whole(each, point, rivals)), None)
 
+    def _refined(self, patch: Patch, point: Point, rivals: Sequence[Point]) -> Patch:
+        """A box alone often leaves holes in a mask. With that as a draft, the point fills them."""
+        draft = torch.from_numpy(patch.within(self._window, (self._side // 4,) * 2))[None, None]
+        again = self._decoded((self._box_of(patch), point), draft)[0]
+        return again if self._agrees(again, point, rivals) else patch
+
     def _undetected(self, point: Point, rivals: Sequence[Point]) -> Patch | None:
         for patch in sorted(self._options(point), key=lambda each: -each.area):
             edges = (*patch.logits[[0, -1]], *patch.logits.T[[0, -1]])
             is_background = sum(each.max() > 0 for each in edges) >= 2
             if self._is_whole(patch, point, rivals) and not is_background:
                 # What comes back from its own box is an object, and has a cleaner outline then.
-                box = Box(*(patch.box * (self._size[::-1] * 2)).tolist())
-                again = self._options(box, point)[0]
+                again = self._options(self._box_of(patch), point)[0]
                 if again.iou(patch) >= _SAME_IOU and self._is_whole(again, point, rivals):
                     return again
         return None
@@ -136,15 +142,18 @@ class Prompter:
         """SAM 2's masks of what the marks lie on, the one that it expects most of first."""
         if marks in self._answers:
             return self._answers[marks]
-        rows = [row for each in marks for row in _labelled(each)]
-        points = torch.tensor([[*self._place(x, y).clip(0, 1), label] for x, y, label in rows])
-        logits, qualities, *_ = self._decode(self.encoding, points.float()[None])
-        planes = logits[0, qualities[0].argsort(descending=True)].cpu().numpy()
-        found = [Patch(cv2.resize(each, (self._side,) * 2), self._window) for each in planes]
+        found = self._decoded(marks)
         if len(marks) == 1 and isinstance(point := marks[0], Point):
             found = [self._around(point, each) for each in found]
         self._answers = dict([*self._answers.items(), (marks, found)][-8:])
         return found
+
+    def _decoded(self, marks: Sequence[Mark], draft: Tensor | None = None) -> list[Patch]:
+        rows = [row for each in marks for row in _labelled(each)]
+        points = torch.tensor([[*self._place(x, y).clip(0, 1), label] for x, y, label in rows])
+        logits, qualities, *_ = self._decode(self.encoding, points.float()[None], mask=draft)
+        planes = logits[0, qualities[0].argsort(descending=True)].cpu().numpy()
+        return [Patch(cv2.resize(each, (self._side,) * 2), self._window) for each in planes]
 
     def _around(self, point: Point, patch: Patch) -> Patch:
         """Without the pieces that are far from the clicked one: SAM 2 adds its look-alikes."""
@@ -161,6 +170,9 @@ class Prompter:
         is_hole = (stats[:, cv2.CC_STAT_AREA] < (_PINHOLE * self._side) ** 2)[pieces]
         logits = np.where(is_hole, np.abs(patch.logits), patch.logits)
         return Patch(logits, patch.window).mask(self._size)
+
+    def _box_of(self, patch: Patch) -> Box:
+        return Box(*(patch.box * (self._size[::-1] * 2)).tolist())
 
     def _patch_of(self, mask: np.ndarray) -> Patch:
         part = crop(mask.view(np.uint8), self._window, (self._side,) * 2)
