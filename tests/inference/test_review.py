@@ -98,7 +98,8 @@ def test_a_sentence_that_matched_nothing_lists_only_a_near_miss():
     tracks = tracks_of([HOME] * 40, [HOME] * 40)
     (item,) = review_selection(Selection(torch.tensor([0.2, 0.3]), ()), tracks, TIMES)
     assert (item.object, item.why) == (None, "dog 11 is the nearest miss, and may be meant (30%)")
-    assert not review_selection(Selection(torch.tensor([0.02, 0.03]), ()), tracks, TIMES)
+    assert review_selection(Selection(torch.tensor([0.14, 0.15]), ()), tracks, TIMES)
+    assert not review_selection(Selection(torch.tensor([0.02, 0.15]), ()), tracks, TIMES)
 
 
 def test_a_chosen_track_that_the_detector_mostly_missed_is_listed():

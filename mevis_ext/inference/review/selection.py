@@ -11,7 +11,8 @@ from mevis_ext.structures.results import ReviewItem
 _LIKELY = 0.5  # The probability that a chosen track is meant. Below it, it is more likely not.
 _CLOSE = 0.8  # A rival has this share of that, or of a chosen track's lower probability.
 _FAINT = 0.5  # A track's mean presence. At this value, its detections just pass the threshold.
-_NEAR_MISS = 0.05  # A track that is less probable is no rival, even where none was chosen.
+_RIVAL = 0.125  # A track that is less probable is none.
+_NEAR_MISS = 0.25  # The probability that some track is meant, where none was chosen.
 
 
 def review_selection(
@@ -51,12 +52,13 @@ def _nearest(times: Sequence[float], elapsed: float) -> float:
 
 def _doubts(scores: list[float], chosen: set[int]) -> Iterator[tuple[int, str]]:
     if not chosen:
-        if (best := max(scores, default=0)) >= _NEAR_MISS:
+        if sum(scores) >= _NEAR_MISS:  # Look-alikes share it.
+            best = max(scores)
             yield scores.index(best), f"is the nearest miss, and may be meant ({best:.0%})"
         return
     bar = _CLOSE * min(_LIKELY, *(scores[row] for row in chosen))
     for row, score in enumerate(scores):
         if row in chosen and score < _LIKELY:
             yield row, f"may not be what is meant ({score:.0%})"
-        elif row not in chosen and score >= max(bar, _NEAR_MISS):
+        elif row not in chosen and score >= max(bar, _RIVAL):
             yield row, f"was nearly chosen ({score:.0%})"
