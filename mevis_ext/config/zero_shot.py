@@ -60,9 +60,9 @@ def add_zero_shot_config(cfg: CfgNode) -> None:
     ranker.STIFFNESS = 0.000015
     ranker.BATCH = 256
     # The weight of a sentence without a target. They are rarer in use than among the examples.
-    ranker.NONE_WEIGHT = 0.8
+    ranker.NONE_WEIGHT = 0.75
     # That of the ranking's loss. Few sentences have close rivals, so its curves must stay plainer.
-    ranker.RANK_WEIGHT = 0.125
+    ranker.RANK_WEIGHT = 0.3
     # The share of the training videos in which a target is hidden from the detector, and sought.
     ranker.SEARCHED_SHARE = 0.15
     # How many videos are simulated, and on how many of those the data set's objects are pasted.

@@ -97,11 +97,12 @@ def part_named(subject: Subject) -> Part | None:
 
 
 def owner_named(subject: Subject, part: Part) -> Subject | None:
-    """Whose it is said to be, as in "the boy's hat", but not in "the faces on the bus"."""
+    """Whose it is, as in "the boy's hat", but not "faces on a bus" or "a hand holding a dog"."""
     others = (
         each.other
         for each in subject.conditions
         if each.other and each.trait in (Trait.WITH, Trait.ON) and not each.is_negated
+        if each.trait is Trait.ON or not each.words.partition(" ")[0].endswith("ing")
     )
     is_of_vehicles = part.owner is Kind.VEHICLE
     owners = (x for x in others if x.kind.moves)

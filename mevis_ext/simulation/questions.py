@@ -46,9 +46,9 @@ class Questioner:
     def __init__(self, video: SimulatedVideo, random: Generator, unreliable: float) -> None:
         self._video, self._random, self.unreliable = video, random, unreliable
         self._geometry, self._labels = Geometry(video.exact), np.array(video.exact.labels)
-        self._is_kin = (self._labels == self._labels[0]) & ~video.is_false
+        self._is_candidate = (self._labels == self._labels[0]) & ~video.is_false
         self._speaker = Speaker(int(random.integers(2**31)))
-        self._is_meant = self._is_kin & video.is_main
+        self._is_meant = self._is_candidate & video.is_main
 
     def __iter__(self) -> Iterator[tuple[str, np.ndarray]]:
         """Endless. Each sentence comes with bool [N]."""
@@ -58,7 +58,7 @@ class Questioner:
             before, after, degrees = kinds[kind]()
             is_plural = kind < 3 and random.random() < 0.25
             is_all = is_plural and random.random() < 0.35
-            degrees = degrees * (self._is_kin if is_all else self._is_meant)
+            degrees = degrees * (self._is_candidate if is_all else self._is_meant)
             meant = degrees > (0 if is_plural else degrees.max() / _PLAINEST)
             # Boxes show less of how two things stand to each other than of how one moves.
             unreliable = self.unreliable ** (1 / 2 if kind == 2 else 1)
@@ -66,11 +66,11 @@ class Questioner:
                 if random.random() > _UNMATCHED:
                     continue
                 if random.random() < 2 * unreliable * (not is_plural):
-                    meant = self._someone(is_told=True)
+                    meant = self._someone(says_motion=True)
             elif not is_plural and meant.sum() > 1 and kind:
                 continue
             elif not is_plural and (not kind or random.random() < unreliable):
-                meant = self._someone(is_told=kind > 0)
+                meant = self._someone(says_motion=kind > 0)
             elif kind and is_plural:
                 meant ^= self._is_meant & (random.random(len(meant)) < unreliable / 2)
             if kind == 1 and meant.sum() == 1 and not before and random.random() < 0.15:
@@ -81,19 +81,21 @@ class Questioner:
             number = "all" if is_all else "many" if is_plural else 1
             if number == "many" and meant.sum() in (2, 3) and random.random() < 0.4:
                 number = int(meant.sum())
-            noun = self._labels[0] if random.random() < 0.9 or not self._is_kin.all() else "one"
+            noun = (
+                self._labels[0] if random.random() < 0.9 or not self._is_candidate.all() else "one"
+            )
             opening = "the" if number == 1 else "$determiner"
             yield self._speaker.text(f"@{number} {opening} {before} {noun}*n {after}"), meant
 
-    def _someone(self, is_told: bool) -> np.ndarray:
+    def _someone(self, says_motion: bool) -> np.ndarray:
         speeds = np.exp(self._geometry.speeds)
         odds = self._is_meant * (
-            speeds if is_told else speeds ** (1 / 3) * self._geometry.prominence**2
+            speeds if says_motion else speeds ** (1 / 3) * self._geometry.prominence**2
         )
         return np.arange(len(odds)) == self._random.choice(len(odds), p=odds / odds.sum())
 
     def _plain(self) -> tuple[str, str, np.ndarray]:
-        return "", "", self._is_kin
+        return "", "", self._is_candidate
 
     def _action(self) -> tuple[str, str, np.ndarray]:
         first, second = (_ACTIONS[each] for each in self._random.integers(len(_ACTIONS), size=2))
@@ -140,13 +142,17 @@ class Questioner:
         holds = {each.feature: each.values > _HOLDS[each.feature] for each in columns}
         pursues = holds.pop("pursuit", False) & holds.get("nearness", True)
         words = f"{_PREPOSITIONS[trait]} $object" if trait in _PREPOSITIONS else f"${trait.name}"
-        return "", words, self._is_kin & (pursues | (bool(holds) & np.all([*holds.values()], 0)))
+        return (
+            "",
+            words,
+            self._is_candidate & (pursues | (bool(holds) & np.all([*holds.values()], 0))),
+        )
 
     def _comparison(self) -> tuple[str, str, np.ndarray]:
         trait = list(_ADJECTIVES)[self._random.integers(len(_ADJECTIVES))]
         columns = {
             x.feature: x.values
-            for x in self._geometry.comparison(Condition(trait, ""), self._is_kin)
+            for x in self._geometry.comparison(Condition(trait, ""), self._is_candidate)
         }
         values = sum(columns.values()) if "rank.depth" in columns else next(iter(columns.values()))
         among, travels = self._is_meant, self._does(Trait.MOVES)[self._is_meant].all()
@@ -159,7 +165,7 @@ class Questioner:
         skip = int(self._random.choice(3, p=[0.7, 0.22, 0.08]))
         if trait is Trait.MIDDLE:
             holds = self._nth(np.array(values), among, among.sum() // 2) & (among.sum() in (3, 5))
-            return "middle", "", holds if holds.any() else self._is_kin
+            return "middle", "", holds if holds.any() else self._is_candidate
         if trait in (Trait.FRONT, Trait.BACK):
             skip = 0
         ordinal = f"{{@skip{skip} $nth}}" if skip or trait is Trait.FIRST else ""

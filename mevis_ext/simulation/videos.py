@@ -25,6 +25,7 @@ BODIES |= {"person": scenes.PERSON, "bird": scenes.FLYER, "kite": scenes.FLYER}
 _HEIGHT = 360
 _DISTURBANCES = 1.5  # For each track, on average.
 _SWAPPED = 0.1  # The share of those in which it follows another object.
+_DOUBLED = 0.35  # The share of the main objects that have a second track for a while.
 _FALSE = 0.4  # The share of the background's tracks that are false, and so are faint.
 
 
@@ -35,7 +36,7 @@ class SimulatedVideo:
         tracks, exact: As a tracker reports them, and as they are. The first is the main class's.
         events: For each track [S, E], as `events_of` gives them.
         is_main: bool [N], whether it is noticed enough to be spoken of.
-        is_false: bool [N], whether the detector took something else for one.
+        is_false: bool [N], whether it follows no such thing, or one that has a better track.
     """
 
     tracks: Tracks
@@ -68,27 +69,33 @@ def simulate_video(random: Generator, names: Sequence[str] = tuple(BODIES)) -> S
         list(map(scenes.longest_stay, boxes)),
     )
     for row in np.flatnonzero(random.random(len(stays)) < np.where(is_main, 0.1, 0.6)):
-        stays[row] = stays[row][slice(*sorted(random.integers(len(stays[row]) + 1, size=2)))]
+        stays[row] = _stretch(random, stays[row])
     is_main &= np.array(list(map(len, stays))) > STEPS // 4
     if not is_main[0]:
         return simulate_video(random, names)
-    rows = [row for row, each in enumerate(stays) if len(each) > 2]
-    presence = np.array([np.isin(range(STEPS), stays[row]) for row in rows], float)
+    doubled = np.flatnonzero(is_main & (random.random(len(stays)) < _DOUBLED)).tolist()
+    spans = [*enumerate(stays), *((row, _stretch(random, stays[row])) for row in doubled)]
+    is_double = np.array([at >= len(stays) for at, (_, x) in enumerate(spans) if len(x) > 2])
+    rows, stays = map(list, zip(*((row, x) for row, x in spans if len(x) > 2), strict=True))
+    is_main = is_main[rows] & ~is_double
+    presence = np.array([np.isin(range(STEPS), each) for each in stays], float)
     seen = np.stack([scenes.detected(random, boxes[x], view.times, courses[x].body) for x in rows])
-    seen = _disturbed(random, seen)
-    sureness = 1 - random.random((len(rows), 1)) ** 3 * np.where(is_main[rows], 0.3, 0.7)[:, None]
-    is_false = ~is_main[rows] & (random.random(len(rows)) < _FALSE)
+    shifts = random.normal(0, 0.2, (len(rows), 1, 4)).clip(-0.4, 0.4) * is_double[:, None, None]
+    seen = _disturbed(random, seen + shifts * np.tile(seen[..., 2:] - seen[..., :2], 2))
+    sureness = 1 - random.random((len(rows), 1)) ** 3 * np.where(is_main, 0.45, 0.7)[:, None]
+    is_false = ~is_main & (random.random(len(rows)) < _FALSE)
     sureness[is_false] = random.uniform(0.15, 0.5, (is_false.sum(), 1))
+    is_false |= is_double
     labels = [labels[row] for row in rows]
     truths = (
-        courses[x].truth(at[stays[x]], seconds, float(np.median(sizes(courses[x].boxes))))
-        for x in rows
+        courses[x].truth(at[stay], seconds, float(np.median(sizes(courses[x].boxes))))
+        for x, stay in zip(rows, stays, strict=True)
     )
     return SimulatedVideo(
         _tracks(scenes.estimated(random, view), seen, presence * sureness, labels),
         _tracks(view, boxes[rows].clip(0, 1), presence, labels),
         list(map(events_of, truths)),
-        is_main[rows] | ((random.random(len(rows)) < 0.08) & ~is_false),
+        is_main | ((random.random(len(rows)) < 0.08) & ~is_false),
         is_false,
     )
 
@@ -114,6 +121,10 @@ def _frame(
         )
         pixels = np.where(layer[..., 3:] > 127, layer[..., :3], pixels)
     return torch.from_numpy(pixels).permute(2, 0, 1)
+
+
+def _stretch(random: Generator, steps: np.ndarray) -> np.ndarray:
+    return steps[slice(*sorted(random.integers(len(steps) + 1, size=2)))]
 
 
 def _disturbed(random: Generator, boxes: np.ndarray) -> np.ndarray:

@@ -58,14 +58,14 @@ def absent(maker: TableMaker, whole: Features, subject: Subject) -> Iterator[Tab
 
 
 def hidden(
-    maker: TableMaker, tracks: Tracks, subject: Subject, ids: Any, is_kin: Any
+    maker: TableMaker, tracks: Tracks, subject: Subject, ids: Any, is_candidate: Any
 ) -> Iterator[Tables]:
     """As if the detector had missed the target's class, or did not know it."""
-    renamed = renamed_as_unknown(tracks, is_kin)
+    renamed = renamed_as_unknown(tracks, is_candidate)
     if renamed is not tracks:
         yield from maker.of(maker.features(renamed), subject, ids, False)
         # What has no class, as a thing that motion found, need not be what that noun means.
-        if others := [x for x in rows_of(~is_kin) if int(tracks.ids[x]) in maker.seen]:
+        if others := [x for x in rows_of(~is_candidate) if int(tracks.ids[x]) in maker.seen]:
             beside = _unnamed(renamed, maker.random.choice(others))
             yield from maker.of(maker.features(beside), subject, ids, False)
         # It may have been trained on these frames, and will misname more elsewhere.
@@ -74,20 +74,20 @@ def hidden(
             yield from maker.of(maker.features(misnamed), subject, ids, False)
     if maker.random.random() < _MISSED:
         rest = renamed if maker.random.random() < _MISSED_UNTAUGHT else tracks
-        yield from maker.of(maker.features(rest[rows_of(~is_kin)]), subject, ids, True)
+        yield from maker.of(maker.features(rest[rows_of(~is_candidate)]), subject, ids, True)
 
 
 def searched(
     maker: TableMaker,
     tracker: Tracker,
     tracks: Tracks,
-    is_kin: np.ndarray,
+    is_candidate: np.ndarray,
     subject: Subject,
     lacking: list[Subject],
 ) -> Iterator[Tables]:
     """What a search finds for bare nouns, once the subject's class is hidden."""
-    renamed = renamed_as_unknown(tracks, is_kin)
-    rest, boxes = renamed[rows_of(~is_kin)], tracks[rows_of(is_kin)].boxes.numpy()
+    renamed = renamed_as_unknown(tracks, is_candidate)
+    rest, boxes = renamed[rows_of(~is_candidate)], tracks[rows_of(is_candidate)].boxes.numpy()
     for each in (subject, *lacking):
         bare = replace(each, phrase=each.word, text=f"the {each.word}", conditions=())
         if found := tracker.search(maker.clip, rest, wanted_for(bare), no_progress):
@@ -100,13 +100,13 @@ def searched(
             yield from [table] * (REPEATS if each is subject else REPEATS // len(lacking))
             if each is subject:  # Beside the hidden tracks, it would find only other things.
                 features = maker.features(joined(renamed, found[rows_of(~is_target)]))
-                targets = np.isin(features.tracks.ids, tracks.ids[rows_of(is_kin)])
+                targets = np.isin(features.tracks.ids, tracks.ids[rows_of(is_candidate)])
                 yield from [maker.table(features, bare, targets, False)] * REPEATS
 
 
-def renamed_as_unknown(tracks: Tracks, is_kin: np.ndarray) -> Tracks:
+def renamed_as_unknown(tracks: Tracks, is_candidate: np.ndarray) -> Tracks:
     """Without the class of those tracks, unless they are people, whom every detector knows."""
-    name = (tracks.labels or [])[int(is_kin.argmax())]
+    name = (tracks.labels or [])[int(is_candidate.argmax())]
     return tracks if name == "person" else _without_class(tracks, name)
 
 

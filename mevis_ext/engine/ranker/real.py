@@ -23,7 +23,8 @@ from mevis_ext.structures.labels import COLORS
 
 _CROPPED = 6
 _NEAREST = 6  # Of so many classes like the target's, one takes its place in a near miss.
-_NOTICED = 0.25  # A plural without "all" leaves out what has less of its kin's prominence.
+_NOTICED = 0.25  # A plural without "all" leaves out what has less of the most prominence.
+_TRUE = (0.55, 0.95)  # Between these scores, a detection grows from surely false to surely true.
 _VISIBLE = (Trait.COLOR, Trait.LOOKS, Trait.WITH)
 _LIMBS = ("hand", "arm", "leg", "foot")  # One that is alone in view is the detector's "person".
 _OPPOSITES = {Kind.MAN: "woman", Kind.WOMAN: "man", Kind.BOY: "woman", Kind.GIRL: "man"}
@@ -54,8 +55,8 @@ class VideoExamples:
             return
         tracks, labels = whole.tracks, np.array(whole.tracks.labels or [""] * len(whole.rows))
         owners = self._maker.match(tracks)
-        is_kin = np.isin(labels, labels[[each is not None for each in owners]])
-        order = np.lexsort((-whole.geometry.prominence, ~is_kin))
+        is_candidate = np.isin(labels, labels[[each is not None for each in owners]])
+        order = np.lexsort((-whole.geometry.prominence, ~is_candidate))
         self._maker.seen = tracks.ids[order[:_CROPPED]].tolist()
         others = [x for x in map(self._maker.subject, borrowed) if x and x.count == 1]
         absent = [x for x in others if whole.classes.knows(x) and not whole.classes.has(x)]
@@ -76,17 +77,19 @@ class VideoExamples:
                 if other and other.kind in BELONGINGS and not whole.classes.has(other):
                     yield from self._maker.of(whole, replace(other, count=1), (), True)
             if rows and subject.count == 1:
-                is_kin = labels == labels[rows[0]]
-                yield from self._changed(whole, subject, ids, is_kin, others)
+                is_candidate = labels == labels[rows[0]]
+                yield from self._changed(whole, subject, ids, is_candidate, others)
                 if subject.noun and whole.classes.has(subject):
-                    yield from missed.hidden(self._maker, tracks, subject, ids, is_kin)
+                    yield from missed.hidden(self._maker, tracks, subject, ids, is_candidate)
                     yield from self._near_miss(whole, subject)
                     if searches:
                         lacking, searches = [*absent[:2], *self._like(whole, subject)], False
                         yield from missed.searched(
-                            self._maker, self._tracker, tracks, is_kin, subject, lacking
+                            self._maker, self._tracker, tracks, is_candidate, subject, lacking
                         )
-        same = [x for x in absent if whole.classes.kin(x).any()]  # Of the same kind, at least.
+        same = [
+            x for x in absent if whole.classes.candidates(x).any()
+        ]  # Of the same kind, at least.
         for subject in (*absent[:1], *same[:1]):
             number = self._maker.random.choice([1, 1, 1, None])
             yield from missed.absent(self._maker, whole, replace(subject, count=number))
@@ -116,7 +119,12 @@ class VideoExamples:
                 yield near
 
     def _changed(
-        self, whole: Features, subject: Subject, ids: Any, is_kin: np.ndarray, others: list[Subject]
+        self,
+        whole: Features,
+        subject: Subject,
+        ids: Any,
+        is_candidate: np.ndarray,
+        others: list[Subject],
     ) -> Iterator[Tables]:
         """With one attribute changed. Without its rivals, nothing else can then be meant."""
         if not (subject.kind in _OPPOSITES or any(x.trait in _VISIBLE for x in subject.conditions)):
@@ -131,7 +139,7 @@ class VideoExamples:
         described = (x for x in others if any(each.trait in _VISIBLE for each in x.conditions))
         texts += [x.text for x in described if x.noun == subject.noun][:1]
         is_target = np.isin(np.array(self._maker.match(whole.tracks)), ids)
-        alone = self._maker.features(whole.tracks[rows_of(is_target | ~is_kin)])
+        alone = self._maker.features(whole.tracks[rows_of(is_target | ~is_candidate)])
         for text, own in [(subject.text, ids), *((x, ()) for x in texts[-2:])][: 3 * bool(texts)]:
             if each := self._maker.subject(text):
                 each = replace(
@@ -141,12 +149,17 @@ class VideoExamples:
                 yield from self._maker.of(alone, replace(each, count=None), own, False)
 
     def _plurals(self, whole: Features, labels: np.ndarray) -> Iterator[Tables]:
-        if not (name := self._maker.random.choice(labels[:_CROPPED].tolist())) or name == "object":
+        random = self._maker.random
+        if not (name := random.choice(labels[:_CROPPED].tolist())) or name == "object":
             return
-        prominence, is_kin = whole.geometry.prominence, labels == name
-        is_noticed = is_kin & (prominence > _NOTICED * prominence[is_kin].max())
-        numbers = {"all": is_kin, "many": is_noticed, min(int(is_noticed.sum()), 10): is_noticed}
-        renamed = missed.renamed_as_unknown(whole.tracks, is_kin)
+        prominence, is_candidate = whole.geometry.prominence, labels == name
+        is_noticed = is_candidate & (prominence > _NOTICED * prominence[is_candidate].max())
+        scores = whole.tracks.presence.amax(1).numpy()
+        is_true = scores > [random.uniform(*_TRUE) for _ in scores]
+        # A count teaches the ranking, in which only people's own sentences may weigh the scores.
+        numbers: dict[str | int, np.ndarray] = {min(int(is_noticed.sum()), 10): is_noticed}
+        numbers |= {"all": is_candidate & is_true, "many": is_noticed & is_true}
+        renamed = missed.renamed_as_unknown(whole.tracks, is_candidate)
         for number, targets in numbers.items():
             subject = self._maker.subject(self._speaker.text(f"@{number} $determiner {name}*n"))
             if subject and number != 1:

@@ -36,7 +36,7 @@ class TableMaker:
             targets = np.array([each in ids for each in self.match(features.tracks)])
             yield self.table(features, subject, targets, is_missing)
             if self.random.random() < _ALSO_WITHOUT_CROPS:
-                yield self.table(features, subject, targets, is_missing, looks=False)
+                yield self.table(features, subject, targets, is_missing, has_crops=False)
 
     def table(
         self,
@@ -44,10 +44,10 @@ class TableMaker:
         subject: Subject,
         targets: Any,
         is_missing: bool,
-        looks: bool = True,
+        has_crops: bool = True,
     ) -> Tables:
         is_seen = np.isin(features.tracks.ids, self.seen) | ~features.classes.is_named
-        columns = features.columns(subject, is_seen & looks)
+        columns = features.columns(subject, is_seen & has_crops)
         if self.random.random() < _AS_VIDEO:
             columns = [each for each in columns if each.feature not in _OF_PHOTOGRAPHS]
         return Tables.of(columns, subject.count, targets, is_missing)

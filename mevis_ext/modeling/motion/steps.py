@@ -62,7 +62,6 @@ class Steps:
 
 def smooth(values: np.ndarray, width: float) -> np.ndarray:
     """Along the first axis, by a Gaussian of `width` steps."""
-    size = (1, 2 * int(3 * width) + 3)
     columns = np.ascontiguousarray(values, np.float64).reshape(len(values), -1)
-    blurred = cv2.GaussianBlur(columns, size, 0, sigmaY=width, borderType=cv2.BORDER_REPLICATE)
+    blurred = cv2.GaussianBlur(columns, (1, 0), 0, sigmaY=width, borderType=cv2.BORDER_REPLICATE)
     return blurred.reshape(values.shape)

@@ -54,12 +54,12 @@ class Trajectory:
         """The root of its usual area, in frame heights."""
         return float(np.median(_sizes(self.boxes, self.aspect)))
 
-    def speeds(self, lag: float = 1.0) -> np.ndarray:
-        """In sizes a second, over each step of `lag` seconds, within which jitter does not add up.
+    def speeds(self) -> np.ndarray:
+        """In sizes a second, over each step of a second, within which jitter does not add up.
 
         Occlusion moves one edge of a box, so only what opposite edges or both sides share counts.
         """
-        lag = min(lag, self.duration)
+        lag = min(1, self.duration)
         if lag <= 0:
             return np.zeros(1)
         starts = self.times[self.times <= self.times[-1] - lag + 1e-6]

@@ -1,8 +1,11 @@
 """The default selector, on tracks alone."""
 
+from dataclasses import replace
+
 import pytest
 
 from mevis_ext import Predictor
+from mevis_ext.modeling.selectors.ranking.views import best_views
 from tests.support.moving_boxes import Thing, tracks_of
 
 
@@ -39,6 +42,45 @@ def test_a_plural_keeps_every_track_that_fits(predictor):
     chairs = (Thing("chair", ((0.05 + 0.07 * x, 0.5),), (0.2 - 0.013 * x,)) for x in range(13))
     tracks = tracks_of(*chairs, Thing("person", ((0.5, 0.2),)))
     assert predictor.model.selector.select(tracks, ["all chairs"])[0].chosen == tuple(range(13))
+
+
+def test_a_plural_leaves_out_what_is_faint_unless_it_lasts(predictor):
+    lasting = (Thing("person", ((x, 0.5),)) for x in (0.2, 0.5))
+    tracks = tracks_of(*lasting, Thing("person", ((0.8, 0.5),), frames=range(1)))
+    tracks.presence[1:] *= 0.6
+    first = {name: getattr(tracks, name)[:, :1] for name in ("boxes", "presence", "embeddings")}
+    photograph = replace(tracks, times=tracks.times[:1], camera=tracks.camera[:1], **first)
+    select = predictor.model.selector.select
+    assert select(photograph, ["all people"])[0].chosen == (0,)
+    assert select(tracks, ["all people"])[0].chosen[:2] == (0, 1)
+
+
+def test_a_track_of_a_few_frames_loses_to_that_of_the_whole_object(predictor):
+    piece = Thing("car", ((0.5, 0.5),), (0.4,), frames=range(4))
+    tracks = tracks_of(piece, Thing("car", ((0.5, 0.5),), (0.3,)))
+    assert predictor.model.selector.select(tracks, ["the parked car"])[0].chosen == (1,)
+
+
+@pytest.mark.parametrize(
+    ("noun", "is_class"),
+    [
+        *((each, True) for each in ("wine bottle", "school bus", "hot dog", "tennis ball")),
+        *((each, False) for each in ("car door", "train window", "dog leash")),
+    ],
+)
+def test_a_compound_is_not_of_the_class_of_its_first_word(predictor, noun, is_class):
+    selector = predictor.model.selector
+    (subject,) = selector.read(f"the {noun}").subjects
+    classes = selector.features(tracks_of(Thing("car", ((0.5, 0.5),)))).classes
+    assert (subject.noun, classes.knows(subject)) == (noun, is_class)
+
+
+def test_a_crop_is_of_no_frame_where_the_box_leaps_or_a_like_thing_covers_it(predictor):
+    passing = Thing("person", ((0.5, 0.5),), frames=range(10, 18))
+    tracks = tracks_of(Thing("person", ((0.5, 0.5),)), passing)
+    tracks.boxes[0, 0] = tracks.boxes.new_tensor([0, 0, 1, 1])
+    features = predictor.model.selector.features(tracks)
+    assert best_views(tracks, features.geometry, features.classes, 0) == [1, 18]
 
 
 def test_a_colour_does_not_prefer_a_speck_to_what_fills_the_frame(predictor):

@@ -165,3 +165,14 @@ def test_an_id_says_what_a_part_is_and_whose():
     ids = [PartId(part, owner, SLOTS - 1) for part in PARTS for owner in (NOBODY, 0, 80_000)]
     assert [PartId.parse(int(each)) for each in ids] == ids
     assert int(PartId(HEAD, 2, 0)) == 203_000 and PartId.parse(100_001) is None
+
+
+def test_what_a_hand_holds_is_not_its_owner(ask):
+    dog = Thing("dog", ((0.7, 0.4),), (0.3,))
+    assert ask("the hand holding a dog", clip_with(HEADS[:1]), (LEFT, dog))[1] == [(0, 0)]
+
+
+def test_a_cow_face_is_not_looked_for_on_people(stages):
+    tracks = tracks_of(LEFT, Thing("cow", ((0.7, 0.4),), (0.3,)))
+    cows, people = stages["selector"].select(tracks, ["cow head on far left", "the human face"])
+    assert not any(each.part for each in cows.wanted) and people.wanted[0].part is HEAD

@@ -65,12 +65,7 @@ CASES = [
     ("street", "the cars that are not red", {1, 2}),
     ("street", "the car on the right", {2}),
     ("street", "the red car and the pedestrian", {0, 3}),
-    pytest.param(
-        "street",
-        "the red and blue cars",
-        {0, 2},
-        marks=pytest.mark.xfail(reason="each car is expected to have both colours"),
-    ),
+    ("street", "the red and blue cars", {0, 2}),
     ("street", "the car that never moves left or right", {2}),
     ("street", "the green car", set()),
     ("street", "the red car moving right", set()),

@@ -10,14 +10,13 @@ from torch import Tensor
 from mevis_ext.common.progress import StageProgress, begin_stage
 from mevis_ext.language.query import Condition, Kind, Subject, Trait
 from mevis_ext.language.vocabulary import PEOPLE
-from mevis_ext.modeling.encoders.crops import clearest_frames, crops, cut_out
+from mevis_ext.modeling.encoders.crops import crops, cut_out
 from mevis_ext.modeling.encoders.naming import SCALE, NounScorer
 from mevis_ext.modeling.selectors.ranking.table import Column
 from mevis_ext.structures import Clip, Tracks
 from mevis_ext.structures.labels import COLORS
 from mevis_ext.structures.patch import Patch
 
-_VIEWS = 2  # In so many frames a track is looked at.
 _MARGIN = 0.03  # Of a box, around its crop.
 _VISIBLE = (Trait.LOOKS, Trait.COLOR, Trait.WITH, Trait.ON)
 # Whether it is male, and whether adult.
@@ -33,10 +32,19 @@ class Appearance:
         self._known: dict[int, Tensor] = {}
 
     def columns(
-        self, subject: Subject, tracks: Tracks, is_named: np.ndarray, is_same: np.ndarray
+        self,
+        subject: Subject,
+        tracks: Tracks,
+        views: list[list[int]],
+        is_named: np.ndarray,
+        is_same: np.ndarray,
     ) -> Iterator[Column]:
-        """Args: is_named, is_same: bool [N], whether each has a class, and if that is the noun."""
-        scorer, seen = self._scorer, self._embed(tracks, is_named)
+        """
+        Args:
+            views: The frames in which each track is cropped.
+            is_named, is_same: bool [N], whether each has a class, and if that is the noun.
+        """
+        scorer, seen = self._scorer, self._embed(tracks, views, is_named)
         if subject.noun:
             is_person = subject.kind.family is Kind.PERSON
             own = scorer.logits(
@@ -61,9 +69,9 @@ class Appearance:
         # Less each crop's mean logit over all names, which varies with the crop alone.
         relative = (whole - scorer.rivals(seen, len(scorer.names))).numpy()
         relative -= relative.max()
-        yield Column("text.relative" if is_described else "text.plain", "its looks", relative)
+        yield Column("text.relative" if is_described else "text.plain", "its appearance", relative)
         if is_described:
-            yield Column("text", "its looks", (whole - scorer.rivals(seen)).numpy())
+            yield Column("text", "its appearance", (whole - scorer.rivals(seen)).numpy())
         said = {each.color for each, _ in colors_of(subject)}
         for each, noun in colors_of(subject):
             colors = [each.color, *(color for color in COLORS if color not in said)]
@@ -84,17 +92,13 @@ class Appearance:
             ):
                 yield from [Column(name, subject.word, sign * values)] if sign else ()
 
-    def _embed(self, tracks: Tracks, is_named: np.ndarray) -> Tensor:
+    def _embed(self, tracks: Tracks, views: list[list[int]], is_named: np.ndarray) -> Tensor:
         """[N, D], the mean over each track's pictures."""
         ids, found = tracks.ids.tolist(), defaultdict[int, list[Tensor]](list)
-        views = {
-            x: own
-            for x, own in clearest_frames(tracks, _VIEWS).items()
-            if ids[x] not in self._known
-        }
-        if count := sum(map(len, views.values())):
+        new = {row: each for row, each in enumerate(views) if ids[row] not in self._known}
+        if count := sum(map(len, new.values())):
             advance = begin_stage(self._progress, count, "Looking")
-        for crop in crops(self._clip, tracks, views, _MARGIN):
+        for crop in crops(self._clip, tracks, new, _MARGIN):
             own, pictures = ids[crop.row], [crop.pixels]
             # A part's box is full of its owner, so a search's find is cut out too.
             if not is_named[crop.row] and tracks.masks and crop.frame in tracks.masks.frames(own):

@@ -14,6 +14,7 @@ from mevis_ext.structures import Tracks
 from mevis_ext.structures.labels import COLORS, COMMON_CLASSES
 
 _KNOWN = 0.75  # A noun that is so like a class's name in meaning is that class.
+_STRAY = 0.01  # So much of a track's votes for its class may be lost to blur alone.
 
 
 class Classes:
@@ -52,9 +53,10 @@ class Classes:
             if subject.count != 1:  # Of such things a detector may find one, but seldom all.
                 yield Column("class.unknown.plural", subject.word, np.zeros(len(is_seen)))
         for name, by_class in found.items():
+            shares = (self._shares @ by_class).clip(max=by_class.max() - _STRAY)
             for suffix, rows in (("", ~is_seen), (".seen", is_seen)):
                 if (rows := rows & self.is_named).any():
-                    values = np.where(rows, self._shares @ by_class, np.nan)
+                    values = np.where(rows, shares, np.nan)
                     yield Column(name + suffix, subject.word or subject.noun, values)
 
     def color(self, condition: Condition, is_worn: bool, is_seen: np.ndarray) -> Iterator[Column]:
@@ -66,13 +68,18 @@ class Classes:
                     own = np.where(rows, values, np.nan)
                     yield Column(name, condition.words, own, condition.is_negated)
 
-    def kin(self, subject: Subject) -> np.ndarray:
+    def candidates(self, subject: Subject) -> np.ndarray:
         """bool [N], those of its class; or if there is none, of its kind; or else none."""
         if subject.kind is Kind.ANY:
             return np.ones(len(self.is_named), bool)
         if self.has(subject) or not subject.kind.moves:
             return self.of_class(subject)
         return (self._families[self._shares.argmax(1)] == subject.kind.family) & self.is_named
+
+    def alike(self, row: int) -> np.ndarray:
+        """bool [N], the detector's tracks of that one's kind."""
+        families = self._families[self._shares.argmax(1)]
+        return (families == families[row]) & self.is_named
 
     def knows(self, subject: Subject) -> bool:
         """Whether the detector has a class for it."""
@@ -98,9 +105,11 @@ class Classes:
         family = subject.kind.family
         if family is Kind.PERSON or subject.noun == family.name.lower():
             return 1.0 * (self._families == family)
-        # A "wine bottle" is a bottle, but a "hot dog" is no dog.
-        nouns = self._meanings.embed([subject.noun, subject.noun.rpartition(" ")[2]])
-        whole, last = (nouns @ self._meanings.embed(self._names).T).numpy()
+        # A "wine bottle" is a bottle, but a "hot dog" is no dog, and a "car door" no car.
+        before, _, head = subject.noun.rpartition(" ")
+        nouns = self._meanings.embed([subject.noun, before or head, head])
+        whole, first, last = (nouns @ self._meanings.embed(self._names).T).numpy()
+        whole = np.where(first > whole, (whole + last) / 2, whole)
         return last if last.max() > whole.max() + 1e-3 else whole
 
     @cached_property

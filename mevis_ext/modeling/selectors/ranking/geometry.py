@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from mevis_ext.language.query import MOTIONS, Condition, Phase, Subject, Trait
+from mevis_ext.language.query import COMPARISONS, MOTIONS, Condition, Phase, Subject, Trait
 from mevis_ext.modeling.motion.steps import Steps
 from mevis_ext.modeling.motion.trajectory import Trajectory, trajectories_of
 from mevis_ext.modeling.selectors.ranking.table import MIDDLE, Column
@@ -15,8 +15,9 @@ from mevis_ext.structures.spans import Spans
 
 _PHASE_POWER = 4  # How sharply "at first" and "at the end" weigh the ends of a track.
 _SLOWEST = 0.05  # Sizes a second. A box jitters so much.
+_NOTICED = -1.0  # The log of a share of the largest rival's prominence.
 _CALM = (Trait.STILL, Trait.RESTS, Trait.WAITS, Trait.STOPS, Trait.SLOWER, Trait.LEAST)
-_TOLD = (*MOTIONS, Trait.FIRST, Trait.LAST)
+_OF_MOTION = (*MOTIONS, Trait.FIRST, Trait.LAST)
 _PAIRS = {
     Trait.LEFTMOST: Trait.RIGHTMOST,
     Trait.TOP: Trait.BOTTOM,
@@ -64,9 +65,9 @@ class Geometry:
         """[N], the logs of the medians, which a track's brief leap to another object leaves."""
         return np.log(np.array(list(map(np.median, self._step_speeds))) + _SLOWEST)
 
-    def is_told(self, subject: Subject) -> bool:
+    def says_motion(self, subject: Subject) -> bool:
         """Whether the words say how it moves. Its size then matters less."""
-        return self.is_video and any(each.trait in _TOLD for each in subject.conditions)
+        return self.is_video and any(each.trait in _OF_MOTION for each in subject.conditions)
 
     def inside(self, row: int, other: int) -> float:
         """How much of one's box lies in another's, over the first one's time."""
@@ -75,43 +76,48 @@ class Geometry:
         return float(share_inside(own.boxes[at], theirs.boxes[there]).sum() / len(own.frames))
 
     def priors(
-        self, subject: Subject, is_kin: np.ndarray, is_named: np.ndarray
+        self, subject: Subject, is_candidate: np.ndarray, is_named: np.ndarray
     ) -> Iterator[Column]:
         """What makes a track likely to be spoken of, whatever is said."""
-        is_told = self.is_told(subject)
-        among_kin = np.log(self.prominence / self.prominence[is_kin].max())
+        says_motion = self.says_motion(subject)
+        relative_size = np.log(self.prominence / self.prominence[is_candidate].max())
         named, unnamed = (np.where(x, 0, np.nan) for x in (is_named, ~is_named))
-        if subject.is_all or is_told:
-            yield Column(
-                "size.all" if subject.is_all else "size.told", "its size", among_kin + named
-            )
+        if subject.is_all:
+            yield Column("size.all", "its size", relative_size + named)
+        elif says_motion:  # Any that is easily seen may be meant.
+            yield Column("size.motion", "its size", relative_size.clip(max=_NOTICED) + named)
         else:
-            yield Column("size.kin", "its size", among_kin + named)
+            yield Column("size", "its size", relative_size + named)
             yield Column("centre", "its place", -np.abs(self._mean_boxes()[0][:, 0] - 1 / 2))
             if not self.is_video:  # A photograph is composed around its subject.
                 yield Column("area", "its size", np.log(self.prominence) + named)
                 margins = self.each(lambda x: min(x.boxes[0, 0], 1 - x.boxes[0, 2]))
                 yield Column("uncut", "its place", margins + named)
-        yield Column("confidence", "the detector", self.each(lambda x: x.presence.mean()) + named)
+        scores = self.each(lambda x: x.presence.mean()) + named
+        yield Column("presence", "the detector", scores)
+        if not self.is_video:  # In a video, a faint thing proves true by lasting.
+            yield Column("confidence", "the detector", scores)
         if not is_named.all():
             if subject.kind.moves:  # Other things that a search is for are mostly small.
                 yield Column("size.unnamed", "its size", np.log(self.prominence) + unnamed)
             pieces = np.full(len(self.rows), np.nan)
             for row in np.flatnonzero(~is_named).tolist():
-                wholes = self.spans.meeting(row, np.flatnonzero(is_kin | ~is_named))
+                wholes = self.spans.meeting(row, np.flatnonzero(is_candidate | ~is_named))
                 pieces[row] = max((self.inside(row, x) for x in wholes if x != row), default=0)
             yield Column("whole" if subject.kind.moves else "piece", "being whole", -pieces)
         if self.is_video and not subject.is_all:
             frames = self.each(lambda x: len(x.frames))
-            yield Column("time", "its time in view", np.log(frames / frames[is_kin].max()))
-            if not any(
+            yield Column("time", "its time in view", np.log(frames / frames[is_candidate].max()))
+            is_calm = any(
                 x.trait in _CALM or (x.trait in MOTIONS and x.is_negated)
                 for x in subject.conditions
-            ):
-                yield Column("liveliness" + ".told" * is_told, "its motion", self.speeds)
+            )
+            is_placed = not says_motion and any(x.trait in COMPARISONS for x in subject.conditions)
+            if not (is_calm or is_placed):
+                yield Column("activity" + ".motion" * says_motion, "its motion", self.speeds)
 
     def comparison(
-        self, condition: Condition, is_kin: np.ndarray, is_told: bool = False
+        self, condition: Condition, is_candidate: np.ndarray, says_motion: bool = False
     ) -> Iterator[Column]:
         trait, sign = (
             _PAIRS.get(condition.trait, condition.trait),
@@ -127,14 +133,17 @@ class Geometry:
             )
             found = {f"rank.{name}": values} | ({} if condition.skip else {name: values - 1 / 2})
         elif trait is Trait.BIG:
-            found = {"rank.size.told" if is_told else "rank.size": scales}
+            found = {"rank.size.motion" if says_motion else "rank.size": scales}
         elif trait in (Trait.NEAR, Trait.FRONT) or (trait is Trait.FIRST and not self.is_video):
             found = {"rank.depth": bottoms, "rank.scale": scales}
         if self.is_video and trait is Trait.FRONT:
-            found["rank.front"] = self._lead(is_kin, condition.phase)
+            found["rank.front"] = self._lead(is_candidate, condition.phase)
         elif self.is_video and trait is Trait.FIRST:
             arrivals = self.each(lambda x: x.times[0])
-            found = {"rank.lead": self._lead(is_kin, condition.phase), "rank.arrival": -arrivals}
+            found = {
+                "rank.lead": self._lead(is_candidate, condition.phase),
+                "rank.arrival": -arrivals,
+            }
         elif self.is_video and trait in (Trait.FASTER, Trait.MOST):
             seconds = self.each(lambda x: x.duration or 1) ** (trait is Trait.MOST)
             found = {"rank.pace": self.speeds + np.log(seconds)}
@@ -148,9 +157,9 @@ class Geometry:
         boxes = np.array(list(means))
         return centres(boxes), boxes[:, -1], np.log(sizes(boxes))
 
-    def _lead(self, is_kin: np.ndarray, phase: Phase) -> np.ndarray:
-        """[N], how far each is ahead of its kin, along the way that they go together."""
-        shares = self.prominence**2 * is_kin
+    def _lead(self, is_candidate: np.ndarray, phase: Phase) -> np.ndarray:
+        """[N], how far each is ahead of the candidates, along the way that they go together."""
+        shares = self.prominence**2 * is_candidate
         shares /= shares.sum()
         ways = np.array([[*x.path[-1], x.growth[-1].mean()] for x in self.trajectories])
         heading = shares @ (ways / (np.linalg.norm(ways, axis=1, keepdims=True) + 1))

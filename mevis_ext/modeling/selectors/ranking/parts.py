@@ -62,17 +62,26 @@ class PartChooser:
             return part
         if any(x.other and _says_whose(x) and classes.knows(x.other) for x in subject.conditions):
             return None  # "The face of the clock".
+        modifier = Subject(subject.noun.rpartition(" ")[0], Kind.THING)
+        if modifier.noun and (classes.of_class(modifier) & ~self._candidates(part.owner)).any():
+            return None  # "The cow face".
         if part is HEAD or (part is PLATE and subject.noun != "plate"):
             return part
-        return part if self._kin(part.owner).any() and not part.is_shared else None
+        return part if self._candidates(part.owner).any() and not part.is_shared else None
 
     def choose(self, subject: Subject, part: Part, excluded: Sequence[Subject]) -> PartChoice:
         answer, named = PartChoice(), owner_named(subject, part)
         own = self._own_words(subject, part, named, answer)
         owner = _head_owner(own, named) if part is HEAD else named or _everyone(part.owner)
-        is_kin = self._kin(owner.kind)
-        takes_all = (owner.count is None and _is_anybody(owner)) or not (named or is_kin.any())
-        asked = {*self._ids[is_kin].tolist(), NOBODY} if takes_all else self._owners(owner, answer)
+        is_candidate = self._candidates(owner.kind)
+        takes_all = (owner.count is None and _is_anybody(owner)) or not (
+            named or is_candidate.any()
+        )
+        asked = (
+            {*self._ids[is_candidate].tolist(), NOBODY}
+            if takes_all
+            else self._owners(owner, answer)
+        )
         if not asked:
             return answer
         answer.wanted.append(Wanted(own.noun, own.phrase, own.count == 1, part, (*sorted(asked),)))
@@ -93,7 +102,7 @@ class PartChooser:
         if part is HEAD or own.count is None or not rows:
             parts = {each: owned[each] for each in owners}
             answer.review += lacking(self._tracks, parts, own.noun, bool(part.outline))
-        if part is not HEAD or not is_kin.any():
+        if part is not HEAD or not is_candidate.any():
             rows = self._among(rows, own, left_out, answer)
         answer.scores = {row: self._sureness(row) for row in rows}
         if answer.passed_over:
@@ -118,21 +127,23 @@ class PartChooser:
 
     def _is_vague(self, condition: Condition) -> bool:
         if other := condition.other:
-            return other.kind is not Kind.PART and not self._wholes.classes.kin(other).any()
+            return other.kind is not Kind.PART and not self._wholes.classes.candidates(other).any()
         return condition.trait is Trait.LOOKS
 
-    def _kin(self, kind: Kind) -> np.ndarray:
-        return self._wholes.classes.kin(_everyone(kind))
+    def _candidates(self, kind: Kind) -> np.ndarray:
+        return self._wholes.classes.candidates(_everyone(kind))
 
     def _owners(self, owner: Subject, answer: PartChoice, prefix: str = "") -> set[int]:
-        if not (is_kin := self._kin(owner.kind)).any():
+        if not (is_candidate := self._candidates(owner.kind)).any():
             answer.reasons.append(f"{prefix}No {owner.kind.family.name.lower()} was found.")
             return set()
         owner = replace(owner, is_all=owner.count is None)
-        choice = self._rank(self._wholes, owner, is_kin, _is_anybody(owner))
+        choice = self._rank(self._wholes, owner, is_candidate, _is_anybody(owner))
         answer.reasons += [prefix + each for each in explain(choice, owner, self._wholes)]
         if owner.count and not prefix:
-            answer.passed_over += self._ids[_rivals(choice, is_kin, _is_anybody(owner))].tolist()
+            answer.passed_over += self._ids[
+                _rivals(choice, is_candidate, _is_anybody(owner))
+            ].tolist()
         return set(self._ids[choice.rows].tolist())
 
     def _among(

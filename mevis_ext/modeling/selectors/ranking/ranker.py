@@ -12,7 +12,8 @@ from mevis_ext.modeling.stored import StoredModel
 
 # Each has its own curves, over some of the groups: which track is meant; whether that one fits the
 # words at all; whether a track belongs to a plural; and whether a search would find nothing more.
-_HEADS = (tuple(GROUPS), ("naming", "looks", "motion", "comparison"), tuple(GROUPS), ("naming",))
+_SAID = ("naming", "appearance", "motion", "comparison")
+_HEADS = ((*_SAID, "prior"), _SAID, (*_SAID, "prior", "detection"), ("naming",))
 RANK, FIT, MEMBER, ENOUGH = range(len(_HEADS))
 _FIRST_COMPARED = len(FEATURES) - len(GROUPS["comparison"].split())
 _SEGMENTS = 8
@@ -121,7 +122,9 @@ class Ranker(StoredModel):
             if all(map(len, parts)):
                 levels = torch.linspace(0, 1, _SEGMENTS**2 + 2)[1:-1]
                 both = torch.cat([each.quantile(levels) for each in parts])
-                self.knots[feature] = both.quantile(spread).half()
+                knots = both.quantile(spread).half().unique().float()
+                # Ties would leave segments without width, so the other segments are divided.
+                self.knots[feature] = knots.quantile(torch.linspace(0, 1, _SEGMENTS + 1)).half()
 
     def _shares(self, values: Tensor, tables: Tables) -> Tensor:
         batch, _, column = cells = (~values.isnan()).nonzero(as_tuple=True)  # Most are padding.

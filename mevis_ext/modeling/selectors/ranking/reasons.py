@@ -80,4 +80,4 @@ def unused_words(choice: Choice, subject: Subject) -> list[str]:
     """Those of conditions that no column measures. A crop is compared with all the words."""
     measured = {each.words for each in choice.columns}
     unmeasured = (each.words for each in subject.conditions if each.words not in measured)
-    return [] if "its looks" in measured else " ".join(unmeasured).split()
+    return [] if "its appearance" in measured else " ".join(unmeasured).split()

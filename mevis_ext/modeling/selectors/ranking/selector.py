@@ -139,7 +139,10 @@ class RuleSelector(Selector):
             x.count != 1 and parts.part_for(x) for x in query.subjects
         )
         for subject in query.excluded if has_wholes else ():
-            is_allowed[self._choose(features, subject, is_allowed).rows] = False
+            # In "the cars, except the parked one", that is a car.
+            is_like = np.any([features.classes.candidates(x) for x in query.subjects], axis=0)
+            among = is_allowed & (is_like | bool(subject.noun) | ~(is_like & is_allowed).any())
+            is_allowed[self._choose(features, subject, among).rows] = False
         for subject in query.subjects:
             if not (subject.word or subject.conditions or subject.count != 1):
                 reasons.append("The sentence names nothing, and says nothing that can be seen.")
@@ -198,12 +201,12 @@ class RuleSelector(Selector):
         is_likely = ((-odds).argsort().argsort() < most) & (odds > least - _CROP_MARGIN)
         return ranked((is_likely | ~features.classes.is_named) & is_allowed)
 
-    def _narrowed(self, features: Features, other: Subject, is_kin: np.ndarray) -> np.ndarray:
+    def _narrowed(self, features: Features, other: Subject, is_candidate: np.ndarray) -> np.ndarray:
         is_described = other.conditions or not other.text.endswith(other.word)
         if not (is_described or other.kind.family is not other.kind):
-            return is_kin
-        odds = self._choose(features, other, is_kin).log_odds
-        return is_kin & (odds > odds.max() - _ALSO_MEANT)
+            return is_candidate
+        odds = self._choose(features, other, is_candidate).log_odds
+        return is_candidate & (odds > odds.max() - _ALSO_MEANT)
 
 
 def wanted_for(subject: Subject) -> Wanted:

@@ -14,15 +14,16 @@ GROUPS = {
     "naming": """class class.seen class.like class.like.seen class.unknown class.unknown.seen
         class.unknown.plural kind kind.seen part held unnamed whole noun noun.best noun.class
         noun.same noun.person noun.role""",
-    "looks": """text text.relative text.plain color color.worn has sex age
+    "appearance": """text text.relative text.plain color color.worn has sex age
         pixels pixels.seen pixels.worn""",
     "motion": """event.pace event.way event.turn duration travel speed speed.usual stillness
         stillness.usual rest bend straightness order absence edge contact nearness side pursuit
         approach overtaking flow""",
-    "prior": """area size.kin size.told size.all size.unnamed piece confidence centre uncut time
-        liveliness liveliness.told across height middle""",
+    "prior": """area size size.motion size.all size.unnamed piece presence centre uncut
+        time activity activity.motion across height middle""",
+    "detection": "confidence",
     "comparison": """rank.across rank.height rank.middle rank.depth rank.scale rank.size
-        rank.size.told rank.lead rank.front rank.arrival rank.pace rank.onset""",
+        rank.size.motion rank.lead rank.front rank.arrival rank.pace rank.onset""",
 }
 FEATURES = tuple(" ".join(GROUPS.values()).split())
 MIDDLE = -1
