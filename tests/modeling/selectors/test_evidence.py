@@ -55,6 +55,12 @@ def test_a_plural_leaves_out_what_is_faint_unless_it_lasts(predictor):
     assert select(tracks, ["all people"])[0].chosen[:2] == (0, 1)
 
 
+def test_all_takes_one_that_the_detector_often_missed(predictor):
+    tracks = tracks_of(*(Thing("person", ((x, 0.5),)) for x in (0.2, 0.5)))
+    tracks.presence[1, 1::3] = tracks.presence[1, 2::3] = 0.1
+    assert predictor.model.selector.select(tracks, ["all people"])[0].chosen == (0, 1)
+
+
 def test_a_track_of_a_few_frames_loses_to_that_of_the_whole_object(predictor):
     piece = Thing("car", ((0.5, 0.5),), (0.4,), frames=range(4))
     tracks = tracks_of(piece, Thing("car", ((0.5, 0.5),), (0.3,)))

@@ -93,7 +93,9 @@ class Geometry:
                 yield Column("area", "its size", np.log(self.prominence) + named)
                 margins = self.each(lambda x: min(x.boxes[0, 0], 1 - x.boxes[0, 2]))
                 yield Column("uncut", "its place", margins + named)
-        scores = self.each(lambda x: x.presence.mean()) + named
+        # For "all", one that is often missed still counts, so its sure frames weigh more.
+        scores = self.each(lambda x: np.average(x.presence, weights=x.presence**subject.is_all))
+        scores += named
         yield Column("presence", "the detector", scores)
         if not self.is_video:  # In a video, a faint thing proves true by lasting.
             yield Column("confidence", "the detector", scores)
