@@ -11,13 +11,19 @@ from mevis_ext.language.query import Condition, Kind, Subject, Trait
 from mevis_ext.modeling.part_ids import NOBODY, PartId
 from mevis_ext.modeling.selectors.ranking.choice import Choice
 from mevis_ext.modeling.selectors.ranking.features import Features
-from mevis_ext.modeling.selectors.ranking.reasons import count_parts, explain, lacking
+from mevis_ext.modeling.selectors.ranking.reasons import (
+    close_rivals,
+    count_parts,
+    explain,
+    lacking,
+    passed_over,
+)
 from mevis_ext.modeling.stages import Wanted
 from mevis_ext.structures import Tracks
 from mevis_ext.structures.results import ReviewItem
 
 _ANYBODY = ("person", "persons", "people", "everyone", "everybody", "anyone", "anybody")
-_AS_LIKELY = 0.5  # Of a chosen one's probability. From there on, another fits about as well.
+
 
 # Ranks the allowed ones, bool [N], of some features' tracks. With True, the best always fit.
 RankFunction = Callable[[Features, Subject, np.ndarray, bool], Choice]
@@ -73,15 +79,9 @@ class PartChooser:
         answer, named = PartChoice(), owner_named(subject, part)
         own = self._own_words(subject, part, named, answer)
         owner = _head_owner(own, named) if part is HEAD else named or _everyone(part.owner)
-        is_candidate = self._candidates(owner.kind)
-        takes_all = (owner.count is None and _is_anybody(owner)) or not (
-            named or is_candidate.any()
-        )
-        asked = (
-            {*self._ids[is_candidate].tolist(), NOBODY}
-            if takes_all
-            else self._owners(owner, answer)
-        )
+        everyone = self._ids[self._candidates(owner.kind)].tolist()
+        takes_all = (owner.count is None and _is_anybody(owner)) or not (named or everyone)
+        asked = {*everyone, NOBODY} if takes_all else self._owners(owner, answer)
         if not asked:
             return answer
         answer.wanted.append(Wanted(own.noun, own.phrase, own.count == 1, part, (*sorted(asked),)))
@@ -102,11 +102,11 @@ class PartChooser:
         if part is HEAD or own.count is None or not rows:
             parts = {each: owned[each] for each in owners}
             answer.review += lacking(self._tracks, parts, own.noun, bool(part.outline))
-        if part is not HEAD or not is_candidate.any():
+        if part is not HEAD or not everyone:
             rows = self._among(rows, own, left_out, answer)
         answer.scores = {row: self._sureness(row) for row in rows}
         if answer.passed_over:
-            answer.review.append(self._others(answer.passed_over, own.noun))
+            answer.review.append(passed_over(self._tracks, answer.passed_over, own.noun))
         return answer
 
     def _own_words(
@@ -141,9 +141,8 @@ class PartChooser:
         choice = self._rank(self._wholes, owner, is_candidate, _is_anybody(owner))
         answer.reasons += [prefix + each for each in explain(choice, owner, self._wholes)]
         if owner.count and not prefix:
-            answer.passed_over += self._ids[
-                _rivals(choice, is_candidate, _is_anybody(owner))
-            ].tolist()
+            rivals = close_rivals(choice, is_candidate, _is_anybody(owner))
+            answer.passed_over += self._ids[rivals].tolist()
         return set(self._ids[choice.rows].tolist())
 
     def _among(
@@ -164,35 +163,12 @@ class PartChooser:
         choice = self._rank(features, subject, is_allowed, is_sure)
         answer.reasons += explain(choice, subject, features)
         if subject.count:
-            rivals = _rivals(choice, is_allowed, not subject.conditions)
+            rivals = close_rivals(choice, is_allowed, not subject.conditions)
             answer.passed_over += features.tracks.ids[rivals].tolist()
         return features.rows[choice.rows].tolist()
 
-    def _others(self, ids: list[int], noun: str) -> ReviewItem:
-        tracks = self._tracks
-        rows = np.flatnonzero(np.isin(tracks.ids, ids)).tolist()
-        times = tracks.times[[x for row in rows for x in tracks.frames_of(row).tolist()]]
-        others = (
-            "1 other fits as well, and is"
-            if len(rows) == 1
-            else f"{len(rows)} others fit as well, and are"
-        )
-        why = f"{others} left out. To get every {noun}, ask in the plural"
-        return ReviewItem(float(times.min()), float(times.max()), why)
-
     def _sureness(self, row: int) -> float:
         return float(self._tracks.at("presence", row, self._tracks.frames_of(row)).max())
-
-
-def _rivals(choice: Choice, is_allowed: np.ndarray, is_bare: bool) -> np.ndarray:
-    """The rows that fit about as well as the chosen ones.
-
-    Args:
-        is_bare: No word tells them apart. All fit then, whichever the ranker prefers.
-    """
-    least = _AS_LIKELY * choice.scores[choice.rows].min(initial=1)
-    fits = is_allowed & (is_bare | (choice.scores >= least)) & bool(choice.rows)
-    return np.setdiff1d(np.flatnonzero(fits), choice.rows)
 
 
 def _everyone(kind: Kind) -> Subject:

@@ -13,6 +13,7 @@ from mevis_ext.structures import Tracks
 from mevis_ext.structures.results import ReviewItem
 
 _LISTED = 4
+_AS_LIKELY = 0.5  # Of a chosen one's probability. From there on, another fits about as well.
 _BRIEF_SECONDS = 0.25  # An owner may be without its part for so long, as a blur covers that.
 
 
@@ -74,6 +75,27 @@ def lacking(
         for run in np.split(frames, np.flatnonzero(np.diff(frames) > 1) + 1):
             if len(run) and (not shown or times[run[-1]] - times[run[0]] > _BRIEF_SECONDS):
                 yield ReviewItem(times[run[0]], times[run[-1]], why)
+
+
+def close_rivals(choice: Choice, is_allowed: np.ndarray, is_bare: bool) -> np.ndarray:
+    """The rows that fit about as well as the chosen ones.
+
+    Args:
+        is_bare: No word tells them apart. All fit then, whichever the ranker prefers.
+    """
+    least = _AS_LIKELY * choice.scores[choice.rows].min(initial=1)
+    fits = is_allowed & (is_bare | (choice.scores >= least)) & bool(choice.rows)
+    return np.setdiff1d(np.flatnonzero(fits), choice.rows)
+
+
+def passed_over(tracks: Tracks, ids: list[int], noun: str) -> ReviewItem:
+    """Says that a sentence's number leaves out these tracks."""
+    rows = np.flatnonzero(np.isin(tracks.ids, ids)).tolist()
+    times = tracks.times[[x for row in rows for x in tracks.frames_of(row).tolist()]]
+    many = f"{len(rows)} others fit as well, and are"
+    others = "1 other fits as well, and is" if len(rows) == 1 else many
+    why = f"{others} left out. To get every {noun}, ask in the plural"
+    return ReviewItem(float(times.min()), float(times.max()), why)
 
 
 def unused_words(choice: Choice, subject: Subject) -> list[str]:
