@@ -87,10 +87,8 @@ class VideoExamples:
                         yield from missed.searched(
                             self._maker, self._tracker, tracks, is_candidate, subject, lacking
                         )
-        same = [
-            x for x in absent if whole.classes.candidates(x).any()
-        ]  # Of the same kind, at least.
-        for subject in (*absent[:1], *same[:1]):
+        of_same_kind = [x for x in absent if whole.classes.candidates(x).any()]
+        for subject in (*absent[:1], *of_same_kind[:1]):
             number = self._maker.random.choice([1, 1, 1, None])
             yield from missed.absent(self._maker, whole, replace(subject, count=number))
         part = self._maker.subject(self._speaker.text("the {||$color} {$garment|$accessory|$part}"))

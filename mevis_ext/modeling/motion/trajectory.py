@@ -40,6 +40,11 @@ class Trajectory:
         boxes = self.boxes[:, [2, 1, 0, 3]] * [-1, 1, -1, 1] + [1, 0, 1, 0]
         return replace(self, boxes=boxes, path=self.path * [-1, 1])
 
+    def shared_frames(self, other: "Trajectory") -> tuple[np.ndarray, np.ndarray]:
+        """Where the frames that both are present in stand among its own, and among the other's."""
+        _, at, there = np.intersect1d(self.frames, other.frames, return_indices=True)
+        return at, there
+
     @property
     def duration(self) -> float:
         return float(self.times[-1] - self.times[0])

@@ -74,12 +74,11 @@ class Classes:
             return np.ones(len(self.is_named), bool)
         if self.has(subject) or not subject.kind.moves:
             return self.of_class(subject)
-        return (self._families[self._shares.argmax(1)] == subject.kind.family) & self.is_named
+        return self._of_family(subject.kind.family)
 
     def alike(self, row: int) -> np.ndarray:
         """bool [N], the detector's tracks of that one's kind."""
-        families = self._families[self._shares.argmax(1)]
-        return (families == families[row]) & self.is_named
+        return self._of_family(self._families[self._shares[row].argmax()])
 
     def knows(self, subject: Subject) -> bool:
         """Whether the detector has a class for it."""
@@ -99,6 +98,9 @@ class Classes:
         """bool [N], those that the detector has named so."""
         likeness = self._likeness(subject)
         return (likeness[self._shares.argmax(1)] >= max(likeness.max(), _KNOWN)) & self.is_named
+
+    def _of_family(self, family: Kind) -> np.ndarray:
+        return (self._families[self._shares.argmax(1)] == family) & self.is_named
 
     def _likeness(self, subject: Subject) -> np.ndarray:
         """[C], of each class's name to the noun, up to 1."""

@@ -72,7 +72,7 @@ class Geometry:
     def inside(self, row: int, other: int) -> float:
         """How much of one's box lies in another's, over the first one's time."""
         own, theirs = self.trajectories[row], self.trajectories[other]
-        _, at, there = np.intersect1d(own.frames, theirs.frames, return_indices=True)
+        at, there = own.shared_frames(theirs)
         return float(share_inside(own.boxes[at], theirs.boxes[there]).sum() / len(own.frames))
 
     def priors(

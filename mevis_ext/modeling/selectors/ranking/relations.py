@@ -48,7 +48,7 @@ def relation(geometry: Geometry, condition: Condition, others: np.ndarray) -> It
 
 
 def _placed(trait: Trait, own: Trajectory, other: Trajectory) -> dict[str, float]:
-    _, at, there = np.intersect1d(own.frames, other.frames, return_indices=True)
+    at, there = own.shared_frames(other)
     if len(at) == 0:
         return {}
     a, b = own.boxes[at], other.boxes[there]

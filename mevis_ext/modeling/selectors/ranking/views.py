@@ -21,7 +21,7 @@ def best_views(tracks: Tracks, geometry: Geometry, classes: Classes, row: int) -
     own, others = geometry.trajectories[row], np.flatnonzero(classes.alike(row))
     overlaps, scale = np.zeros(len(own.frames)), np.log(sizes(own.boxes))
     for each in (geometry.trajectories[x] for x in geometry.spans.meeting(row, others) if x != row):
-        _, at, there = np.intersect1d(own.frames, each.frames, return_indices=True)
+        at, there = own.shared_frames(each)
         shared = iou(own.boxes[at], each.boxes[there]) * each.presence[there]
         overlaps[at] = np.maximum(overlaps[at], shared)
     large = np.median(scale[scale >= np.median(scale)])
