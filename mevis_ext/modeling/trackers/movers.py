@@ -29,7 +29,11 @@ _PRESENCE = 0.4  # Its boxes are rough, so the renderer may depart from them.
 
 
 class Movers:
-    """Attributes: moving: those of the known tracklets that move, or may."""
+    """
+    Attributes:
+        shares: For each known tracklet, the mean share of its box in which it moves.
+        moving: Those of them that move, or may.
+    """
 
     def __init__(
         self,
@@ -64,6 +68,7 @@ class Movers:
             self._link(frame, regions(rest, _MOST_IN_A_FRAME))
             for step in range(frame + 1, after + 1):
                 self._linker.move_camera(footage.camera(step)[0])
+        self.shares = {each: float(np.mean(own)) for each, own in shares.items()}
         self.moving = {
             each
             for each, own in shares.items()

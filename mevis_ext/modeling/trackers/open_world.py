@@ -93,7 +93,7 @@ class OpenWorldTracker(DetectorTracker):
             advance = begin_stage(progress, count, "Linking by masks")
             for group in groups:
                 linker = MaskLinker(footage, keyframes, self.max_gap, group, known)
-                tracklets += linker.link(allowance, advance)
+                tracklets += linker.link(allowance, movers.shares, advance)
             if self.reidentify:
                 tracklets = linked.identities.rejoin(tracklets)
         return [*tracklets, *(movers.others(tracklets, progress) if self.movers else ())]

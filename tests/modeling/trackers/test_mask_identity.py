@@ -75,6 +75,19 @@ def test_one_that_is_found_twice_gets_one_track(goes_to):
     assert fit.shape == (1, 1) and fit.max() > 0.75
 
 
+def test_one_that_moves_around_more_still_ones_than_are_carried_keeps_its_track(monkeypatch):
+    monkeypatch.setattr("mevis_ext.modeling.trackers.open_world._CARRIED_AT_ONCE", 2)
+    pictures, boxes = [texture(SIDE, SIDE) for _ in range(FRAMES)], []
+    for picture, x in zip(pictures, [50, 62, 74, 86, 98, 110, 98, 86, 74, 62, 50, 62], strict=True):
+        discs = np.array([(x, 80, 42), (80, 58, 17), (80, 102, 17)])
+        for (*centre, radius), color in zip(discs.tolist(), np.eye(3) * 200 + 30, strict=True):
+            cv2.circle(picture, centre, radius, color, -1)
+        boxes.append(np.c_[discs[:, :2] - discs[:, 2:], discs[:, :2] + discs[:, 2:]] / SIDE)
+    found = [each if at < 8 else each[1:] for at, each in enumerate(boxes)]
+    fit = fits(track(clip_from(pictures, 5), found), np.array(boxes))
+    assert (fit.max(0) > [0.6, 0.9, 0.9]).all()
+
+
 def test_what_moves_is_a_candidate_without_a_detection():
     clip, truth = film([(40, 80), (95, 80)])
     tracks = track(clip, [[]] * FRAMES)

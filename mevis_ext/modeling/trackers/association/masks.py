@@ -6,7 +6,7 @@ mask matches start further objects.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -24,12 +24,7 @@ from mevis_ext.modeling.propagation.competition import (
 from mevis_ext.modeling.propagation.footage import Footage
 from mevis_ext.modeling.propagation.trail import Trail, follow_together
 from mevis_ext.modeling.trackers.association.boxes import Detection, Tracklet
-from mevis_ext.modeling.trackers.association.doubts import (
-    are_of_one_kind,
-    is_unknown,
-    overlap,
-    touch,
-)
+from mevis_ext.modeling.trackers.association.doubts import are_of_one_kind, is_unknown, touch
 from mevis_ext.modeling.trackers.association.matching import assign
 from mevis_ext.modeling.trackers.association.seeds import Seed, seeds_in
 from mevis_ext.modeling.trackers.association.sightings import SURE, Sighting, sightings_of
@@ -42,6 +37,7 @@ _STRAY_IOU = 0.65  # Below it, a lone detection corrects the mask.
 _COVERED = 0.6
 _LEAST_SIGHTINGS = 3  # Fewer unexplained detections of a tracklet start nothing.
 _TRIALS = 3
+_STILL_WEIGHT = 0.1  # Of an object whose box does not move, beside one whose whole box does.
 
 
 @dataclass(eq=False)
@@ -84,13 +80,20 @@ class MaskLinker:
                 for own in (own for own in found if own.presence >= SURE):
                     self._other_classes[own.frame].append(own.box)
 
-    def link(self, allowance: Counter[int], progress: Progress) -> list[Tracklet]:
+    def link(
+        self, allowance: Counter[int], moves: Mapping[Tracklet, float], progress: Progress
+    ) -> list[Tracklet]:
         """
         Args:
             allowance: By keyframe, how many more objects SAM 2 may carry. It is used up.
+            moves: As `Movers.shares`.
             progress: Counts the group's detections.
         """
         self._allowance, self._progress = allowance, progress
+        for frame, together in self._sightings.items():
+            # Where not all can be carried, what moves comes first: boxes serve for the rest.
+            for sighting in together if len(together) > allowance[frame] else ():
+                sighting.clarity *= _STILL_WEIGHT + moves.get(sighting.tracklet, 0)
         while trials := self._best_frames():
             options = {frame: self._seeds(frame) for frame in trials}
             frame = max(options, key=lambda each: sum(seed.priority for seed in options[each]))
@@ -207,11 +210,10 @@ class MaskLinker:
         boxes = np.array([each.detection.box for each in free]).reshape(-1, 4)
         fits = iou(own, boxes)
         for column, inside in enumerate((share_inside(own, boxes) > _COVERED).T):
-            if (
-                inside.sum() > 1
-                and iou(hull(own[inside, 0]), boxes[column]) > fits[:, column].max()
-            ):
-                fits[:, column], free[column].is_taken = 0, True  # One box around several objects.
+            # One box around several objects, unless it is a larger object's in front of them.
+            least = fits[:, column].max(initial=_STRAY_IOU)
+            if inside.sum() > 1 and iou(hull(own[inside, 0]), boxes[column]) > least:
+                fits[:, column], free[column].is_taken = 0, True
         return {objects[row]: free[at] for at, row in assign(fits - _CLAIM_IOU).items()}
 
     def _record(self, own: _Object, frame: int, patch: Patch | None, seen: Sighting | None) -> None:
@@ -270,7 +272,7 @@ class MaskLinker:
             for each in (each for each in self._sightings[frame] if not each.is_taken):
                 box, count = each.detection.box, len(each.tracklet.detections)
                 if all(
-                    overlap(box, other.seen[frame].box) < _COVERED
+                    share_inside(box, other.seen[frame].box) < _COVERED
                     or (
                         iou(box, other.seen[frame].box) < _CLAIM_IOU and count > len(other.seen) / 2
                     )
