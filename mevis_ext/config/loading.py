@@ -1,11 +1,10 @@
 """Reading config files and command-line overrides."""
 
 import logging
-import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from difflib import get_close_matches
 from functools import cache, reduce
 from pathlib import Path
@@ -16,13 +15,13 @@ from detectron2.config import CfgNode, get_cfg
 
 from mevis_ext.common.errors import InputError
 from mevis_ext.common.plugins import MISSING_HINT
-from mevis_ext.common.text import decode_text
+from mevis_ext.common.text import read_text
 from mevis_ext.config.defaults import add_mevis_config
 from mevis_ext.config.origins import LAST_LAYER, Origin, Source, flatten, recorded
+from mevis_ext.config.values import ConfigLoader, coerce, plain
 
 logger = logging.getLogger(__name__)
 
-_TEXT = "tag:yaml.org,2002:str"
 _NAMES = ("DATASETS.TRAIN", "DATASETS.TEST", "INPUT.AUGMENTATIONS")  # Lists of text.
 _LAYOUT = re.compile(r"^[\xa0 ]+|:\xa0+", re.MULTILINE)  # Web pages keep it with no-break spaces.
 _PACKAGE = Path(__file__).resolve().parent.parent
@@ -61,6 +60,10 @@ def load_config(name: str | Path, overrides: Sequence[Any] = ()) -> CfgNode:
     _merge_file(cfg, find_config(name), ())
     apply_overrides(cfg, overrides)
     return cfg
+
+
+def read_config_text(path: Path) -> str:
+    return _LAYOUT.sub(lambda found: found[0].replace("\xa0", " "), read_text(path))
 
 
 def config_from_text(text: str, source: str) -> CfgNode:
@@ -144,17 +147,16 @@ def _adopt_unknown_keys(node: CfgNode, values: dict[str, Any]) -> None:
         if isinstance(value, dict):
             _adopt_unknown_keys(node.setdefault(key, CfgNode()), value)
         else:
-            node.setdefault(key, _plain(value))
+            node.setdefault(key, plain(value))
 
 
 def _merge_file(cfg: CfgNode, path: Path, children: tuple[Path, ...]) -> None:
     if path.resolve() in children:
         raise InputError(f"{path}: its _BASE_ leads back to itself.")
-    text = _LAYOUT.sub(lambda found: found[0].replace("\xa0", " "), decode_text(path.read_bytes()))
-    values = _parse(text, str(path))
+    values = _parse(read_config_text(path), str(path))
     source = Source.INHERITED if path.resolve().is_relative_to(SHIPPED_CONFIGS) else Source.FILE
     if "_BASE_" in values:
-        base = find_config(str(_plain(values.pop("_BASE_"), as_text=True)), path.parent)
+        base = find_config(str(plain(values.pop("_BASE_"), as_text=True)), path.parent)
         _merge_file(cfg, base, (*children, path.resolve()))
     elif {"GLOBAL", "VERSION", "CUDNN_BENCHMARK"} <= values.keys():
         source = Source.DUMP
@@ -172,51 +174,13 @@ def _drop_other_versions_keys(cfg: CfgNode, values: dict[str, Any], path: Path) 
         is_models = len(groups) > 1 and groups[0] == "MODEL" and groups[1] in theirs
         if key not in known and (is_models or key in _LATER_KEYS or key in _GONE):
             del reduce(dict.__getitem__, groups, values)[name]
-            if key in _LATER_KEYS and _plain(value) != _LATER_KEYS[key]:
+            if key in _LATER_KEYS and plain(value) != _LATER_KEYS[key]:
                 logger.warning("%s: this Detectron2 has no %s, so it is left out", path, key)
-
-
-class _Loader(yaml.SafeLoader):
-    """Detectron2's own reader may run code, and lets a repeated key wipe out the first."""
-
-    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
-        keys = [key.value for key, _ in node.value]
-        if repeated := [key for key in keys if keys.count(key) > 1]:
-            raise yaml.YAMLError(f"{repeated[0]} is given twice")
-        for key, _ in node.value:  # A data set may be called 2024, or "no".
-            key.tag = key.tag if key.tag.endswith(":merge") else _TEXT
-        return super().construct_mapping(node, deep)
-
-    def construct_object(self, node: Any, deep: bool = False) -> Any:
-        if not isinstance(node, yaml.ScalarNode) or node.tag == _TEXT:
-            return super().construct_object(node, deep)
-        is_date = node.tag.endswith(":timestamp")
-        return node.value if is_date else _Scalar(super().construct_object(node, deep), node.value)
-
-
-@dataclass(frozen=True)
-class _Scalar:
-    """What YAML reads as no text, with its spelling: to a key for text, 007 is "007" and not 7."""
-
-    value: Any
-    text: str
-
-
-def _plain(value: Any, as_text: bool = False) -> Any:
-    if isinstance(value, _Scalar):
-        return (
-            ("" if value.value is None and value.text != "~" else value.text)
-            if as_text
-            else value.value
-        )
-    if isinstance(value, dict):
-        return {key: _plain(each, as_text) for key, each in value.items()}
-    return [_plain(each, as_text) for each in value] if isinstance(value, list) else value
 
 
 def _parse(text: str, source: str) -> dict[str, Any]:
     try:
-        values = yaml.load(text, _Loader)
+        values = yaml.load(text, ConfigLoader)
     except yaml.YAMLError as error:
         raise InputError(f"{source} is not valid YAML: {' '.join(str(error).split())}") from None
     if not isinstance(values, dict):
@@ -240,14 +204,14 @@ def _merge(node: CfgNode, values: dict[str, Any], source: str, prefix: str = "")
             raise InputError(f"{source}: unknown config key {name}.{hint}")
         default = "" if prefix == "DATASETS.FOLDERS." else node.get(key)
         if not (isinstance(default, CfgNode) and isinstance(value, dict)):
-            value = _plain(value, as_text=isinstance(default, str) or name in _NAMES)
+            value = plain(value, as_text=isinstance(default, str) or name in _NAMES)
         if isinstance(default, CfgNode):
             if not isinstance(value, dict):
                 raise InputError(f"{source}: {name} is a group of keys, but was given {value!r}.")
             _merge(default, value, source, f"{name}.")
         else:
             with _naming(name, value, default, source):
-                node[key] = _coerce(value, default)
+                node[key] = coerce(value, default)
 
 
 @contextmanager
@@ -259,20 +223,3 @@ def _naming(name: str, value: Any, default: Any, source: str) -> Iterator[None]:
         raise InputError(
             f"{source}: {name} takes a {kind} such as {default!r}, but was given {value!r}."
         ) from None
-
-
-def _coerce(value: Any, default: Any) -> Any:
-    """Gives `value` the type of `default`, where that loses nothing."""
-    if isinstance(default, str) and type(value) in (int, float):
-        value = str(value)
-    if isinstance(default, str) and isinstance(value, str | Path):
-        return os.path.expanduser(value)  # Any text may be a path, and no shell has seen it.
-    value = CfgNode._decode_cfg_value(value)
-    if isinstance(default, bool) and isinstance(value, str):
-        value = {"true": True, "false": False}.get(value.lower(), value)
-    kinds = {type(default), type(value)}
-    if default is None or len(kinds) == 1:
-        return value
-    if kinds == {list, tuple} or (kinds == {int, float} and type(default)(value) == value):
-        return type(default)(value)
-    raise ValueError

@@ -90,7 +90,7 @@ _CLIPS = f"{_RESIZING} INPUT.RANDOM_FLIP INPUT.LSJ_AUG.* INPUT.SAMPLING_* INPUT.
 
 
 @dataclass(frozen=True)
-class _Rule:
+class _IdleRule:
     """The keys that fit `patterns` are idle if `holds` for the value of `setting`.
 
     Attributes:
@@ -119,31 +119,33 @@ def _is_not(*names: str) -> Callable[[Any], bool]:
 _SHAPE = "BACKBONE SCRATCH_WIDTHS HIDDEN_DIM *CODER_LAYERS NUM_QUERIES VIT_PYRAMID"
 _SCHEDULE = "SOLVER.LR_SCHEDULER_NAME"
 _RULES = (
-    _Rule(" ".join(f"{_TRACKER}.{each}" for each in _SHAPE.split()), f"{_TRACKER}.PRETRAINED"),
-    _Rule(f"{_TRACKER}.SCRATCH_WIDTHS", f"{_TRACKER}.BACKBONE"),
-    _Rule(f"{_TRACKER}.BFLOAT16_BACKBONE", f"{_TRACKER}.FREEZE_BACKBONE", _is_off),
-    _Rule("MODEL.SAM2_RENDERER.FPS *.SAM2_RENDERER.INT8", "MODEL.QUALITY", lambda x: x == "best"),
-    _Rule("*.LINK_BY_MASKS", "MODEL.QUALITY", lambda quality: quality == "fast"),
-    _Rule("MODEL.DESCRIBER.SCRATCH_*", "MODEL.DESCRIBER.LANGUAGE_MODEL"),
-    _Rule(_RESIZING, "INPUT.LSJ_AUG.ENABLED"),
-    _Rule("INPUT.LSJ_AUG.*", "INPUT.LSJ_AUG.ENABLED", _is_off),
-    _Rule("INPUT.CROP.*", "INPUT.CROP.ENABLED", _is_off),
-    _Rule("INPUT.SAMPLING_FRAME_RANGE", "INPUT.SAMPLING_FRAME_SPREAD"),
-    _Rule("INPUT.AUGMENT_TRACKS", "MODEL.TRACKER.FROZEN", _is_off),
-    _Rule("SOLVER.AMP.DTYPE", "SOLVER.AMP.ENABLED", _is_off),
-    _Rule("SOLVER.CLIP_GRADIENTS.CLIP_*", "SOLVER.CLIP_GRADIENTS.ENABLED", _is_off),
-    _Rule("SOLVER.STEPS", _SCHEDULE, _is_not("WarmupMultiStepLR")),
-    _Rule("SOLVER.GAMMA", _SCHEDULE, lambda name: name == "WarmupCosineLR"),
-    _Rule("SOLVER.BASE_LR_END", _SCHEDULE, _is_not("WarmupCosineLR")),
-    _Rule("SOLVER.NUM_DECAYS", _SCHEDULE, _is_not("WarmupStepWithFixedGammaLR")),
-    _Rule("SOLVER.WARMUP_FACTOR SOLVER.WARMUP_METHOD", "SOLVER.WARMUP_ITERS", _is_off),
-    _Rule("TEST.PERIODIC_VIDEOS", "TEST.EVAL_PERIOD", _is_off),
-    _Rule(
+    _IdleRule(" ".join(f"{_TRACKER}.{each}" for each in _SHAPE.split()), f"{_TRACKER}.PRETRAINED"),
+    _IdleRule(f"{_TRACKER}.SCRATCH_WIDTHS", f"{_TRACKER}.BACKBONE"),
+    _IdleRule(f"{_TRACKER}.BFLOAT16_BACKBONE", f"{_TRACKER}.FREEZE_BACKBONE", _is_off),
+    _IdleRule(
+        "MODEL.SAM2_RENDERER.FPS *.SAM2_RENDERER.INT8", "MODEL.QUALITY", lambda x: x == "best"
+    ),
+    _IdleRule("*.LINK_BY_MASKS", "MODEL.QUALITY", lambda quality: quality == "fast"),
+    _IdleRule("MODEL.DESCRIBER.SCRATCH_*", "MODEL.DESCRIBER.LANGUAGE_MODEL"),
+    _IdleRule(_RESIZING, "INPUT.LSJ_AUG.ENABLED"),
+    _IdleRule("INPUT.LSJ_AUG.*", "INPUT.LSJ_AUG.ENABLED", _is_off),
+    _IdleRule("INPUT.CROP.*", "INPUT.CROP.ENABLED", _is_off),
+    _IdleRule("INPUT.SAMPLING_FRAME_RANGE", "INPUT.SAMPLING_FRAME_SPREAD"),
+    _IdleRule("INPUT.AUGMENT_TRACKS", "MODEL.TRACKER.FROZEN", _is_off),
+    _IdleRule("SOLVER.AMP.DTYPE", "SOLVER.AMP.ENABLED", _is_off),
+    _IdleRule("SOLVER.CLIP_GRADIENTS.CLIP_*", "SOLVER.CLIP_GRADIENTS.ENABLED", _is_off),
+    _IdleRule("SOLVER.STEPS", _SCHEDULE, _is_not("WarmupMultiStepLR")),
+    _IdleRule("SOLVER.GAMMA", _SCHEDULE, lambda name: name == "WarmupCosineLR"),
+    _IdleRule("SOLVER.BASE_LR_END", _SCHEDULE, _is_not("WarmupCosineLR")),
+    _IdleRule("SOLVER.NUM_DECAYS", _SCHEDULE, _is_not("WarmupStepWithFixedGammaLR")),
+    _IdleRule("SOLVER.WARMUP_FACTOR SOLVER.WARMUP_METHOD", "SOLVER.WARMUP_ITERS", _is_off),
+    _IdleRule("TEST.PERIODIC_VIDEOS", "TEST.EVAL_PERIOD", _is_off),
+    _IdleRule(
         f"{_CLIPS} {_TRACKER}.*_WEIGHT *.LOSS_POINTS *.FREEZE_BACKBONE *.DISTRACTORS",
         "MODEL.TRACKER.FROZEN",
         is_refused=False,
     ),
-    _Rule(
+    _IdleRule(
         f"{_CLIPS} INPUT.SENTENCES_PER_CLIP MODEL.SELECTOR.* MODEL.TRACKER.FROZEN",
         "MODEL.META_ARCHITECTURE",
         lambda name: name in ("Describer", "MotionModel", "Tagger"),

@@ -1,6 +1,7 @@
 """A data set of image-caption conversations, in the format of Vary and LLaVA."""
 
 import random
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -171,7 +172,8 @@ class CaptionDataset(Dataset[dict[str, Any]]):
 
 
 def is_prompt(turn: Mapping[str, str]) -> bool:
-    return turn["from"].lower() == "human"
+    """Every other speaker is learnt from, so a stray space or colon must not make another."""
+    return unicodedata.normalize("NFKC", turn["from"]).lower().strip(" \t\r\n.:") == "human"
 
 
 def _load(name: str) -> list[CaptionRecord]:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from mevis_ext.common.errors import InputError
 from mevis_ext.common.files import atomic_path
-from mevis_ext.config.loading import config_from_text
+from mevis_ext.config.loading import config_from_text, read_config_text
 from mevis_ext.modeling.checkpoint.file import Checkpoint
 
 logger = logging.getLogger(__name__)
@@ -38,12 +38,15 @@ class CheckpointFolder:
     def started_from(self, weights: str) -> bool:
         """By the checkpoints' configs. Without any, by config.yaml, which a user may edit."""
         configs = [each.config for each in self.readable().values()]
-        with suppress(OSError, ValueError):
-            configs = configs or [config_from_text((self.folder / CONFIG).read_text("utf-8"), "")]
+        if not configs and (path := self.folder / CONFIG).exists():
+            try:
+                configs = [config_from_text(read_config_text(path), str(path))]
+            except ValueError as error:  # Another program may have written it.
+                logger.warning("Cannot tell whether the run started from %s: %s", weights, error)
         return Path(weights).resolve() in {Path(each.MODEL.WEIGHTS).resolve() for each in configs}
 
     def latest(self, strict: bool = False) -> Path | None:
-        """The latest sound one, by the files themselves: a kill could leave a pointer out of date.
+        """The latest undamaged one, by the files: a kill can leave `last_checkpoint` stale.
 
         Args:
             strict: Refuse to pass over a damaged one that may be later.
@@ -96,7 +99,7 @@ class CheckpointFolder:
             pointer.write_text(path.name)
 
     def _prune(self, newest: Path, keep: int) -> None:
-        """Only sound checkpoints count, and only those up to the newest's step."""
+        """Only undamaged checkpoints count, and only those up to the newest's step."""
         paths = self._periodic()
         paths = paths[: paths.index(newest) + 1]
         while keep and len(paths) > keep:

@@ -111,6 +111,12 @@ def test_every_human_turn_is_masked(register):
     assert answer_of(load()) == "A dog.\nBrown.\n<|endoftext|>"
 
 
+@pytest.mark.parametrize("speaker", [" human ", "human.", "Human:", "\uff48uman\xa0"])
+def test_a_loosely_typed_human_is_masked(register, speaker):
+    register("set", [[{"from": speaker, "value": "Hi"}, {"from": "gpt", "value": "Hello"}]])
+    assert answer_of(load()) == "Hello\n<|endoftext|>"
+
+
 @pytest.mark.parametrize(("name", "opening"), [(ROBERTA, "<s>"), (GPT2, ""), (SMOLLM, "")])
 def test_any_tokenizer_gets_one_eos_and_bos_only_if_it_adds_one(register, name, opening):
     register("set", [turns("Hi", "Hello")])
