@@ -14,12 +14,12 @@ from mevis_ext.data.datasets.mask_images import encode_png
 from mevis_ext.data.video_input.transparency import visible_part
 from mevis_ext.inference.output_folder import OVERLAY_NAME, OutputFolder, mask_path
 from mevis_ext.inference.overwriting import hand_work_in
-from mevis_ext.inference.results import Segmentation
+from mevis_ext.inference.results import Segmentation, renumbered
 from mevis_ext.inference.review import Flags
 from mevis_ext.structures import mask_json
 from mevis_ext.structures.picks import FIRST_MARKED_ID
 from mevis_ext.structures.results import Answer, VideoMasks
-from mevis_ext.visualization.candidates import draw_candidates, worth_showing
+from mevis_ext.visualization.candidates import draw_candidates
 from mevis_ext.visualization.mp4 import browser_encoding
 from mevis_ext.visualization.overlay import NO_MATCH, Overlay
 from mevis_ext.visualization.video_writer import Playback, video_writer
@@ -58,7 +58,7 @@ def save_outputs(
         ids = output.new_ids()
         _draw(segmentation, ids, kept, staging, progress)
         answers = [replace(x, id=i) for x, i in zip(segmentation.answers, ids, strict=True)]
-        sentences = [*kept.sentences, *_renumbered(answers, kept.sentences)]
+        sentences = [*kept.sentences, *_with_distinct_ids(answers, kept.sentences)]
         video = replace(
             kept, sentences=sentences, origin=source.origin, digest=source.digest, model=model
         )
@@ -76,8 +76,7 @@ def save_preview(segmentation: Segmentation, output: str | Path | OutputFolder) 
         raise InputError(f"{path} is in the way. Move it, or choose another output folder.")
     chosen, notes = segmentation.chosen_ids, PngInfo()
     notes.add_text("Software", _SIGNATURE)
-    shown = worth_showing(segmentation.candidates, chosen, segmentation.named_ids)
-    picture = draw_candidates(segmentation.source, shown, chosen)
+    picture = draw_candidates(segmentation.source, segmentation.shown_candidates(), chosen)
     with atomic_path(path) as partial:
         picture.save(partial, "PNG", pnginfo=notes, compress_level=3)
     return path
@@ -113,20 +112,13 @@ def _draw(
         encoded.result()
 
 
-def _renumbered(answers: Sequence[Answer], kept: Sequence[Answer]) -> list[Answer]:
+def _with_distinct_ids(answers: Sequence[Answer], kept: Sequence[Answer]) -> list[Answer]:
     """An object whose id the earlier result gave to other masks gets a new one."""
     taken = {each.id: each.masks for x in kept for each in (*x.objects, *x.hidden)}
     runs = {each.id: each.masks for answer in answers for each in answer.objects}
-    ids: dict[int | None, int] = {}
+    ids: dict[int, int] = {}
     free = max([FIRST_MARKED_ID - 1, *taken, *runs]) + 1
     for own, masks in runs.items():
         ids[own] = own if taken.get(own, masks) == masks else free
         free += ids[own] == free
-    return [
-        replace(
-            x,
-            objects=[replace(each, id=ids[each.id]) for each in x.objects],
-            review=[replace(each, object=ids.get(each.object, each.object)) for each in x.review],
-        )
-        for x in answers
-    ]
+    return [renumbered(each, ids) for each in answers]

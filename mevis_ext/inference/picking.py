@@ -10,8 +10,8 @@ from mevis_ext.common.errors import InputError
 from mevis_ext.common.progress import StageProgress
 from mevis_ext.data.video_input import VideoSource
 from mevis_ext.inference.editing import Editor
-from mevis_ext.inference.editing.work import renumbered
 from mevis_ext.inference.nouns import outlined_part
+from mevis_ext.inference.results import renumbered
 from mevis_ext.structures import Tracks, rle
 from mevis_ext.structures.picks import Mark, Pick, Point
 

@@ -126,7 +126,7 @@ class Predictor:
         self, clip: Clip, sentences: list[str], progress: StageProgress
     ) -> VideoPrediction:
         lower_case = [sentence.lower() for sentence in sentences]  # As in training.
-        prediction = self.model.segment(clip, lower_case, stages=progress)
+        prediction = self.model.segment(clip, lower_case, progress=progress)
         if isinstance(self.model.selector, RuleSelector):
             return replace(prediction, selections=list(map(_with_advice, prediction.selections)))
         return prediction

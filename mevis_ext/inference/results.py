@@ -1,9 +1,9 @@
 """What `Predictor` answers for one video."""
 
 import re
-from collections import ChainMap, defaultdict
+from collections import ChainMap
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,8 +11,10 @@ from mevis_ext.data.video_input import VideoSource
 from mevis_ext.data.video_input.source import SourceFrames
 from mevis_ext.inference.review import DrawnObjects, MaskChecker, describe, review_selection
 from mevis_ext.modeling import VideoPrediction
+from mevis_ext.modeling.renderers.in_view import Drawn
 from mevis_ext.structures import Tracks
 from mevis_ext.structures.results import Answer, ChosenObject, ReviewItem
+from mevis_ext.visualization.candidates import worth_showing
 
 _WHOLE_NUMBER = re.compile(r"(?<![\d.+-])\d{1,18}(?![\d%]|\.\d)")
 
@@ -33,7 +35,7 @@ class SegmentedFrame:
     time: float
     masks: Sequence[np.ndarray]
     objects: Mapping[int, np.ndarray]
-    in_view: dict[int, np.ndarray]
+    in_view: Drawn
     doubts: Sequence[ReviewItem] = ()
 
 
@@ -45,7 +47,6 @@ class Segmentation:
             hold an object that got no mask.
         usage: The calls and tokens that they cost, where a vision-language model was asked.
         usages: The same for each answer.
-        unsure: By id, the frames so far in which the renderer doubted an object's mask.
         images: The source's frames. Read in step with `frames`, they share the renderer's decoding.
     """
 
@@ -64,7 +65,6 @@ class Segmentation:
         ]
         self.usage, self._prediction = prediction.usage, prediction
         self.usages = [each.usage for each in prediction.selections]
-        self.unsure: dict[int, set[int]] = defaultdict(set)
         images = prediction.clip.images
         self.images = images if isinstance(images, SourceFrames) else SourceFrames(source)
 
@@ -77,13 +77,13 @@ class Segmentation:
     def chosen_ids(self) -> set[int]:
         return {each.id for answer in self.answers for each in answer.objects}
 
-    @property
-    def named_ids(self) -> set[int]:
-        """Those that a reason or a place to check may name. Any whole number in its text counts."""
+    def shown_candidates(self) -> Tracks:
+        """Those to choose from, with every one whose id is a number in a reason or a doubt."""
         texts = [
             text for each in self.answers for text in (*each.reasons, *map(describe, each.review))
         ]
-        return {int(number) for each in texts for number in _WHOLE_NUMBER.findall(each)}
+        named = {int(number) for each in texts for number in _WHOLE_NUMBER.findall(each)}
+        return worth_showing(self.candidates, self.chosen_ids, named)
 
     def frames(self) -> Iterator[SegmentedFrame]:
         ids, source = self._prediction.tracks.ids.tolist(), self.source
@@ -94,9 +94,8 @@ class Segmentation:
         self.images.move_to(0)
         for index, (name, masks) in enumerate(zip(source.frame_names, drawn, strict=True)):
             time = source.times[index]
-            in_view = {ids[row]: mask for row, mask in masks.in_view.items()}
-            for row in masks.in_view.unsure:
-                self.unsure[ids[row]].add(index)
+            by_id = {ids[row]: mask for row, mask in masks.in_view.items()}
+            in_view = Drawn(by_id, (ids[row] for row in masks.in_view.unsure))
             every, doubts = ChainMap(in_view, nothing), objects.add(index, in_view)
             if index == len(source) - 1:  # A caller need not ask for more after the last frame.
                 self.answers = list(map(objects.completed, self.answers))
@@ -108,7 +107,17 @@ class Segmentation:
         id = int(tracks.ids[row])
         if self._checker_of:
             return self._checker_of(id)
-        return MaskChecker(id, self.source.times, tracks[row], unsure=self.unsure[id])
+        return MaskChecker(id, self.source.times, tracks[row])
+
+
+def renumbered(answer: Answer, ids: Mapping[int, int]) -> Answer:
+    """With other ids for some of its objects."""
+    objects = tuple(replace(each, id=ids.get(each.id, each.id)) for each in answer.objects)
+    review = (
+        x if x.object is None else replace(x, object=ids.get(x.object, x.object))
+        for x in answer.review
+    )
+    return replace(answer, objects=objects, review=tuple(review))
 
 
 def _answer(

@@ -29,6 +29,7 @@ from mevis_ext.modeling.stages import (
     Selector,
     Supervision,
     Tracker,
+    Wanted,
     ask,
 )
 from mevis_ext.modeling.track_cache import TrackCache
@@ -159,38 +160,28 @@ class ReferringSegmenter(nn.Module):
         clip: Clip,
         sentences: Sequence[str],
         has_target: bool = False,
-        progress: Progress = no_progress,
-        stages: StageProgress | None = None,
+        progress: StageProgress = no_progress,
     ) -> VideoPrediction:
         """
         Args:
             has_target: Every sentence is known to name something.
-            progress: Follows the tracker. Drawing comes later, as the prediction is read.
-            stages: Follows the tracker and the selector, in place of `progress`.
+            progress: Follows the tracker and the selector. Masks are drawn as they are read.
         """
         self.start()
-        tracks = self.track(clip, sentences, begin_stage(stages, len(clip)) if stages else progress)
-        stages = stages or no_progress
+        tracks = self.track(clip, sentences, begin_stage(progress, len(clip)))
         keeps_best = self.keep_best == "always" or (self.keep_best == "auto" and has_target)
-        selector, renderer = self.selector, self.renderer
-        drafts = self.draft(clip, tracks, sentences, stages)
-        open_ones = {at: each for at, each in enumerate(drafts) if not _is_final(each.selection)}
-        revised = list(open_ones.values())
-        if revised and isinstance(selector, Reviewer):
-            revision = selector.revise(revised, clip, renderer, stages)
-            revised = list(revision.drafts)
-            renderer = RevisedRenderer(renderer, revision.masks) if revision.masks else renderer
-        if isinstance(selector, Reviser):
-            drafts = [_with_reason(each, _NOT_REVISED) for each in drafts]
-        final = dict(enumerate(drafts)) | dict(zip(open_ones, revised, strict=True))
+        drafts = self.draft(clip, tracks, sentences, progress)
+        drafts, renderer = self._reviewed(clip, drafts, progress)
         answers = [
             (each.tracks, _with_best_track(each.selection) if keeps_best else each.selection)
-            for each in final.values()
+            for each in drafts
         ]
         every = tracks
         for own, _ in answers:  # What a search found stays even if unchosen, as reasons name it.
             every = joined(every, own) if own is not tracks else every
-        selections = [each if every is own else _on(every, own, each) for own, each in answers]
+        selections = [
+            each if every is own else _reindexed(every, own, each) for own, each in answers
+        ]
         return VideoPrediction(clip, every, selections, renderer)
 
     @torch.no_grad()
@@ -199,37 +190,50 @@ class ReferringSegmenter(nn.Module):
         clip: Clip,
         tracks: Tracks,
         sentences: Sequence[str],
-        stages: StageProgress = no_progress,
+        progress: StageProgress = no_progress,
     ) -> list[Draft]:
         """The answers before any review, with whatever had to be searched for."""
-        selections = ask(self.first_selector, tracks, sentences, clip, stages)
+        selections = ask(self.first_selector, tracks, sentences, clip, progress)
         # Each sentence sees only what was found for it, so that no answer depends on another.
         drafts = (Draft(tracks, *each) for each in zip(sentences, selections, strict=True))
-        return [self._searched(clip, each, stages) for each in drafts]
+        return [self._searched(clip, each, progress) for each in drafts]
 
-    def _searched(self, clip: Clip, draft: Draft, stages: StageProgress) -> Draft:
-        """Parts are looked for on their owners first. That may leave nothing else to search for."""
+    def _searched(self, clip: Clip, draft: Draft, progress: StageProgress) -> Draft:
+        """Selects again after each search. Parts come first, as they may leave nothing wanted."""
         tracks, limits = draft.tracks, list[str | None]()
-        points = isinstance(self.selector, Reviser) and self.selector.points
         for are_parts in (True, False):
             own = draft.tracks
-            for wanted in (x for x in draft.selection.wanted if bool(x.part) == are_parts):
-                identifies = bool(wanted.part and wanted.part.outline)
-                # A face that a model points at would be drawn by its skin.
-                if points and not (identifies or _is_final(draft.selection)):
-                    continue
+            for wanted in (x for x in self._wanted(draft.selection) if bool(x.part) == are_parts):
                 if wanted.part and type(self.tracker).search is Tracker.search:
                     limits.append(_NO_PARTS.format(type(self.tracker).__name__))
-                if found := self.tracker.search(clip, tracks, wanted, stages):
+                if found := self.tracker.search(clip, tracks, wanted, progress):
                     own = joined(own, found.to(self.device))
                     limits += found.limit if found.has("limit") else ()
             if own is not draft.tracks:
-                (selection,) = ask(self.first_selector, own, [draft.sentence], clip, stages)
+                (selection,) = ask(self.first_selector, own, [draft.sentence], clip, progress)
                 draft = Draft(own, draft.sentence, selection)
-        said = dict.fromkeys(filter(None, limits))
-        items = (ReviewItem(clip.times[0], clip.times[-1], each) for each in said)
-        review = (*items, *draft.selection.review)
-        return replace(draft, selection=replace(draft.selection, review=review))
+        return _with_limits(draft, limits, clip)
+
+    def _wanted(self, selection: Selection) -> Sequence[Wanted]:
+        """A reviser that points needs a search only for faces and plates, which get outlines."""
+        if isinstance(self.selector, Reviser) and self.selector.points and not _is_final(selection):
+            return [each for each in selection.wanted if each.part and each.part.outline]
+        return selection.wanted
+
+    def _reviewed(
+        self, clip: Clip, drafts: list[Draft], progress: StageProgress
+    ) -> tuple[list[Draft], Renderer]:
+        """The final answers, and the renderer for them."""
+        selector, renderer = self.selector, self.renderer
+        due = {at: each for at, each in enumerate(drafts) if not _is_final(each.selection)}
+        if isinstance(selector, Reviser):  # The note stays on those that are not replaced below.
+            drafts = [_with_reason(each, _NOT_REVISED) for each in drafts]
+        if due and isinstance(selector, Reviewer):
+            revision = selector.revise(list(due.values()), clip, renderer, progress)
+            revised = dict(zip(due, revision.drafts, strict=True))
+            drafts = [revised.get(at, each) for at, each in enumerate(drafts)]
+            renderer = RevisedRenderer(renderer, revision.masks) if revision.masks else renderer
+        return drafts, renderer
 
     def _predict(self, record: dict[str, Any]) -> VideoPrediction:
         sentences = record.get("sentences") or [with_tokens(record["sentence"], record)]
@@ -237,13 +241,21 @@ class ReferringSegmenter(nn.Module):
 
 
 def _is_final(selection: Selection) -> bool:
-    """Whether it is of parts in the plural. A reviewer sees a few frames, and would lose some."""
+    """Whether it asks for several parts, of which a reviewer's few frames would miss some."""
     return any(each.part and not each.is_one for each in selection.wanted)
 
 
 def _with_reason(draft: Draft, reason: str) -> Draft:
     reasons = (*draft.selection.reasons, reason)
     return replace(draft, selection=replace(draft.selection, reasons=reasons))
+
+
+def _with_limits(draft: Draft, limits: Sequence[str | None], clip: Clip) -> Draft:
+    """Lists each reason why a search may have left objects out, once, for the whole clip."""
+    distinct = dict.fromkeys(filter(None, limits))
+    items = (ReviewItem(clip.times[0], clip.times[-1], each) for each in distinct)
+    review = (*items, *draft.selection.review)
+    return replace(draft, selection=replace(draft.selection, review=review))
 
 
 def _sentences_of(record: dict[str, Any]) -> list[str]:
@@ -263,6 +275,7 @@ def _training_clip(images: Tensor, times: Tensor) -> Clip:
 
 
 def joined(tracks: Tracks, more: Tracks) -> Tracks:
+    """With those of `more` whose ids are new."""
     new = more[~torch.isin(more.ids, tracks.ids)]
     if not len(new):
         return tracks
@@ -273,7 +286,7 @@ def joined(tracks: Tracks, more: Tracks) -> Tracks:
     return Tracks.cat(bare).with_fields(masks=tracks.masks)
 
 
-def _on(tracks: Tracks, own: Tracks, selection: Selection) -> Selection:
+def _reindexed(tracks: Tracks, own: Tracks, selection: Selection) -> Selection:
     """A selection among the tracks `own`, as one among `tracks`, which hold all that it chose."""
     rows = {track_id: row for row, track_id in enumerate(tracks.ids.tolist())}
     places = torch.tensor([rows.get(each, -1) for each in own.ids.tolist()], dtype=torch.int64)

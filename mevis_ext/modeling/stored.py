@@ -1,7 +1,7 @@
 """Small models whose fitted weights come with the package."""
 
 from pathlib import Path
-from typing import ClassVar, Self
+from typing import ClassVar, TypeVar
 
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
@@ -9,6 +9,8 @@ from torch import Tensor, nn
 
 from mevis_ext.common.errors import InputError
 from mevis_ext.common.files import atomic_path
+
+_Model = TypeVar("_Model", bound="StoredModel")  # Python 3.10 has no typing.Self.
 
 
 class StoredModel(nn.Module):
@@ -20,7 +22,7 @@ class StoredModel(nn.Module):
         with atomic_path(path) as partial:
             partial.write_bytes(save({n: x.cpu().half() for n, x in self.state_dict().items()}))
 
-    def load(self, path: str | Path = "") -> Self:
+    def load(self: _Model, path: str | Path = "") -> _Model:
         """By default, the shipped weights."""
         try:
             self.load_state_dict(self._migrated(load_file(path or self.shipped)))

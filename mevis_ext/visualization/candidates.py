@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw
 
+from mevis_ext.data.color.srgb import from_primaries
 from mevis_ext.data.video_input import VideoSource
 from mevis_ext.modeling.selectors.vlm.pictures import covering_frames
 from mevis_ext.modeling.selectors.vlm.soundness import in_view
@@ -18,7 +19,7 @@ _TILE_SIDE = 800
 _TEXT_SIZE = 18
 
 
-def worth_showing(tracks: Tracks, chosen: Collection[int], named: Collection[int] = ()) -> Tracks:
+def worth_showing(tracks: Tracks, chosen: Collection[int], named: Collection[int]) -> Tracks:
     """All with the `named` ids, then the `chosen` and the most prominent, by rising id."""
     tracks = tracks.to("cpu")
     weights, ids = [_prominence(tracks, row) for row in range(len(tracks))], tracks.ids.tolist()
@@ -35,9 +36,8 @@ def draw_candidates(source: VideoSource, tracks: Tracks, chosen: Collection[int]
     height, width = (max(1, round(side * scale)) for side in source.size)
     tiles = []
     for frame in covering_frames(seen, _FRAMES):
-        tile = Image.fromarray(
-            cv2.resize(read(frame), (width, height), interpolation=cv2.INTER_AREA)
-        )
+        small = cv2.resize(read(frame), (width, height), interpolation=cv2.INTER_AREA)
+        tile = from_primaries(small, source.colors.primaries)
         _draw_boxes(tile, tracks[np.flatnonzero(seen[:, frame]).tolist()], frame, chosen)
         title = draw_legend([(f"{source.times[frame]:.2f} s", [])], width, _TEXT_SIZE)
         title = cv2.copyMakeBorder(title, 0, 0, 0, width - title.shape[1], 0, value=PAPER)

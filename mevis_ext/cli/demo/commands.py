@@ -13,7 +13,7 @@ Shares = tuple[Share, Share, Share, Share]
 
 
 @dataclass(frozen=True)
-class Look:
+class FrameView:
     """The frame on screen.
 
     Attributes:
@@ -35,10 +35,10 @@ class Click:
 
     tool: Literal["choose", "add", "remove"]
     place: tuple[Share, Share] | Shares
-    look: Look
+    view: FrameView
 
     def mark_in(self, source: VideoSource) -> Mark:
-        (height, width), time = source.size, source.times[self.look.index_in(source)]
+        (height, width), time = source.size, source.times[self.view.index_in(source)]
         x, y, *far = (x * side for x, side in zip(self.place, (width, height) * 2, strict=False))
         x, y, is_positive = min(int(x), width - 1), min(int(y), height - 1), self.tool != "remove"
         if not far:

@@ -20,7 +20,7 @@ from fastapi.responses import FileResponse, HTMLResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 
 from mevis_ext.cli.demo import views
-from mevis_ext.cli.demo.commands import Click, Command, Look
+from mevis_ext.cli.demo.commands import Click, Command, FrameView
 from mevis_ext.cli.demo.files import largest_upload, open_upload, write_download
 from mevis_ext.cli.demo.tab import Tab
 from mevis_ext.cli.demo.tabs import EXPIRED, Tabs
@@ -89,7 +89,7 @@ def build_app(tabs: Tabs, max_upload_mb: int, token: str) -> FastAPI:
             on_failure.callback(shutil.rmtree, path.parent if tab else folder)
             size, most = 0, largest_upload(path, limit := max_upload_mb << 20)
             with open(path, "wb") as file:
-                # To the end, or the browser would not hear the answer.
+                # To the end, or the browser would not read the response.
                 async for chunk in request.stream():
                     if (size := size + len(chunk)) <= most:
                         file.write(chunk)
@@ -116,12 +116,12 @@ def build_app(tabs: Tabs, max_upload_mb: int, token: str) -> FastAPI:
     @app.post("/tabs/{key}/click")
     def click(tab: Own, click: Click) -> Response:
         tab.click(click)
-        return state(tab, click.look.frame)
+        return state(tab, click.view.frame)
 
     @app.post("/tabs/{key}/prepare")
-    def prepare(tab: Own, look: Look) -> None:
+    def prepare(tab: Own, view: FrameView) -> None:
         """While a frame is looked at, so that a click on it is quick."""
-        tabs.models.prepare(editor := tab.editor, look.index_in(editor.source), look.window)
+        tabs.models.prepare(editor := tab.editor, view.index_in(editor.source), view.window)
 
     @app.post("/tabs/{key}/leave")
     def leave(key: str, visit: str) -> None:

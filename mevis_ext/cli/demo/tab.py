@@ -20,7 +20,6 @@ from mevis_ext.inference.editing.work import identity_of
 from mevis_ext.inference.predictor import checked_sentences
 from mevis_ext.inference.results import Segmentation
 from mevis_ext.structures import Tracks
-from mevis_ext.visualization.candidates import worth_showing
 
 _EARLIER_VIDEOS = 3  # Undo leads back to so many, with their objects.
 _SILENT_SECONDS = 90  # Then a tab counts as closed. Browsers wake a hidden one once a minute.
@@ -55,7 +54,7 @@ class Tab:
     Attributes:
         searches, downloads: Those that are under way or waiting. One that is taken out stops.
         is_paused: Its objects are not being followed.
-        visit: Names the latest loading of its page. Requests may overtake word of its end.
+        visit: The id of the page's latest load, as requests may arrive out of order.
         files: By key, the latest downloads.
         message: What went wrong, or why nothing happened. The next change clears it.
     """
@@ -96,11 +95,11 @@ class Tab:
             self._push(video)
 
     def click(self, click: Click) -> None:
-        editor, window = self.editor, click.look.window
-        self._models.prepare(editor, click.look.index_in(editor.source), window)
+        editor, window = self.editor, click.view.window
+        self._models.prepare(editor, click.view.index_in(editor.source), window)
         with self._changing():
             mark = click.mark_in(editor.source)
-            if click.look.video != self.videos.present.id:
+            if click.view.video != self.videos.present.id:
                 self.message = "The frames have changed since that click. Click again."
             elif click.tool == "choose":
                 editor.pick(mark, window)
@@ -150,7 +149,7 @@ class Tab:
 
     def take(self, job: Job, video: OpenVideo, found: Segmentation, is_untouched: bool) -> None:
         """What a search has found. Args: is_untouched: No other change was made meanwhile."""
-        shown = worth_showing(found.candidates, found.chosen_ids, found.named_ids)
+        shown = found.shown_candidates()
         with self._lock:
             if job not in self.searches or video is not self.videos.present:
                 return

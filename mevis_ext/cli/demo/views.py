@@ -8,14 +8,15 @@ import cv2
 import numpy as np
 import simplejpeg
 
-from mevis_ext.cli.demo.commands import Look
+from mevis_ext.cli.demo.commands import FrameView
 from mevis_ext.cli.demo.files import kinds_for
 from mevis_ext.cli.demo.tab import OpenVideo, Tab
 from mevis_ext.cli.demo.wording import number_of, without_codes
+from mevis_ext.data.color.srgb import from_primaries
 from mevis_ext.inference.editing import Editor
 from mevis_ext.inference.editing.layers import PENDING, PRESENT
 from mevis_ext.inference.editing.work import Work
-from mevis_ext.structures import rle
+from mevis_ext.inference.exports.outlines import cropped
 from mevis_ext.structures.picks import mark_to_json
 from mevis_ext.structures.results import Answer
 from mevis_ext.visualization.overlay import color_of
@@ -51,7 +52,7 @@ def state(tab: Tab, frame: int) -> dict[str, Any]:
             }
             for each in editor.review()
         ],
-        "view": _view(video, work, Look(frame).index_in(source)),
+        "view": _view(video, work, FrameView(frame).index_in(source)),
         "canUndo": bool(editor.history.past or tab.videos.past or tab.search_to_undo),
         "canRedo": bool(editor.history.future or tab.videos.future),
         "progress": progress,
@@ -61,11 +62,12 @@ def state(tab: Tab, frame: int) -> dict[str, Any]:
 
 
 def picture(editor: Editor, frame: int, is_whole: bool) -> bytes:
-    pixels = editor.marker.clicked_clip.original(Look(frame).index_in(editor.source))
+    pixels = editor.marker.clicked_clip.original(FrameView(frame).index_in(editor.source))
     if not is_whole and (scale := _PICTURE_SIDE / max(pixels.shape)) < 1:
         size = [max(1, round(side * scale)) for side in pixels.shape[1::-1]]
         pixels = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
-    return simplejpeg.encode_jpeg(np.ascontiguousarray(pixels), 90)
+    shown = from_primaries(pixels, editor.source.colors.primaries)
+    return simplejpeg.encode_jpeg(np.array(shown), 90)
 
 
 def _progress(tab: Tab) -> tuple[str, int, int] | None:
@@ -138,10 +140,7 @@ def _view(video: OpenVideo, work: Work, frame: int) -> dict[str, Any]:
 @lru_cache(256)
 def _outline(counts: str, size: tuple[int, int]) -> dict[str, Any]:
     """A mask's highest pixel, and an SVG path through the centres of the pixels at its edge."""
-    stored = {"size": size, "counts": counts}
-    x0, y0, x1, y1 = rle.bounding_box(stored)
-    inside = np.zeros((y1 - y0, x1 - x0), bool)
-    rle.paint(stored, np.arange(y0, y1), np.arange(x0, x1), inside)
+    inside, (x0, y0) = cropped({"size": size, "counts": counts})
     found = cv2.findContours(inside.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]
     rings = (" ".join(map(str, (each + np.array([x0, y0])).ravel().tolist())) for each in found)
     top = [x0 + int(inside[0].argmax()), y0]

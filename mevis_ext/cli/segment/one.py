@@ -28,9 +28,8 @@ from mevis_ext.modeling.fingerprint import fingerprint, settings_of
 from mevis_ext.structures import mask_json
 from mevis_ext.structures.picks import Pick
 from mevis_ext.structures.results import Answer, VideoMasks
-from mevis_ext.visualization.candidates import worth_showing
 
-_ANNOUNCED = 4  # Objects of one sentence.
+_ANNOUNCED = 4  # The most objects that are named for one sentence.
 
 
 class Segmenter:
@@ -73,7 +72,7 @@ class Segmenter:
                 say(f"{source.name}: done already")
                 return True
             folder.check()
-            _introduce(source)
+            _print_source(source)
             if before and not args.append:
                 listed = ", ".join(f'"{each}"' for each in before)
                 say(f"This replaces the result for {listed}. With --append, it would be kept.")
@@ -81,13 +80,13 @@ class Segmenter:
             with _resumable(result_cache(self._predictor.cfg), digest(own)):
                 with progress_bar() as progress:
                     result = self._predictor.segment(source, sentences, progress, picks=picks)
-                _announce(result.answers)
+                _print_choices(result.answers)
                 for key, usage in zip(own, result.usages, strict=True):
                     recorded.append("fallback" if usage.get("fallbacks") else key)
                 with progress_bar() as progress:
                     save_outputs(result, folder, progress, model=" ".join(recorded))
             # As they were saved, since an object may have got another id or no mask.
-            _tell(
+            _print_answers(
                 result,
                 mask_json.read_masks(folder.path / mask_json.FILE_NAME).sentences[-len(own) :],
             )
@@ -122,11 +121,11 @@ class Segmenter:
 
     def _preview(self, source: VideoSource, sentences: list[str], folder: OutputFolder) -> None:
         folder.check_video()
-        _introduce(source)
+        _print_source(source)
         with progress_bar() as progress:
             result = self._predictor.candidates(source, sentences, progress)
-        _tell(result, result.answers)
-        tracks = worth_showing(result.candidates, result.chosen_ids, result.named_ids)
+        _print_answers(result, result.answers)
+        tracks = result.shown_candidates()
         for row, track_id in enumerate(tracks.ids.tolist()):
             first, last = (source.times[i] for i in tracks.frames_of(row)[[0, -1]])
             label = tracks.labels[row] if tracks.labels else "object"
@@ -161,7 +160,7 @@ def _keys_in(result: VideoMasks | None) -> list[str]:
     return keys if len(keys) == count else ["unknown"] * count
 
 
-def _introduce(source: VideoSource) -> None:
+def _print_source(source: VideoSource) -> None:
     seconds, (height, width) = source.end_time - source.times[0], source.size
     frames = f"{len(source)} frames over {seconds:.1f} s" if len(source) > 1 else "one frame"
     say(f"{source.name}: {frames}, {width}x{height}")
@@ -179,7 +178,7 @@ def _resumable(cache: Cache | None, key: str) -> Iterator[None]:
         cache.remove("masks", key)
 
 
-def _announce(answers: Sequence[Answer]) -> None:
+def _print_choices(answers: Sequence[Answer]) -> None:
     """Drawing may take long, and a wrong choice is worth stopping at once."""
     for each in (each for each in answers if each.objects):
         names = ", ".join(f"{x.label or 'object'} {x.id}" for x in each.objects[:_ANNOUNCED])
@@ -187,7 +186,7 @@ def _announce(answers: Sequence[Answer]) -> None:
         say(f'Drawing {names}{more} for "{each.sentence}"')
 
 
-def _tell(result: Segmentation, answers: Sequence[Answer]) -> None:
+def _print_answers(result: Segmentation, answers: Sequence[Answer]) -> None:
     for answer, usage in zip(answers, result.usages, strict=True):
         lines = [str(answer), *summary(answer.review)]
         say(f'{answer.id}: "{answer.sentence}"\n' + indent("\n".join(lines), "   "))

@@ -1,8 +1,9 @@
 """A video's objects, their picks and their history."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
@@ -14,11 +15,11 @@ from mevis_ext.inference.editing.history import UndoHistory
 from mevis_ext.inference.editing.layers import PRESENT, Effect, Layer, LayeredMasks
 from mevis_ext.inference.editing.marker import Marker, Turn, Window
 from mevis_ext.inference.editing.runs import MaskRun
-from mevis_ext.inference.editing.work import EditedObject, Work, identity_of, renumbered
-from mevis_ext.inference.results import Segmentation
+from mevis_ext.inference.editing.work import EditedObject, Work, identity_of
+from mevis_ext.inference.results import Segmentation, renumbered
 from mevis_ext.inference.review import MaskChecker, merged
 from mevis_ext.language.parts import Part
-from mevis_ext.modeling.renderers.in_view import Drawn, draw
+from mevis_ext.modeling.renderers.in_view import draw
 from mevis_ext.modeling.renderers.sam2.marks import Decode
 from mevis_ext.structures import Tracks, rle
 from mevis_ext.structures.object_masks import ObjectMasks
@@ -67,7 +68,7 @@ class Editor:
         rows = {id: row for row, id in enumerate(found.candidates.ids.tolist())}
         ids: dict[int, int] = {}
         for id in dict.fromkeys(each.id for answer in found.answers for each in answer.objects):
-            new = self._of_track(found.candidates[rows[id]], run, id, found.unsure[id])
+            new = self._of_track(found.candidates[rows[id]], run, id)
             work, ids[id] = work.with_new(new)
         for answer in found.answers:
             work = work.with_answer(renumbered(answer, ids))
@@ -95,17 +96,10 @@ class Editor:
 
     def choose(self, track: Tracks) -> None:
         """Adds a candidate. Args: track: one row."""
-        clip, scene, unsure = self.marker.clip, self.marker.scene or track, set[int]()
-
-        def drawing() -> Iterator[Drawn]:
-            for frame, drawn in enumerate(draw(self._renderer, clip, track, scene)):
-                if drawn.unsure:
-                    unsure.add(frame)
-                yield drawn
-
-        run = MaskRun(range(len(self.source)), drawing)
+        clip, scene = self.marker.clip, self.marker.scene or track
+        run = MaskRun(range(len(self.source)), partial(draw, self._renderer, clip, track, scene))
         label = track.labels[0] if track.labels else None
-        self._add(self._of_track(track, run, 0, unsure), f"object {int(track.ids[0])}", label, None)
+        self._add(self._of_track(track, run, 0), f"object {int(track.ids[0])}", label, None)
 
     def create(
         self,
@@ -193,7 +187,8 @@ class Editor:
             if run := each.masks.settle():
                 runs.append(run)
             elif each.masks.spans(PRESENT):
-                self._reviews[each.masks] = self.checker(each).check_all(each.masks)
+                checker = self.checker(each)
+                self._reviews[each.masks] = checker.check_all(each.masks, each.masks.unsure)
             else:
                 self._reviews[each.masks] = [ReviewItem(times[0], times[-1], _EMPTY, each.id)]
         if runs:
@@ -212,9 +207,7 @@ class Editor:
     def checker(self, own: EditedObject) -> MaskChecker:
         scene = self.marker.scene
         track = own.track or (None if scene is None else scene[:0])
-        return MaskChecker(
-            own.id, self.source.times, track, own.marked_frames(self.source), own.unsure
-        )
+        return MaskChecker(own.id, self.source.times, track, own.marked_frames(self.source))
 
     def _object(self, id: int | None) -> EditedObject:
         if id is None or id not in self.work.objects:
@@ -230,9 +223,9 @@ class Editor:
         answer = replace(answer, objects=(*answer.objects, ChosenObject(id, 1.0, label)))
         self.history.push(replace(work.with_answer(answer, index), selected=id))
 
-    def _of_track(self, track: Tracks, run: MaskRun, key: int, unsure: set[int]) -> EditedObject:
+    def _of_track(self, track: Tracks, run: MaskRun, key: int) -> EditedObject:
         masks = self._based_on(run, key)
-        return EditedObject(int(track.ids[0]), masks, track, identity_of(track), unsure=unsure)
+        return EditedObject(int(track.ids[0]), masks, track, identity_of(track))
 
     def _based_on(self, run: MaskRun, key: int, frame: int = -1) -> LayeredMasks:
         return LayeredMasks(len(self.source), Layer(Effect.REPLACE, (run,), key, frame))

@@ -72,7 +72,7 @@ class LayeredMasks(Sequence[rle.Rle | None]):
     def __init__(self, length: int, base: Layer, corrections: Sequence[Layer] = ()) -> None:
         self.layers = (base, *sorted(corrections, key=lambda each: (each.frame, each.effect)))
         self.states = np.full(length, PENDING, np.int8)
-        self._joined: dict[int, rle.Rle | None] = {}
+        self._composited: dict[int, rle.Rle | None] = {}
         self._first, self._settled = max(base.frame, 0), 0
 
     def changed(self, corrections: Sequence[Layer], frame: int) -> "LayeredMasks":
@@ -81,7 +81,7 @@ class LayeredMasks(Sequence[rle.Rle | None]):
         new._first = frame
         if frame != self.layers[0].frame:  # Else they hold both ways.
             new.states[:frame] = self.states[:frame]
-            new._joined = {t: mask for t, mask in self._joined.copy().items() if t < frame}
+            new._composited = {t: mask for t, mask in self._composited.copy().items() if t < frame}
         return new
 
     def __len__(self) -> int:
@@ -93,16 +93,22 @@ class LayeredMasks(Sequence[rle.Rle | None]):
             run.advance()
         return self.so_far(frame)
 
+    @property
+    def unsure(self) -> set[int]:
+        """The frames so far in which the renderer doubts the base's mask."""
+        base = self.layers[0]
+        return base.runs[0].unsure[base.key] if base.runs else set()
+
     def is_drawn(self, frame: int) -> bool:
         return self._needed(frame) is None
 
     def so_far(self, frame: int) -> rle.Rle | None:
         """With those layers that have reached this frame."""
-        if frame in self._joined:
-            return self._joined[frame]
-        is_final, mask = self.is_drawn(frame), joined(self.layers, frame)
+        if frame in self._composited:
+            return self._composited[frame]
+        is_final, mask = self.is_drawn(frame), composited(self.layers, frame)
         if is_final and len(self.layers) > 1:
-            self._joined[frame] = mask
+            self._composited[frame] = mask
         return mask
 
     def settle(self) -> MaskRun | None:
@@ -130,7 +136,7 @@ class LayeredMasks(Sequence[rle.Rle | None]):
         return next((each for each in runs if each and not each.is_drawn(frame)), None)
 
 
-def joined(layers: Sequence[Layer], frame: int) -> rle.Rle | None:
+def composited(layers: Sequence[Layer], frame: int) -> rle.Rle | None:
     base, *corrections = _in_effect(layers, frame)
     drawn = [(each, own) for each in corrections if (own := each.mask(frame))]
     if not drawn:

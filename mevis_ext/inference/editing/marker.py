@@ -10,12 +10,13 @@ import numpy as np
 import torch
 
 from mevis_ext.data.video_input import VideoSource
-from mevis_ext.inference.editing.layers import Effect, Layer, LayeredMasks, decoded, joined
+from mevis_ext.inference.editing.layers import Effect, Layer, LayeredMasks, composited, decoded
 from mevis_ext.inference.editing.runs import MaskRun
 from mevis_ext.inference.editing.work import EditedObject
 from mevis_ext.modeling.encoders.sam2 import Frame, Sam2
 from mevis_ext.modeling.propagation.footage import Footage
 from mevis_ext.modeling.renderers import Sam2Renderer
+from mevis_ext.modeling.renderers.in_view import Drawn
 from mevis_ext.modeling.renderers.sam2.guided import propagated
 from mevis_ext.modeling.renderers.sam2.marks import Decode, Prompter
 from mevis_ext.modeling.renderers.sam2.outlines import superellipse
@@ -37,7 +38,7 @@ _SMALL_PART = 0.75  # Of an object's area.
 class Marker:
     """
     Attributes:
-        clip: The frames that runs read.
+        clip: The frames from which masks are propagated.
         scene: Tracks of these frames, which know where the camera moves and the shots change.
     """
 
@@ -48,7 +49,7 @@ class Marker:
         self._predictor, self._source, self._decode, self._turn = predictor, source, decode, turn
         self.clip = predictor.clip(source)
         self.scene: Tracks | None = None
-        # With a decoder of its own, a click neither waits for a run's nor moves that.
+        # A video decoder of its own, so that a click neither waits for `clip`'s nor seeks it.
         self.clicked_clip = predictor.clip(source)
         self._prompter = lru_cache(_VIEWS_KEPT)(self._new_prompter)
         self._detections = lru_cache(_VIEWS_KEPT)(self._detect)
@@ -132,7 +133,7 @@ class Marker:
             return masks.changed([*others, layer(effect, seed=part)], frame)
         seeds = {each: decoded(own[each].seed, self._source.size) for each in own}
         replaced = [own[Effect.REPLACE]] if Effect.REPLACE in own else []
-        below = decoded(joined([base, *others, *replaced], frame), self._source.size)
+        below = decoded(composited([base, *others, *replaced], frame), self._source.size)
         seam, seed = seam_of(below), seeds.get(effect, part) | part
         is_small = area_of(seed & below) < _SMALL_PART * area_of(below)
         own[effect] = layer(effect, seed=seed, seam=seam, is_small=is_small)
@@ -158,13 +159,11 @@ class Marker:
         runs = (MaskRun(x, partial(follow, x.step)) for x in ways if x)
         return Layer(effect, tuple(runs), 0, frame, stored, seam, is_small)
 
-    def _followed(
-        self, frame: int, seed: rle.Rle, outline: float, way: int
-    ) -> Iterator[dict[int, np.ndarray]]:
+    def _followed(self, frame: int, seed: rle.Rle, outline: float, way: int) -> Iterator[Drawn]:
         sam, clip, fps = self._sam, self.clip, Sam2Renderer.from_config(self._predictor.cfg)["fps"]
         footage = Footage(sam, clip) if self.scene is None else Footage.of(sam, clip, self.scene)
         masks = propagated(footage, fps, frame, rle.decode(seed), way)
-        return ({0: _covered(each, outline)} for each in islice(masks, 1, None))
+        return (Drawn({0: _covered(each, outline)}) for each in islice(masks, 1, None))
 
     def _mask(self, own: EditedObject, frame: int) -> np.ndarray:
         """As it is shown. A track that is not yet drawn here is told by its box."""

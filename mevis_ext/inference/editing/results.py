@@ -1,6 +1,6 @@
 """An editor's work as a result."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import torch
 
@@ -9,9 +9,8 @@ from mevis_ext.inference.editing.work import Work
 from mevis_ext.inference.results import Segmentation
 from mevis_ext.modeling import Selection, VideoPrediction
 from mevis_ext.modeling.meta_arch import joined
-from mevis_ext.modeling.renderers import UpsampleRenderer
-from mevis_ext.modeling.revision import RevisedRenderer
-from mevis_ext.structures import Clip, Timeline, Tracks
+from mevis_ext.modeling.renderers.in_view import Drawn, InViewRenderer
+from mevis_ext.structures import Clip, Timeline, Tracks, rle
 from mevis_ext.structures.results import VideoMasks
 
 
@@ -33,15 +32,29 @@ def segmentation_of(editor: Editor, work: Work) -> Segmentation:
         chosen, scores = [rows[each.id] for each in answer.objects], torch.zeros(len(tracks))
         scores[chosen] = 1
         selections.append(Selection(scores, tuple(chosen)))
-    masks = {id: each.masks for id, each in work.objects.items() if not each.is_hidden}
-    renderer = RevisedRenderer(UpsampleRenderer(), masks)  # It has every mask, and asks for none.
-    prediction = VideoPrediction(clip, tracks, selections, renderer)
+    prediction = VideoPrediction(clip, tracks, selections, _WorkRenderer(work))
     texts = [each.text for each in answers]
     found = Segmentation(
         editor.source, texts, prediction, lambda x: editor.checker(work.objects[x])
     )
     found.answers = answers
     return found
+
+
+class _WorkRenderer(InViewRenderer):
+    """Gives the edited objects' masks for the tracks with their ids."""
+
+    def __init__(self, work: Work) -> None:
+        super().__init__()
+        self._objects = work.objects
+
+    def draw(
+        self, clip: Clip, tracks: Tracks, scene: Tracks, only: Sequence[int] = ()
+    ) -> Iterator[Drawn]:
+        own = [self._objects[id].masks for id in tracks.ids.tolist()]
+        for frame in range(len(clip)):
+            drawn = {row: rle.decode(mask) for row, x in enumerate(own) if (mask := x[frame])}
+            yield Drawn(drawn, (row for row in drawn if frame in own[row].unsure))
 
 
 def _no_tracks(clip: Clip) -> Tracks:

@@ -1,6 +1,6 @@
 """The objects and the answers that hold them, at one step of the history."""
 
-from collections.abc import Container, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from itertools import count
 
@@ -29,7 +29,6 @@ class EditedObject:
         track: The one row that it was drawn from, if a model chose it.
         identity: A digest of that. Ids do not tell, as two sentences may give one to two objects.
         color: Its place in the palette.
-        unsure: The frames so far in which the renderer doubted its track's mask.
     """
 
     id: int
@@ -40,7 +39,6 @@ class EditedObject:
     name: str | None = None
     is_hidden: bool = False
     color: int = 0
-    unsure: Container[int] = ()
 
     @property
     def part(self) -> Part | None:
@@ -166,16 +164,6 @@ class Work:
 
     def _is_hidden(self, chosen: ChosenObject) -> bool:
         return self.objects[chosen.id].is_hidden
-
-
-def renumbered(answer: Answer, ids: Mapping[int, int]) -> Answer:
-    """With other ids for some of its objects."""
-    objects = tuple(replace(each, id=ids.get(each.id, each.id)) for each in answer.objects)
-    review = (
-        x if x.object is None else replace(x, object=ids.get(x.object, x.object))
-        for x in answer.review
-    )
-    return replace(answer, objects=objects, review=tuple(review))
 
 
 def identity_of(track: Tracks) -> str:

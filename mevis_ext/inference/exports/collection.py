@@ -73,7 +73,7 @@ def portable(name: str) -> str:
 
 
 def check_videos(results: Sequence[SavedResult]) -> None:
-    """Opens them all before any is exported, and names all that are missing or have changed."""
+    """Opens their videos before any is exported, and names all that are missing or have changed."""
     faults = []
     for each in results:
         try:

@@ -28,10 +28,10 @@ def polygons(mask: rle.Rle) -> list[np.ndarray]:
         corners = (contour[:, 0] + 1) // 2 + origin
         is_new = (corners != np.roll(corners, 1, 0)).any(1)
         pieces.setdefault(index if parent < 0 else parent, []).append(corners[is_new])
-    return [joined(rings) for rings in pieces.values()]
+    return [single_polygon(rings) for rings in pieces.values()]
 
 
-def joined(rings: Sequence[np.ndarray]) -> np.ndarray:
+def single_polygon(rings: Sequence[np.ndarray]) -> np.ndarray:
     """One polygon of several, each [n, 2]. It goes to each of the others and back on one line."""
     main, *others = sorted(rings, key=len, reverse=True)
     if not others:

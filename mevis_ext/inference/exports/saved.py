@@ -141,14 +141,14 @@ class SavedResult:
             raise InputError(f"{path} has no frame {missing[0]}, so it is not the result's video.")
         chosen, edges = [places[name] for name in names], [*whole.times, whole.end_time]
         stride = chosen[-1] - chosen[-2] if len(chosen) > 1 else 1
-        last_turn = edges[min(chosen[-1] + stride, len(whole))] - edges[chosen[-1]]
+        last_duration = edges[min(chosen[-1] + stride, len(whole))] - edges[chosen[-1]]
         if span := edges[chosen[-1]] - edges[chosen[0]]:  # A folder may have had another rate.
-            last_turn *= (times[-1] - times[0]) / span
+            last_duration *= (times[-1] - times[0]) / span
         sound = whole.sound
         return replace(
             whole.subset(chosen),
             times=times,
-            end_time=times[-1] + last_turn,
+            end_time=times[-1] + last_duration,
             sound=sound
             and Sound(sound.path, sound.start + times[0], 0.0 if times[0] else sound.lead),
         )

@@ -3,10 +3,9 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from mevis_ext.inference.review.masks import MaskChecker
 from mevis_ext.inference.review.summary import merged
+from mevis_ext.modeling.renderers.in_view import Drawn
 from mevis_ext.structures import rle
 from mevis_ext.structures.object_masks import ObjectMasks
 from mevis_ext.structures.results import Answer, ReviewItem
@@ -23,14 +22,15 @@ class DrawnObjects:
         self._watched: set[int] = set()
         self.masks = {each: ObjectMasks(len(times)) for each in self._ids}
 
-    def add(self, frame: int, in_view: Mapping[int, np.ndarray]) -> list[ReviewItem]:
+    def add(self, frame: int, in_view: Drawn) -> list[ReviewItem]:
         """Takes each frame's masks by id. Returns: what is doubtful in this one."""
         expected = (self._ids[row] for row in self._spans.at(frame))
         items, time = [], self._times[frame]
         for id in sorted({*in_view, *expected, *self._watched}):
             if mask := rle.encode(in_view[id]) if id in in_view else None:
                 self.masks[id].add(frame, mask)
-            items += [ReviewItem(time, time, x, id) for x in self._checkers[id].check(frame, mask)]
+            doubts = self._checkers[id].check(frame, mask, id in in_view.unsure)
+            items += [ReviewItem(time, time, why, id) for why in doubts]
         self._watched = {*in_view, *(x.object for x in items if x.object is not None)}
         return items
 

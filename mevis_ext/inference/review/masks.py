@@ -33,7 +33,7 @@ class _MaskStats:
     Attributes:
         area: In pixels.
         box: [4], in shares of the frame.
-        step: [2], the way of its centre since the frame before.
+        step: [2], its centre's shift since the frame before.
     """
 
     frame: int
@@ -61,21 +61,18 @@ class MaskChecker:
         times: Sequence[float],
         track: Tracks | None = None,
         marked: Container[int] = (),
-        unsure: Container[int] = (),
     ) -> None:
         """
         Args:
             times: Of each frame, in seconds of the whole video.
             track: The object's own, if a tracker followed it. With no row, it tells the cuts.
             marked: The frames in which a person has corrected it.
-            unsure: Those whose masks the renderer doubts. It may fill up as they are drawn.
         """
         self._id, self._times, self._track = id, times, track and track.to("cpu")
         self.tracked = track.frames_of(0).cpu().numpy() if track else np.zeros(0, int)
         self._track_end = int(self.tracked.max(initial=-1))
         # A mark overrules the track, until that agrees with the masks again.
         self._marked, self._is_overruled = marked, False
-        self._unsure = unsure
         self._latest: _MaskStats | None = None
         self._spans: dict[str, list[range]] = defaultdict(list)
 
@@ -84,19 +81,23 @@ class MaskChecker:
         spans = sorted((x[0], x[-1], why) for why, own in self._spans.items() for x in own)
         return [ReviewItem(self._times[a], self._times[b], why, self._id) for a, b, why in spans]
 
-    def check_all(self, masks: Iterable[rle.Rle | None]) -> list[ReviewItem]:
+    def check_all(
+        self, masks: Iterable[rle.Rle | None], unsure: Container[int] = ()
+    ) -> list[ReviewItem]:
+        """Args: unsure: The frames whose masks the renderer doubts."""
         for frame, mask in enumerate(masks):
-            self.check(frame, mask)
+            self.check(frame, mask, frame in unsure)
         return self.items
 
-    def check(self, frame: int, mask: rle.Rle | None) -> list[str]:
+    def check(self, frame: int, mask: rle.Rle | None, is_unsure: bool) -> list[str]:
         """Takes the frames in order. Returns: the doubts that this one raises."""
         self._is_overruled |= frame in self._marked
         if mask is None or not (area := rle.area(mask)):
             return [x for x in self._absence(frame) if self._note(x, range(frame, frame + 1))]
         box = np.divide(rle.bounding_box(mask), mask["size"][::-1] * 2)
         before = self._latest.box if self._latest and self._latest.frame == frame - 1 else box
-        doubts = list(self._doubts(stats := _MaskStats(frame, area, box, centres(box - before))))
+        stats = _MaskStats(frame, area, box, centres(box - before))
+        doubts = list(self._doubts(stats, is_unsure))
         self._latest = stats
         return [why for why, frames in doubts if self._note(why, frames)]
 
@@ -110,7 +111,7 @@ class MaskChecker:
             elif frame == latest.frame + 1 or self._is_brief(latest.frame, frame):
                 yield _VANISHES
 
-    def _doubts(self, stats: _MaskStats) -> Iterator[tuple[str, range]]:
+    def _doubts(self, stats: _MaskStats, is_unsure: bool) -> Iterator[tuple[str, range]]:
         frame, latest, now = stats.frame, self._latest, range(stats.frame, stats.frame + 1)
         if latest and not self._is_cut(latest.frame, frame):
             is_at_edge = is_cut_off(latest.box) or is_cut_off(stats.box)
@@ -126,7 +127,7 @@ class MaskChecker:
                 yield _LEAP, now
             elif not is_at_edge and not 1 / ratio <= stats.area / latest.area <= ratio:
                 yield _SIZE, now
-        if frame in self._unsure and not (self._is_overruled or frame in self._marked):
+        if is_unsure and not (self._is_overruled or frame in self._marked):
             yield _UNSURE, now
         if self._track and self._presence(frame) >= _DETECTED:
             if iou(stats.box, self._track.at("boxes", 0, frame).numpy()) >= _TRACK_IOU:

@@ -9,7 +9,7 @@ from mevis_ext.structures import Tracks
 from mevis_ext.structures.results import ReviewItem
 
 _LIKELY = 0.5  # The probability that a chosen track is meant. Below it, it is more likely not.
-_CLOSE = 0.8  # A rival has this share of that, or of a chosen track's lower probability.
+_CLOSE = 0.8  # A close rival has this share of that, or of the least probable chosen track's.
 _FAINT = 0.5  # A track's mean presence. At this value, its detections just pass the threshold.
 _RIVAL = 0.125  # A track that is less probable is no rival, however unlikely the chosen one.
 _NEAR_MISS = 0.25  # The probability that some track is meant, where none was chosen.

@@ -13,7 +13,7 @@ const HINTS = {
   remove: "Click a part, or drag a box to erase. It holds from this frame on.",
 };
 const stage = byId("stage"), buttons = [...byId("tools").children];
-const look = () => ({ video: shown.video, frame: shown.frame, window: windowInView() });
+const view = () => ({ video: shown.video, frame: shown.frame, window: windowInView() });
 let start = null, timer, isPreparing = false;
 
 function setTool(tool) {
@@ -38,7 +38,7 @@ stage.onpointerdown = ({ button, clientX: x, clientY: y, pointerId, target }) =>
   if (!shown || button === 1 || (button === 0 && target.closest("button"))) return;
   document.activeElement.blur();
   stage.setPointerCapture(pointerId);
-  start = { x, y, place: shares(x, y), tool: button === 2 ? "remove" : stage.dataset.tool, look: look() };
+  start = { x, y, place: shares(x, y), tool: button === 2 ? "remove" : stage.dataset.tool, view: view() };
   stage.dispatchEvent(new Event("marking"));
 };
 stage.onpointermove = (event) => {
@@ -48,7 +48,7 @@ stage.onpointermove = (event) => {
   Object.assign(byId("drag").style, { left, top, width, height });
 };
 stage.onpointerup = (event) => {
-  const click = start && { tool: start.tool, place: placeOf(event), look: start.look };
+  const click = start && { tool: start.tool, place: placeOf(event), view: start.view };
   endDrag();
   if (click) task("Drawing", () => change(() => post("/click", click)));
 };
@@ -56,14 +56,14 @@ stage.onpointercancel = endDrag;
 stage.oncontextmenu = (event) => event.preventDefault();
 addEventListener("keydown", ({ key }) => key === "Escape" && endDrag());
 
-// The server encodes what the eye rests on, before it is clicked.
+// The server encodes a view that has stayed still, before it is clicked.
 function prepareSoon() {
   clearTimeout(timer);
   timer = setTimeout(async () => {
     if (isPreparing) return prepareSoon();
     if (!shown || !store.state || byId("play").ariaPressed === "true") return;
     isPreparing = true;
-    await post("/prepare", look()).catch(() => {}); // A click will say what is wrong.
+    await post("/prepare", view()).catch(() => {}); // A click will say what is wrong.
     isPreparing = false;
   }, REST_MS);
 }

@@ -99,7 +99,7 @@ def _interpolated(one: _GapEdge, other: _GapEdge, time: float) -> np.ndarray:
 
 
 def _widened(outline: np.ndarray, seconds: float) -> np.ndarray:
-    """Beyond a second, as in a time-lapse, no margin would be enough."""
+    """The margin stops growing at a second, or in a time-lapse it would cover the frame."""
     return outline * (1 + 2 * (_MARGIN + _DRIFT * min(seconds, 1)))
 
 

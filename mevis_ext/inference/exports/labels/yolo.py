@@ -5,7 +5,7 @@ import yaml
 
 from mevis_ext.inference.exports.labels.dataset import Dataset, ExportedFrame, ExportedVideo, xywh
 from mevis_ext.inference.exports.labels.layout import Layout
-from mevis_ext.inference.exports.outlines import joined, polygons
+from mevis_ext.inference.exports.outlines import polygons, single_polygon
 from mevis_ext.structures import rle
 
 _NO_SPLIT = "# YOLO needs a val set. For a fair score, name the images of other videos here."
@@ -33,5 +33,7 @@ def _coordinates(mask: rle.Rle, video: ExportedVideo, as_box: bool) -> str:
     """As shares of the frame: a box's centre and size, or one polygon for all the pieces."""
     x, y, width, height = xywh(mask)
     box = np.array([[x + width / 2, y + height / 2], [width, height]])
-    points = np.divide(box if as_box else joined(polygons(mask)), (video.width, video.height))
+    points = np.divide(
+        box if as_box else single_polygon(polygons(mask)), (video.width, video.height)
+    )
     return " ".join(f"{each:.6f}" for each in points.ravel().tolist())

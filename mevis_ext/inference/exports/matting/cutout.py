@@ -12,7 +12,7 @@ from mevis_ext.inference.exports.matting.planes import depth, dilated, resized, 
 from mevis_ext.inference.exports.saved import SavedResult
 from mevis_ext.structures import rle
 
-Window = tuple[slice, slice]
+_Slices = tuple[slice, slice]
 
 # SAM 2's logits have about this many cells across an object, or across the frame.
 _OBJECT_CELLS, _FRAME_CELLS = 64, 128
@@ -65,7 +65,7 @@ class SoftCutout:
     def _alpha(
         self,
         frame: int,
-        window: Window,
+        window: _Slices,
         cell: float,
         pixels: np.ndarray,
         mask: np.ndarray,
@@ -93,7 +93,7 @@ class SoftCutout:
         return resized(alpha, mask.shape)
 
 
-def _window(mask: rle.Rle, feather: float) -> tuple[Window, float]:
+def _window(mask: rle.Rle, feather: float) -> tuple[_Slices, float]:
     """Returns: the rows and columns to work in, and the mask's coarseness in pixels."""
     (x0, y0, x1, y1), (height, width) = rle.bounding_box(mask), rle.mask_size(mask)
     side = min(max(x1 - x0, y1 - y0), _LONGEST_SIDE * math.sqrt(rle.area(mask)))
@@ -105,7 +105,7 @@ def _window(mask: rle.Rle, feather: float) -> tuple[Window, float]:
     return (rows, slice(max(x0 - margin, 0), min(x1 + margin, width))), cell
 
 
-def _nearest(mask: rle.Rle, window: Window, union: np.ndarray) -> np.ndarray:
+def _nearest(mask: rle.Rle, window: _Slices, union: np.ndarray) -> np.ndarray:
     """The window's pixels that lie no nearer to another object than to this one."""
     rows, columns = (np.arange(each.start, each.stop) for each in window)
     own = np.zeros(union.shape, bool)

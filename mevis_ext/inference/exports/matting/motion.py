@@ -56,7 +56,7 @@ def steadied(
 
 
 def _flow(pixels: np.ndarray, old_pixels: np.ndarray, alpha: np.ndarray) -> np.ndarray:
-    """The way to the previous frame in pixels, on a coarser grid: [h, w, 2].
+    """The optical flow to the previous frame in pixels, on a coarser grid: [h, w, 2].
 
     An edge moves with its object, so the object's flow is continued over the background.
     """

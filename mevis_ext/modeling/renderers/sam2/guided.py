@@ -68,9 +68,9 @@ class _FromMask(KeyframedMasks):
         return self._trail
 
     def _step(self, trail: Trail, frame: int) -> Propagation[Trail]:
-        """Between sparse frames a small thing may move and change too much to be told by that.
+        """Between sparse frames, takes SAM 2's mask without the checks of `advance`.
 
-        No track finds it again here, so SAM 2 is believed.
+        A small thing may move and change enough there to fail them, and has no track to recover by.
         """
         footage, way = self._footage, 1 if frame > trail.frame else -1
         reach = trail.reach(footage, frame)

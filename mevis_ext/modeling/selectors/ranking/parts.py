@@ -61,16 +61,13 @@ class PartChooser:
 
     def part_for(self, subject: Subject) -> Part | None:
         """None for what is ranked as a whole thing, as a hat is where nobody is in view."""
-        part, classes = part_named(subject), self._wholes.classes
-        if part is None or classes.has(subject):
+        part = part_named(subject)
+        if part is None or self._wholes.classes.has(subject):
             return None
         if owner_named(subject, part):
             return part
-        if any(x.other and _says_whose(x) and classes.knows(x.other) for x in subject.conditions):
-            return None  # "The face of the clock".
-        modifier = Subject(subject.noun.rpartition(" ")[0], Kind.THING)
-        if modifier.noun and (classes.of_class(modifier) & ~self._candidates(part.owner)).any():
-            return None  # "The cow face".
+        if self._has_other_owner(subject, part):
+            return None
         if part is HEAD or (part is PLATE and subject.noun != "plate"):
             return part
         return part if self._candidates(part.owner).any() and not part.is_shared else None
@@ -104,10 +101,20 @@ class PartChooser:
             answer.review += lacking(self._tracks, parts, own.noun, bool(part.outline))
         if part is not HEAD or not everyone:
             rows = self._among(rows, own, left_out, answer)
-        answer.scores = {row: self._sureness(row) for row in rows}
+        answer.scores = {row: self._confidence(row) for row in rows}
         if answer.passed_over:
             answer.review.append(passed_over(self._tracks, answer.passed_over, own.noun))
         return answer
+
+    def _has_other_owner(self, subject: Subject, part: Part) -> bool:
+        """Whether it names an unusual owner, as in "the face of the clock" or "the cow face"."""
+        classes = self._wholes.classes
+        if any(x.other and _says_whose(x) and classes.knows(x.other) for x in subject.conditions):
+            return True
+        modifier = Subject(subject.noun.rpartition(" ")[0], Kind.THING)
+        return bool(
+            modifier.noun and (classes.of_class(modifier) & ~self._candidates(part.owner)).any()
+        )
 
     def _own_words(
         self, subject: Subject, part: Part, owner: Subject | None, answer: PartChoice
@@ -158,7 +165,7 @@ class PartChooser:
                 is_allowed[self._rank(features, each, is_allowed, False).rows] = False
         if not (is_allowed.any() and (subject.count or subject.conditions)):
             return features.rows[is_allowed].tolist()
-        # The detector has said that they are such parts, so only their looks can rule all out.
+        # The detector has said that they are such parts, so only a colour can rule all out.
         is_sure = bool(subject.count) and not any(x.color for x in subject.conditions)
         choice = self._rank(features, subject, is_allowed, is_sure)
         answer.reasons += explain(choice, subject, features)
@@ -167,7 +174,7 @@ class PartChooser:
             answer.passed_over += features.tracks.ids[rivals].tolist()
         return features.rows[choice.rows].tolist()
 
-    def _sureness(self, row: int) -> float:
+    def _confidence(self, row: int) -> float:
         return float(self._tracks.at("presence", row, self._tracks.frames_of(row)).max())
 
 
@@ -181,7 +188,7 @@ def _is_anybody(owner: Subject) -> bool:
 
 
 def _head_owner(head: Subject, named: Subject | None) -> Subject:
-    """Everyone has one head, so "the two faces on the left" are two people's who are there."""
+    """A person has one head, so "the two faces on the left" asks for two people on the left."""
     text = head.text.replace(head.word, "person") if head.word else head.text
     owner = named or replace(_everyone(Kind.PERSON), text=text)
     count = head.count and max(head.count, owner.count or 1)

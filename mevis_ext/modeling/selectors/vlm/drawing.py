@@ -12,7 +12,7 @@ from mevis_ext.modeling.encoders.sam2 import Prompt
 from mevis_ext.modeling.propagation.footage import Footage
 from mevis_ext.modeling.renderers.in_view import draw
 from mevis_ext.modeling.renderers.sam2.guided import marked_mask, propagated
-from mevis_ext.modeling.selectors.vlm.verdict import Mark, Target
+from mevis_ext.modeling.selectors.vlm.verdict import FrameMark, Target
 from mevis_ext.modeling.stages import Renderer
 from mevis_ext.structures import Tracks, rle
 from mevis_ext.structures.boxes import WHOLE, grown, hull, to_window
@@ -30,7 +30,7 @@ _Masks = dict[int, rle.Rle]  # By frame, where the object is in view.
 class _Keyframe:
     """Attributes: mask: bool [H, W], which is empty where the object is said to be absent."""
 
-    mark: Mark
+    mark: FrameMark
     mask: np.ndarray
 
     def agrees_with(self, masks: ObjectMasks) -> bool:
@@ -142,7 +142,7 @@ class Drawer:
                 masks |= further
         return masks
 
-    def _mask_of(self, mark: Mark) -> np.ndarray:
+    def _mask_of(self, mark: FrameMark) -> np.ndarray:
         """As a user's clicks, but in a window around a box, where a small object is finer."""
         if mark.is_absent:
             return np.zeros(self._clip.size, bool)

@@ -25,7 +25,7 @@ _KEYS = {"accept", "objects", "look", "doubt", "correct"}
 
 
 @dataclass(frozen=True, eq=False)
-class Mark:
+class FrameMark:
     """An object's place in a frame, in shares of that. Without a box or `on`, it is not in view.
 
     Attributes:
@@ -48,7 +48,7 @@ class Target:
 
     span: range
     number: int | None = None
-    marks: tuple[Mark, ...] = ()
+    marks: tuple[FrameMark, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,7 +131,7 @@ class VerdictReader:
             raise ValueError("an object has no box or point within its time")
         return Target(span, marks=tuple(marks[each] for each in sorted(marks)))
 
-    def _mark(self, entry: dict[str, Any]) -> Mark:
+    def _mark(self, entry: dict[str, Any]) -> FrameMark:
         if self.convention is None:
             raise ValueError("it points, which was not offered")
         number = int(str(entry["picture"]))
@@ -145,10 +145,10 @@ class VerdictReader:
         on, off = (from_window(np.tile(each, 2), picture.window)[:, :2] for each in (on, off))
         box = _box(entry, self.convention, picture)
         if entry.get("absent") is True:
-            return Mark(picture.frame, None, on[:0], off[:0])
+            return FrameMark(picture.frame, None, on[:0], off[:0])
         if box is None and not len(on):
             raise ValueError("a mark has neither a box nor a point")
-        return Mark(picture.frame, box, on, off)
+        return FrameMark(picture.frame, box, on, off)
 
     def _look(self, entry: dict[str, Any]) -> FrameRequest:
         box = _box(entry, self.convention, self.pictures[0]) if self.convention else None

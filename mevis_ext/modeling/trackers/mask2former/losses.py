@@ -20,7 +20,7 @@ _LINK_TEMPERATURE = 0.1
 
 
 @dataclass(frozen=True)
-class Proposals:
+class QueryOutputs:
     """Q queries on each of T frames, after each of L decoder layers.
 
     Attributes:
@@ -45,7 +45,7 @@ class QueryCriterion:
     link_weight: float = 1.0
 
     def __call__(
-        self, proposals: Proposals, truth: Tensor, mask_count: float
+        self, proposals: QueryOutputs, truth: Tensor, mask_count: float
     ) -> tuple[dict[str, Tensor], Tensor]:
         """
         Args:
@@ -90,7 +90,7 @@ class QueryCriterion:
         return losses, matches[-1]
 
     @torch.no_grad()
-    def _match(self, proposals: Proposals, truth: Tensor) -> Tensor:
+    def _match(self, proposals: QueryOutputs, truth: Tensor) -> Tensor:
         """Returns: int64 [L, T, N], each object's query, or -1 where it is not visible."""
         layers, frames, _ = proposals.objectness.shape
         points = torch.rand(1, self.points, 2, device=truth.device)
@@ -131,7 +131,7 @@ class QueryCriterion:
 
 
 @torch.no_grad()
-def matched_ious(proposals: Proposals, matches: Tensor, truth: Tensor) -> Tensor:
+def matched_ious(proposals: QueryOutputs, matches: Tensor, truth: Tensor) -> Tensor:
     """[M], the IoU of each visible object with its query's mask, at that mask's resolution."""
     frame, row = torch.nonzero(matches >= 0, as_tuple=True)
     drawn = proposals.masks[-1][frame, matches[frame, row]] > 0

@@ -97,6 +97,7 @@ def _settle_backbone(backbone: nn.Module) -> nn.Module:
 
 
 def _use_group_norm(module: nn.Module) -> None:
+    """It keeps no statistics, so those of several processes cannot drift apart."""
     for name, child in module.named_children():
         if isinstance(child, nn.BatchNorm2d):
             groups = math.gcd(8, child.num_features)

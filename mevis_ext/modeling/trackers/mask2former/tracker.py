@@ -27,8 +27,8 @@ from mevis_ext.modeling.trackers.mask2former.backbones import (
 )
 from mevis_ext.modeling.trackers.mask2former.features import AppearanceEncoder, PlaceCode
 from mevis_ext.modeling.trackers.mask2former.losses import (
-    Proposals,
     QueryCriterion,
+    QueryOutputs,
     matched_ious,
     visible_objects,
 )
@@ -205,7 +205,7 @@ class QueryTracker(Tracker):
     def _uses_bfloat16(self) -> bool:
         return self.lowers_backbone and has_bfloat16(self.pixel_mean.device.type)
 
-    def _propose_clips(self, clips: Sequence[Tensor]) -> list[Proposals]:
+    def _propose_clips(self, clips: Sequence[Tensor]) -> list[QueryOutputs]:
         """Clips of one size pass through the network together, and none is ever padded."""
         by_size = defaultdict(list)
         for index, clip in enumerate(clips):
@@ -228,7 +228,7 @@ class QueryTracker(Tracker):
         return [proposals[index] for index in range(len(clips))]
 
     def _propose(self, images: Tensor) -> list[Tensor]:
-        """uint8 [T, 3, H, W] to the fields of `Proposals`, each with the frames first."""
+        """uint8 [T, 3, H, W] to the fields of `QueryOutputs`, each with the frames first."""
         pixels = (images.to(self.pixel_mean.device) - self.pixel_mean) / self.pixel_std
         # Stretched rather than padded, so that masks and boxes always span the whole frame.
         size = tuple(max(2, round(side / _STRIDE)) * _STRIDE for side in pixels.shape[2:])
@@ -266,9 +266,9 @@ def _windows(clip: Clip, size: int) -> Iterator[list[Tensor]]:
             yield images
 
 
-def _proposals(outputs: Sequence[Tensor]) -> Proposals:
+def _proposals(outputs: Sequence[Tensor]) -> QueryOutputs:
     objectness, embeddings, keys, *masks = outputs
-    return Proposals(objectness.transpose(0, 1), masks, embeddings, keys)
+    return QueryOutputs(objectness.transpose(0, 1), masks, embeddings, keys)
 
 
 def _mean_over_processes(count: int) -> float:

@@ -11,7 +11,7 @@ from torch import Tensor
 from mevis_ext.modeling.motion.camera import CameraEstimator, estimate_camera
 from mevis_ext.modeling.trackers.association.queries import QueryLinker
 from mevis_ext.modeling.trackers.mask2former.features import mask_boxes
-from mevis_ext.modeling.trackers.mask2former.losses import Proposals
+from mevis_ext.modeling.trackers.mask2former.losses import QueryOutputs
 from mevis_ext.structures import MaskStore, Timeline, Tracks
 from mevis_ext.structures.limits import check_tracks
 
@@ -25,7 +25,7 @@ _MIN_PRESENCE = 0.01
 
 
 @torch.no_grad()
-def distractors(proposals: Proposals, matches: Tensor, count: int) -> Tensor:
+def distractors(proposals: QueryOutputs, matches: Tensor, count: int) -> Tensor:
     """The likeliest things that follow no annotated object, each linked through the clip.
 
     Data sets annotate few of the objects in view, and inference offers the selector the others
@@ -52,7 +52,7 @@ def distractors(proposals: Proposals, matches: Tensor, count: int) -> Tensor:
 
 
 def training_tracks(
-    proposals: Proposals,
+    proposals: QueryOutputs,
     queries: Tensor,
     images: Tensor,
     times: Tensor,
