@@ -6,8 +6,8 @@ Every frame and every mask is read. The exit status is 1 if anything is wrong.
 import argparse
 from pathlib import Path
 
-from mevis_ext.cli.evaluate import add_dataset_arguments, count, print_table
-from mevis_ext.cli.terminal import say
+from mevis_ext.cli.evaluate import add_dataset_arguments, count
+from mevis_ext.cli.terminal import print_table, say
 from mevis_ext.common.errors import InputError
 
 

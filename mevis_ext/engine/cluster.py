@@ -14,7 +14,7 @@ from detectron2.utils import comm
 from mevis_ext.common.errors import InputError
 
 # Processes wait for one another through whole evaluations. A dead one is noticed at once.
-PATIENCE = timedelta(days=7)
+TIMEOUT = timedelta(days=7)
 
 
 @dataclass(frozen=True)
@@ -52,14 +52,16 @@ def first_host(nodes: str) -> str:
     return re.sub(r"\[(\d+)[^]]*]", r"\1", nodes).split(",")[0]
 
 
-def gather_patiently() -> None:
+def extend_gather_timeout() -> None:
     """Under NCCL, Detectron2 gathers over a group of its own, which waits only 30 minutes."""
-    group = dist.new_group(backend="gloo", timeout=PATIENCE)
+    group = dist.new_group(backend="gloo", timeout=TIMEOUT)
     comm._get_global_gloo_group = lambda: group
 
 
 @contextmanager
-def joined(member: Membership | None, device: str, shares_tensors: bool = True) -> Iterator[None]:
+def process_group(
+    member: Membership | None, device: str, shares_tensors: bool = True
+) -> Iterator[None]:
     """Within the block, Detectron2's `comm` knows the group, and "cuda" is this process's GPU."""
     if member is None or dist.is_initialized():
         yield
@@ -67,8 +69,8 @@ def joined(member: Membership | None, device: str, shares_tensors: bool = True) 
     if device == "cuda":  # SLURM may show each task only its own.
         torch.cuda.set_device(member.local_rank % torch.cuda.device_count())
     backend = "nccl" if device == "cuda" and shares_tensors else "gloo"
-    dist.init_process_group(backend, member.url, PATIENCE, member.size, member.rank)
-    gather_patiently()
+    dist.init_process_group(backend, member.url, TIMEOUT, member.size, member.rank)
+    extend_gather_timeout()
     # Detectron2's local ranks come from this group. Version 0.6 has no function that sets it.
     machines = comm.all_gather(member.rank - member.local_rank)
     groups = [[r for r, x in enumerate(machines) if x == each] for each in sorted(set(machines))]

@@ -183,7 +183,7 @@ class PeriodicWriter(hooks.PeriodicWriter):
             super().after_step()
 
 
-class Visualizer(HookBase):
+class PictureHook(HookBase):
     """Every `period` steps, puts a picture of that step's batch into the event storage."""
 
     def __init__(self, period: int, draw: Callable[[Any, Any], np.ndarray]) -> None:

@@ -22,7 +22,7 @@ from mevis_ext.config.loading import apply_overrides
 from mevis_ext.config.unread import check_keys
 from mevis_ext.data.datasets.catalog import register_config_datasets
 from mevis_ext.engine.console import logging_to
-from mevis_ext.engine.parsed_sets import parsed_once
+from mevis_ext.engine.data.parsed_sets import parsed_once
 from mevis_ext.engine.processes import Cluster, run_in_processes
 from mevis_ext.engine.start import check_is_new
 from mevis_ext.engine.tasks import task_for

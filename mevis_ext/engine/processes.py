@@ -18,7 +18,13 @@ from detectron2.utils import comm
 from mevis_ext.common import stopping
 from mevis_ext.common.errors import InputError, TrainingError, explanation
 from mevis_ext.common.plugins import load_plugins
-from mevis_ext.engine.cluster import PATIENCE, Membership, gather_patiently, joined, membership
+from mevis_ext.engine.cluster import (
+    TIMEOUT,
+    Membership,
+    extend_gather_timeout,
+    membership,
+    process_group,
+)
 
 _LOST_PEER = "another process of this run has stopped, or does not answer. See its log."
 
@@ -42,7 +48,7 @@ def run_in_processes(work: Callable[[], Any], cluster: Cluster, device: str) -> 
     member = membership()
     _check(cluster, device, member)
     if member:
-        with joined(member, device):
+        with process_group(member, device):
             return work()
     if cluster.size == 1:
         results = []
@@ -63,7 +69,7 @@ def run_in_processes(work: Callable[[], Any], cluster: Cluster, device: str) -> 
                 cluster.machines,
                 cluster.machine_rank,
                 url,
-                timeout=PATIENCE,
+                timeout=TIMEOUT,
             )
     except mp.ProcessExitedException as ended:
         if ended.exit_code in (stopping.EXIT_CODE, -signal.SIGTERM):
@@ -121,7 +127,7 @@ class _Guarded:
         # A process gets SIGINT when its launcher dies, but a shell's background jobs ignore that.
         signal.signal(signal.SIGINT, signal.default_int_handler)
         try:
-            gather_patiently()
+            extend_gather_timeout()
             load_plugins(self.plugins)
             self.work()
         except stopping.Stopped:
@@ -141,7 +147,7 @@ def _gloo_process(local_rank: int, work: Callable[[], None], cluster: Cluster, u
     if "OMP_NUM_THREADS" not in os.environ:
         torch.set_num_threads(max(1, torch.get_num_threads() // cluster.per_machine))
     first = cluster.machine_rank * cluster.per_machine
-    dist.init_process_group("gloo", url, PATIENCE, world_size=cluster.size, rank=first + local_rank)
+    dist.init_process_group("gloo", url, TIMEOUT, world_size=cluster.size, rank=first + local_rank)
     # Detectron2's local ranks come from this group. Version 0.6 has no function that sets it.
     comm._LOCAL_PROCESS_GROUP, _ = dist.new_subgroups(cluster.per_machine)
     work()

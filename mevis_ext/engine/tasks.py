@@ -14,10 +14,10 @@ from mevis_ext.common.options import check_choice
 from mevis_ext.data.datasets.catalog import load_records, load_videos
 from mevis_ext.data.loaders import batch_size_per_pass, mixed_batches
 from mevis_ext.engine import referring
-from mevis_ext.engine.clip_camera import build_clip_loader
-from mevis_ext.engine.parsed_sets import parse_ahead
+from mevis_ext.engine.data.clip_camera import build_clip_loader
+from mevis_ext.engine.data.parsed_sets import parse_ahead
 from mevis_ext.engine.pictures import training_picture
-from mevis_ext.evaluation.results import headline_metric, protocol_of
+from mevis_ext.evaluation.results import protocol_of
 from mevis_ext.simulation import task as simulation
 
 # The meta-architecture X is trained by the class XTask, or else by `ReferringSegmenterTask`.
@@ -92,7 +92,7 @@ class ReferringSegmenterTask(Task):
         return referring.evaluate(cfg, model, name, videos=videos)
 
     def best_metrics(self, name: str) -> Sequence[str]:
-        return "referring/Final", f"referring/{headline_metric(name)}"
+        return "referring/Final", f"referring/{protocol_of(name).headline}"
 
     def digest_test_set(self, name: str) -> str:
         protocol = protocol_of(name)

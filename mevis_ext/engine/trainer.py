@@ -24,18 +24,18 @@ from mevis_ext.common.plugins import from_plugins
 from mevis_ext.config.unread import check_keys
 from mevis_ext.data import build_test_loader
 from mevis_ext.engine.console import ProgressPrinter, results_table
+from mevis_ext.engine.data.tracked_clips import build_tracked_loader
 from mevis_ext.engine.hooks import (
     BestCheckpointer,
     EvalHook,
     PeriodicCheckpointer,
     PeriodicWriter,
-    Visualizer,
+    PictureHook,
 )
 from mevis_ext.engine.optimizer import build_optimizer, max_gradient_norm, mixed_precision, regroup
 from mevis_ext.engine.start import check_is_new, find_start, load_start
 from mevis_ext.engine.step import StepRunner
 from mevis_ext.engine.tasks import task_for
-from mevis_ext.engine.tracked_clips import build_tracked_loader
 from mevis_ext.modeling import ReferringSegmenter
 from mevis_ext.modeling.build import build_model, resolve_device
 from mevis_ext.modeling.checkpoint import Checkpoint, CheckpointFolder
@@ -196,7 +196,7 @@ class Trainer(DefaultTrainer):
             hooks.LRScheduler(),
             # Before the evaluation, which is long and may fail.
             PeriodicCheckpointer(cfg.SOLVER.CHECKPOINT_PERIOD) if is_main else None,
-            Visualizer(cfg.VIS_PERIOD, self.task.picture)
+            PictureHook(cfg.VIS_PERIOD, self.task.picture)
             if is_main and cfg.VIS_PERIOD > 0
             else None,
             EvalHook(period, videos, self._evaluate, record),

@@ -28,11 +28,6 @@ def protocol_of(dataset: str, name: str | None = None) -> Protocol:
     return PROTOCOLS[check_choice(f"the protocol for {dataset}", name or own[0], own)]
 
 
-def headline_metric(dataset_name: str) -> str:
-    """The key, in an evaluation's "referring" results, by which the set's benchmark ranks."""
-    return protocol_of(dataset_name).headline
-
-
 @dataclass(frozen=True)
 class Results:
     total: Summary

@@ -117,7 +117,7 @@ function paint(counts, bit, pixels, height, width) {
   }
 }
 
-function glimpse({ video, j_by_frame: jByFrame }, [frame, predicted, truth]) {
+function thumbnail({ video, j_by_frame: jByFrame }, [frame, predicted, truth]) {
   const [height, width] = video.size, view = byId("view").value;
   const pixels = new Uint8Array(height * width);
   if (1 in VIEWS[view]) paint(data.masks[predicted], 1, pixels, height, width);
@@ -141,24 +141,24 @@ function glimpse({ video, j_by_frame: jByFrame }, [frame, predicted, truth]) {
 }
 
 function enlargeable(sentence, frame) {
-  const button = element("button", "frame", glimpse(sentence, frame));
+  const button = element("button", "frame", thumbnail(sentence, frame));
   button.title = "Enlarge";
   button.addEventListener("click", () => {
     const [height, width] = sentence.video.size;
     byId("large").style.width = `min(92vw, ${(80 * width) / height}vh)`;
-    byId("large").replaceChildren(element("h3", "", sentence.text), glimpse(sentence, frame));
+    byId("large").replaceChildren(element("h3", "", sentence.text), thumbnail(sentence, frame));
     byId("large").showModal();
   });
   return button;
 }
 
-function timeline({ j_by_frame: values, glimpses }) {
+function timeline({ j_by_frame: values, thumbnails }) {
   const steps = values.map((j, frame) => `${frame},${100 - j} ${frame + 1},${100 - j}`);
   const box = { viewBox: `0 -6 ${values.length} 112`, preserveAspectRatio: "none", role: "img" };
   return element("div", "timeline quiet", "J per frame, 0 to 100",
     shape("svg", { ...box, "aria-label": "J per frame" },
       shape("rect", { class: "plot", width: values.length, height: 100 }),
-      ...glimpses.map(([at]) => shape("line", { class: "tick", x1: at + 0.5, x2: at + 0.5, y2: 100 })),
+      ...thumbnails.map(([at]) => shape("line", { class: "tick", x1: at + 0.5, x2: at + 0.5, y2: 100 })),
       shape("polyline", { class: "line", points: steps.join(" ") })));
 }
 
@@ -177,7 +177,7 @@ function card(sentence) {
       ...tags.map((tag) => element("span", "tag", tag))),
     element("p", "quiet", facts.join(" · ")),
     ...(sentence.reason ? [element("p", "quiet", sentence.reason)] : []),
-    element("div", "strip", ...sentence.glimpses.map((each) => enlargeable(sentence, each))),
+    element("div", "strip", ...sentence.thumbnails.map((each) => enlargeable(sentence, each))),
     timeline(sentence));
 }
 

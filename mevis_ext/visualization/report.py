@@ -25,7 +25,7 @@ _CURVES = re.compile(r"total_loss|loss_[a-z_]*[a-z]|lr|.*(J&F|Final|mIoU|N-acc|T
 _CURVE_POINTS = 300
 
 
-class Glimpse(NamedTuple):
+class Thumbnail(NamedTuple):
     """A sentence in one frame, as run-length strings at the size of the video's pictures."""
 
     frame: int
@@ -50,7 +50,7 @@ class SentenceReview:
     j_by_frame: list[int]
     verdict: Diagnosis
     selector_loss: float | None
-    glimpses: list[Glimpse]
+    thumbnails: list[Thumbnail]
     reason: str = ""
 
 
@@ -72,7 +72,9 @@ class VideoReview:
     def from_json(cls, content: dict[str, Any]) -> "VideoReview":
         """The inverse of `dataclasses.asdict`."""
         sentences = [
-            SentenceReview(**entry | {"glimpses": [Glimpse(*each) for each in entry["glimpses"]]})
+            SentenceReview(
+                **entry | {"thumbnails": [Thumbnail(*each) for each in entry["thumbnails"]]}
+            )
             for entry in content["sentences"]
         ]
         fields: dict[str, Any] = {"size": tuple(content["size"]), "sentences": sentences}
@@ -100,8 +102,8 @@ def write_report(
         return masks.setdefault(counts, len(masks))
 
     def entry(sentence: SentenceReview) -> dict[str, Any]:
-        glimpses = [(g.frame, index(g.predicted), index(g.true)) for g in sentence.glimpses]
-        return vars(sentence) | {"glimpses": glimpses}
+        thumbnails = [(g.frame, index(g.predicted), index(g.true)) for g in sentence.thumbnails]
+        return vars(sentence) | {"thumbnails": thumbnails}
 
     data = {
         "note": note,

@@ -15,7 +15,7 @@ from mevis_ext.data.datasets.frame_files import FRAME_SUFFIXES
 from mevis_ext.data.video_input.collection import VIDEO_SUFFIXES, find_videos, videos_in
 from mevis_ext.data.video_input.opening import existing_path, name_of
 from mevis_ext.data.video_input.source import Excerpt
-from mevis_ext.engine.cluster import joined, membership
+from mevis_ext.engine.cluster import membership, process_group
 from mevis_ext.inference.predictor import checked_sentences
 from mevis_ext.inference.sentence_table import read_sentence_table
 from mevis_ext.modeling.build import resolve_device
@@ -45,7 +45,7 @@ def segment_all(args: argparse.Namespace) -> int:
         )
 
     segment, member, failed = Segmenter(args), membership(), []
-    with joined(member, resolve_device("auto") if member else "cpu", shares_tensors=False):
+    with process_group(member, resolve_device("auto") if member else "cpu", shares_tensors=False):
         if comm.is_main_process():
             for name in (name for name in videos if name not in names):
                 say(f"{name}: left out, as {args.table} has no sentence for it")

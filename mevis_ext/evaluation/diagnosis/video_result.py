@@ -26,7 +26,7 @@ from mevis_ext.evaluation.protocols.scoring import (
 from mevis_ext.evaluation.protocols.summary import REVOS, SENTENCES, Protocol
 from mevis_ext.evaluation.protocols.truth import Truth, sample_grid
 from mevis_ext.structures import Tracks, rle
-from mevis_ext.visualization.report import Glimpse, SentenceReview, VideoReview
+from mevis_ext.visualization.report import SentenceReview, Thumbnail, VideoReview
 
 _THUMBNAIL_SIDE = 192
 _SHOWN_FRAMES = 6
@@ -47,7 +47,7 @@ class VideoResult:
         """The inverse of `dataclasses.asdict`."""
         review = content["review"] and VideoReview.from_json(content["review"])
         scores = [SentenceScore.from_json(score) for score in content["scores"]]
-        return cls(scores, review, content.get("usage", {}))
+        return cls(scores, review, content["usage"])
 
 
 @dataclass(frozen=True)
@@ -159,8 +159,8 @@ class VideoScorer:
                     j_by_frame=[round(100 * each.j) for each in over_time[row]],
                     verdict=verdict_on(score, over_time[row], predicted, targets, others),
                     selector_loss=selector_loss,
-                    glimpses=[
-                        Glimpse(t, frames[t].thumbnails[row], true_counts(ids, t))
+                    thumbnails=[
+                        Thumbnail(t, frames[t].thumbnails[row], true_counts(ids, t))
                         for t in shown[row]
                     ],
                     reason=" ".join(choices.reasons[row]) if choices and choices.reasons else "",

@@ -16,7 +16,7 @@ from mevis_ext.data.datasets.mask_images import encode_png
 from mevis_ext.data.datasets.video import Video
 from mevis_ext.data.video_frames import files_of
 from mevis_ext.evaluation.diagnosis.video_result import VideoResult
-from mevis_ext.evaluation.io.predictions import CONFIDENCES
+from mevis_ext.evaluation.io.video_predictions import CONFIDENCES
 from mevis_ext.evaluation.protocols.frames import Confidences
 from mevis_ext.evaluation.protocols.scoring import FramePredictions, map_distinct
 
@@ -55,13 +55,15 @@ class VideoFiles:
     def finish_video(self, video: Video, result: VideoResult) -> None:
         if self._fingerprint:
             content = json.dumps(asdict(result))
-            write_json(self._record(video), {"key": self._seal(video, content), "result": content})
+            write_json(
+                self._record(video), {"key": self._checksum(video, content), "result": content}
+            )
 
     def restore(self, video: Video) -> VideoResult | None:
         """The video's result, if this run's earlier part finished it and its masks are there."""
         with suppress(OSError, ValueError, KeyError, TypeError):
             record = json.loads(self._record(video).read_bytes())
-            if record["key"] == self._seal(video, record["result"]):
+            if record["key"] == self._checksum(video, record["result"]):
                 return VideoResult.from_json(json.loads(record["result"]))
         return None
 
@@ -73,7 +75,7 @@ class VideoFiles:
     def _record(self, video: Video) -> Path:
         return self._records / f"{hashlib.sha256(video.name.encode()).hexdigest()[:32]}.json"
 
-    def _seal(self, video: Video, result: str) -> str:
+    def _checksum(self, video: Video, result: str) -> str:
         """It no longer fits if the inputs change, or if the result or a mask is damaged or gone."""
         folders = self._sentence_folders(video)
         names = (each / f"{frame}.png" for each in folders for frame in video.frame_names)

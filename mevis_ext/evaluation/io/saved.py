@@ -15,7 +15,8 @@ from mevis_ext.data.datasets.annotation_files import list_problems
 from mevis_ext.data.datasets.mask_images import encode_png
 from mevis_ext.data.datasets.video import Video
 from mevis_ext.evaluation.diagnosis.video_result import VideoResult, VideoScorer
-from mevis_ext.evaluation.io.predictions import Faults, Predictions, VideoPredictions
+from mevis_ext.evaluation.io.predictions import Predictions
+from mevis_ext.evaluation.io.video_predictions import Faults, VideoPredictions
 from mevis_ext.evaluation.parallel import map_on_processes
 from mevis_ext.evaluation.protocols.frames import is_sample, only_frames
 from mevis_ext.evaluation.protocols.merged import matched_masks, with_every_object

@@ -10,7 +10,7 @@ from mevis_ext.common.errors import InputError
 from mevis_ext.data.datasets.benchmarks.ref_davis import ANNOTATIONS
 from mevis_ext.data.datasets.mask_images import VOID, PaletteMasks, read_label_map
 from mevis_ext.data.datasets.video import Sentence, Video, VideoObject
-from mevis_ext.evaluation.io.predictions import VideoPredictions
+from mevis_ext.evaluation.io.video_predictions import VideoPredictions
 from mevis_ext.evaluation.metrics import Region
 from mevis_ext.evaluation.protocols.scoring import FramePredictions, compare
 from mevis_ext.evaluation.protocols.truth import Truth

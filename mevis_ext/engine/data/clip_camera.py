@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 import torch
@@ -15,12 +14,10 @@ from mevis_ext.common.errors import FrameError
 from mevis_ext.common.fingerprint import digest_code
 from mevis_ext.data.datasets.video import DEFAULT_FPS, video_of
 from mevis_ext.data.frames import read_frame, to_tensor
-from mevis_ext.data.loaders import TrainLoader, build_mapper, build_train_loader
+from mevis_ext.data.loaders import Record, TrainLoader, build_mapper, build_train_loader
 from mevis_ext.data.video_frames import files_of
 from mevis_ext.modeling.motion.camera import LONG_SIDE, CameraEstimator
 from mevis_ext.modeling.motion.compensation import accumulate
-
-Record = dict[str, Any]
 
 
 def build_clip_loader(cfg: CfgNode) -> TrainLoader:

@@ -3,9 +3,8 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial, reduce
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -28,38 +27,20 @@ from mevis_ext.data.loaders import (
     mixed_batches,
     training_records,
 )
-from mevis_ext.data.scene import choose_sentences
 from mevis_ext.data.transforms.clip_reader import ClipReader
+from mevis_ext.engine.data.track_mapper import TrackedVideo, TrackMapper
 from mevis_ext.engine.ranker import Examples
-from mevis_ext.engine.track_augmentation import cropped, jittered, mirrored
-from mevis_ext.language.mirror import mirror_sentence
 from mevis_ext.modeling import ReferringSegmenter
 from mevis_ext.modeling.fingerprint import fingerprint
 from mevis_ext.modeling.meta_arch import joined
 from mevis_ext.modeling.selectors.correcting import CorrectingSelector, prior_of
 from mevis_ext.modeling.selectors.ranking.table import Tables
-from mevis_ext.modeling.stages import Draft, Supervision
-from mevis_ext.structures import Clip, Tracks
+from mevis_ext.modeling.stages import Draft
+from mevis_ext.structures import Tracks
 from mevis_ext.structures.boxes import iou
 
 # A track follows the object whose box it overlaps most, if by this much on average.
 _MIN_IOU = 0.4
-
-
-@dataclass(frozen=True)
-class _Tracked:
-    """
-    Attributes:
-        owners: For each track, the id of the object that it follows, if any.
-        sentences: The video's, with the mapper's tokens. They are the columns of a field `priors`.
-        tables: Its examples for a ranker that learns.
-    """
-
-    path: Path
-    owners: list[int | None]
-    clip: Clip
-    sentences: list[str]
-    tables: list[Tables]
 
 
 def build_tracked_loader(cfg: CfgNode, model: ReferringSegmenter) -> Iterable[Any]:
@@ -72,7 +53,7 @@ def build_tracked_loader(cfg: CfgNode, model: ReferringSegmenter) -> Iterable[An
         records, mapper = training_records(name), build_mapper(cfg, is_train=False)
         videos = {_key(video): video for video in map(video_of, records)}
         track = partial(_track, model, evidence, examples, mapper)
-        tracked = _in_turns(videos, partial(_track_sound, track, skipped))
+        tracked = _in_turns(videos, partial(_track_readable, track, skipped))
         for key, each in tracked.items():
             tables.extend(each.tables if each else ())
             tracked[key] = each and replace(each, tables=[])
@@ -92,7 +73,7 @@ def build_tracked_loader(cfg: CfgNode, model: ReferringSegmenter) -> Iterable[An
         if not samples:
             raise TrainingError(f"no frame of {name!r} can be read. {SkippedFrames.ADVICE}")
         options = cfg.INPUT.SENTENCES_PER_CLIP, cfg.INPUT.AUGMENT_TRACKS
-        return MapDataset(samples, _TrackMapper(*options))
+        return MapDataset(samples, TrackMapper(*options))
 
     loader = mixed_batches(cfg, load)
     return _with_tables(loader, examples.batches(tables)) if examples else loader
@@ -122,27 +103,27 @@ def _in_turns(videos: dict[Any, Video], work: Callable[[Video], Any]) -> dict[An
     for first in with_progress_bar(range(0, len(keys), processes), "tracking", "round"):
         for key in keys[first : first + processes][comm.get_local_rank() :][:1]:
             done[key] = work(videos[key])
-        stopping.stop_if_requested()  # Meeting each round, no process waits into a time-out.
+        stopping.stop_if_requested()  # It synchronises the processes, so that none times out.
     first_rank = comm.get_rank() - comm.get_local_rank()
     for others in comm.all_gather(done)[first_rank : first_rank + processes]:
         done |= others
     return done
 
 
-def _track_sound(
-    track: Callable[[Video, Sequence[int]], _Tracked], skipped: SkippedFrames, video: Video
-) -> _Tracked | None:
+def _track_readable(
+    track: Callable[[Video, Sequence[int]], TrackedVideo], skipped: SkippedFrames, video: Video
+) -> TrackedVideo | None:
     """Tracks the video without the frames that the mapper would refuse, if any are left."""
     # Finding all bad frames takes a pass of its own, so try first.
     with suppress(OSError):  # A FrameError, or a missing file as the cache hashes the frames.
         return track(video, range(len(video.file_names)))
-    frames = _sound_frames(video, skipped)
+    frames = _readable_frames(video, skipped)
     return track(video, frames) if frames else None
 
 
-def _sound_frames(video: Video, skipped: SkippedFrames) -> list[int]:
+def _readable_frames(video: Video, skipped: SkippedFrames) -> list[int]:
     """Empty if they show none of the video's objects: nothing could be learnt from them."""
-    sizes, sound, faults, shows_object = {}, [], [], not video.objects
+    sizes, readable, faults, shows_object = {}, [], [], not video.objects
     for frame, file in enumerate(video.file_names):
         with suppress(FrameError):
             sizes[frame] = frame_size(file)
@@ -153,15 +134,15 @@ def _sound_frames(video: Video, skipped: SkippedFrames) -> list[int]:
             reader = ClipReader(video.file_names, reference, "RGB")
             read_frame(file, reader.size)
             shows_object |= bool(reader.boxes(video.objects, frame).any())
-            sound.append(frame)
+            readable.append(frame)
         except FrameError as fault:
             faults.append(fault)
-    if faults and not (sound and shows_object):
+    if faults and not (readable and shows_object):
         skipped.add(faults[0], f"leaving out video {video.name!r}")
         return []
     for each in faults:
         skipped.add(each, "leaving out a frame")
-    return sound
+    return readable
 
 
 def _track(
@@ -171,7 +152,7 @@ def _track(
     mapper: Callable[[Record], Record],
     video: Video,
     frames: Sequence[int],
-) -> _Tracked:
+) -> TrackedVideo:
     assert model.cache is not None
     reader = ClipReader(video.file_names, frames[0], "RGB")
     truth = np.stack([reader.boxes(video.objects, frame) for frame in frames], axis=1)
@@ -198,7 +179,7 @@ def _track(
         except InputError:
             tracks = _with_priors(model.draft(clip, tracks, sentences))
             tracks.save(path)
-    return _Tracked(path, owners_of(tracks), clip, sentences, tables)
+    return TrackedVideo(path, owners_of(tracks), clip, sentences, tables)
 
 
 def _with_priors(drafts: Sequence[Draft]) -> Tracks:
@@ -223,38 +204,3 @@ def match_tracks(tracks: Tracks, truth: np.ndarray, is_annotated: np.ndarray) ->
     per_frame = iou(tracks.boxes.numpy()[:, None], truth)
     overlaps = np.where(seen, per_frame, 0).sum(2) / seen.sum(2).clip(min=1)
     return [int(row.argmax()) if row.max() >= _MIN_IOU else None for row in overlaps]
-
-
-@dataclass(frozen=True)
-class _TrackMapper:
-    sentences_per_clip: int
-    augments: bool = False
-
-    def __call__(self, record: Record) -> Record:
-        video, tracked = record["video"], record["tracked"]
-        chosen = choose_sentences(
-            record,
-            record["object_ids"],
-            visible={owner for owner in tracked.owners if owner is not None},
-            flips=(False, False),
-            limit=self.sentences_per_clip,
-        )
-        tracks, clip = Tracks.load(tracked.path, with_masks=False), tracked.clip
-        mark_used(tracked.path)  # A run of days must not lose its tracks to the cache's limit.
-        columns = [tracked.sentences.index(text) for text, _ in chosen]
-        sentences: list[Any] = [tracked.sentences[each] for each in columns]
-        if self.augments:
-            if np.random.rand() < 0.5 and mirror_sentence(chosen[0][0]) is not None:
-                tracks, clip = mirrored(tracks, clip)
-                sentences = [x if (m := mirror_sentence(str(x))) == x else m for x in sentences]
-            tracks, clip = cropped(jittered(tracks), clip)
-        rows = [row for row, each in enumerate(sentences) if each is not None]
-        targets = [[owner in ids for owner in tracked.owners] for _, ids in chosen]
-        supervision = Supervision(
-            tracks,
-            [sentences[row] for row in rows],
-            torch.tensor(targets, dtype=torch.bool)[rows],
-            clip,
-            tracks.priors.T[columns][rows] if tracks.has("priors") else None,
-        )
-        return {"video_name": video.name, "supervision": supervision}

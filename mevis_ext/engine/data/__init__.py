@@ -1,0 +1,1 @@
+"""What a segmenter is trained on: clips with their camera's motion, or cached tracks."""
