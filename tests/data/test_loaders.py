@@ -9,7 +9,7 @@ from mevis_ext.config import load_config
 from mevis_ext.data import build_test_loader, build_train_loader
 from mevis_ext.data.datasets.catalog import register_config_datasets
 from mevis_ext.data.loaders import MixingSampler
-from mevis_ext.engine.clip_camera import build_clip_loader
+from mevis_ext.engine.data.clip_camera import build_clip_loader
 from tests.support.runs import tiny_overrides
 
 

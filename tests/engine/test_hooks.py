@@ -18,7 +18,7 @@ from mevis_ext.engine.tasks import TASK_REGISTRY, ReferringSegmenterTask, Task
 from mevis_ext.modeling import Selection
 from mevis_ext.modeling.checkpoint import Checkpoint, CheckpointFolder
 from mevis_ext.modeling.selectors.correcting import prior_of
-from tests.support.benchmark_trees import edit_json
+from tests.support.benchmarks.trees import edit_json
 from tests.support.runs import CHECKOUT, damage, read_metrics, read_results, train
 
 

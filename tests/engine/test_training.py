@@ -6,8 +6,8 @@ from detectron2.evaluation import DatasetEvaluator
 
 from mevis_ext.config import load_config
 from mevis_ext.data import register_mevis_folder
+from mevis_ext.engine.data.tracked_clips import build_tracked_loader
 from mevis_ext.engine.optimizer import build_optimizer
-from mevis_ext.engine.tracked_clips import build_tracked_loader
 from mevis_ext.engine.trainer import Trainer
 from mevis_ext.modeling.build import load_model
 from mevis_ext.modeling.checkpoint import Checkpoint

@@ -16,7 +16,7 @@ from mevis_ext.engine import launch
 from mevis_ext.engine.trainer import Trainer
 from mevis_ext.modeling import SELECTOR_REGISTRY
 from mevis_ext.modeling.build import build_model, load_model, weights_to_evaluate
-from mevis_ext.modeling.checkpoint import Checkpoint
+from mevis_ext.modeling.checkpoint import Checkpoint, CheckpointFolder
 from mevis_ext.modeling.checkpoint.settings import adopt_settings
 from mevis_ext.modeling.checkpoint.weights import warn_of_reset_statistics
 from mevis_ext.modeling.selectors.motion import MotionSelector
@@ -128,6 +128,20 @@ def test_a_run_without_a_sound_checkpoint_is_not_scored_by_its_start(first, tmp_
     (tmp_path / "model_final.pth").write_bytes(first.read_bytes()[:5000])
     with pytest.raises(InputError, match=r"model_final\.pth is damaged"):
         weights_to_evaluate(load_config(own))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "latin-1"])
+def test_an_edited_config_still_tells_what_the_run_started_from(tmp_path, encoding):
+    (tmp_path / "config.yaml").write_text("MODEL:\n  WEIGHTS:\xa0café.pth\n", encoding)
+    assert CheckpointFolder(tmp_path).started_from("café.pth")
+
+
+def test_a_config_that_cannot_tell_what_the_run_started_from_is_named(tmp_path, caplog):
+    assert not CheckpointFolder(tmp_path).started_from("start.pth")
+    assert not caplog.text
+    (tmp_path / "config.yaml").write_text("MODEL:\n\tWEIGHTS: start.pth\n")
+    assert not CheckpointFolder(tmp_path).started_from("start.pth")
+    assert "config.yaml is not valid YAML" in caplog.text
 
 
 @pytest.mark.parametrize("flag", ["--eval-only", "--resume"])

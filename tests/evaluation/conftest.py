@@ -1,1 +1,1 @@
-from tests.support.benchmark_fixtures import empty_root, evaluate, refusal, root  # noqa: F401
+from tests.support.benchmarks.fixtures import empty_root, evaluate, refusal, root  # noqa: F401

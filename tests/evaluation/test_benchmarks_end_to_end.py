@@ -9,7 +9,7 @@ from mevis_ext.cli import main
 from mevis_ext.config import load_config
 from mevis_ext.data.datasets.catalog import load_videos
 from mevis_ext.modeling import ReferringSegmenter
-from tests.support.benchmark_trees import write_predictions
+from tests.support.benchmarks.trees import write_predictions
 from tests.support.runs import read_metrics, read_results, tiny_arguments
 
 SCORED = ("mevis_v2_train", "ref_ytvos_train", "ref_davis_val", "revos_val", "refcocog_val")

@@ -9,7 +9,7 @@ import pytest
 
 from mevis_ext.cli import main
 from mevis_ext.data.datasets.catalog import load_videos
-from tests.support.benchmark_trees import edit_json, save_json, write_predictions
+from tests.support.benchmarks.trees import edit_json, save_json, write_predictions
 
 RELEASED = Path(__file__).parents[1] / "format_1/results.json"
 

@@ -7,7 +7,7 @@ import pytest
 
 from mevis_ext.cli import main
 from mevis_ext.structures import rle
-from tests.support.benchmark_trees import PALETTE, edit_json, save
+from tests.support.benchmarks.trees import PALETTE, edit_json, save
 
 
 @pytest.mark.parametrize(

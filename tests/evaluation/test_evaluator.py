@@ -7,8 +7,8 @@ import pytest
 
 from mevis_ext.common.errors import InputError
 from mevis_ext.data.datasets.catalog import load_videos
-from tests.support.benchmark_trees import save
-from tests.support.box_predictions import process, started
+from tests.support.benchmarks.box_predictions import process, started
+from tests.support.benchmarks.trees import save
 
 WRONG = [(1,), (1,), (0,), (0,)]
 

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 from mevis_ext.data.datasets.catalog import load_videos
-from tests.support.benchmark_trees import labels, write_predictions
-from tests.support.box_predictions import process, started, true_tracks
+from tests.support.benchmarks.box_predictions import process, started, true_tracks
+from tests.support.benchmarks.trees import labels, write_predictions
 
 HTML = '</script><img src=x onerror="window.ran=1"> <b>{{title}}</b> <!--'
 

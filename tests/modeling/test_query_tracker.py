@@ -9,7 +9,11 @@ from mevis_ext.modeling.motion.features import trajectory_features
 from mevis_ext.modeling.trackers import QueryTracker
 from mevis_ext.modeling.trackers.association.queries import QueryLinker
 from mevis_ext.modeling.trackers.mask2former.features import mask_boxes
-from mevis_ext.modeling.trackers.mask2former.losses import Proposals, QueryCriterion, matched_ious
+from mevis_ext.modeling.trackers.mask2former.losses import (
+    QueryCriterion,
+    QueryOutputs,
+    matched_ious,
+)
 from mevis_ext.modeling.trackers.mask2former.tracks import distractors
 from mevis_ext.structures import Tracks
 from tests.support.moving_boxes import clip_from, texture
@@ -52,12 +56,12 @@ def test_the_right_queries_are_matched_and_cost_almost_nothing():
     masks[:, 2][truth[:, 0]], masks[:, 0][truth[:, 1]] = 30, 30
     keys = torch.eye(3).expand(2, 3, 3)
     losses, matches = QueryCriterion(points=500)(
-        Proposals(masks.amax((2, 3))[None], [masks], keys, keys), truth, mask_count=3
+        QueryOutputs(masks.amax((2, 3))[None], [masks], keys, keys), truth, mask_count=3
     )
     assert matches.tolist() == [[2, 0], [2, -1]]
     assert sum(losses.values()) < 0.3
     masks[1, 2, 8:] = -30
-    halved = Proposals(masks.amax((2, 3))[None], [masks[..., ::4, ::4]], keys, keys)
+    halved = QueryOutputs(masks.amax((2, 3))[None], [masks[..., ::4, ::4]], keys, keys)
     assert matched_ious(halved, matches, truth).tolist() == [1, 1, 0.5]
 
 
@@ -66,7 +70,7 @@ def test_distractors_are_other_things_and_follow_them_from_frame_to_frame():
     masks[0, :4], masks[1, :3], masks[2, 5:, :3], masks[3, 5:, 5:] = 9, 9, 9, 9
     scores, keys = torch.tensor([0.0, 3, -2, -1, 4]), torch.eye(5)  # 1 doubles 0; 4 has no mask.
     order = torch.tensor([[0, 1, 2, 3, 4], [3, 2, 0, 4, 1]])
-    proposals = Proposals(scores[order][None], [masks[order]], keys[order], keys[order])
+    proposals = QueryOutputs(scores[order][None], [masks[order]], keys[order], keys[order])
     found = distractors(proposals, torch.tensor([[0], [2]]), count=3)
     assert found.tolist() == [[3, 2, -1], [0, 1, -1]]
 

@@ -141,3 +141,23 @@ def read_video(path):
         frames = list(container.decode(video=0))
         pixels = [frame.to_ndarray(format="rgb24") for frame in frames]
         return pixels, [frame.time for frame in frames], container.duration / av.time_base
+
+
+# By code point, from linear sRGB to BT.2020 and to Display P3.
+WIDE_GAMUTS = {
+    9: [[0.6274, 0.3293, 0.0433], [0.0691, 0.9195, 0.0114], [0.0164, 0.0880, 0.8956]],
+    12: [[0.8225, 0.1775, 0.0], [0.0332, 0.9668, 0.0], [0.0171, 0.0724, 0.9105]],
+}
+
+
+def write_wide_gamut(path, frames, primaries, shown):
+    """With a strip on the right that looks like the sRGB colour `shown`. Returns its values."""
+    stored = (255 * (WIDE_GAMUTS[primaries] @ (shown / 255) ** 2.2) ** (1 / 2.2)).round()
+    for frame in frames:
+        frame[:, -16:] = stored
+
+    def tag(stream):
+        stream.codec_context.color_primaries = primaries
+
+    write_video(path, frames, "ffv1", "bgr0", prepare=tag)
+    return stored

@@ -12,16 +12,26 @@ from tests.support.dolls import doll_frames, middle
 from tests.support.media import write_gif
 
 
+@pytest.fixture(scope="session")
+def doll_video(tmp_path_factory):
+    return write_gif(tmp_path_factory.mktemp("dolls") / "poupées.gif", doll_frames(4), 200)
+
+
+@pytest.fixture(scope="session")
+def predictor(doll_video):
+    options = ["MODEL.TRACKER.CACHE_DIR", doll_video.parent]
+    predictor = Predictor(overrides=[*COLOR_STAGES, *options])
+    # So that no page waits for SAM 2's conversion.
+    list(predictor(doll_video, picks=[Point(*middle("red"))]))
+    return predictor
+
+
 @pytest.fixture(scope="module")
-def demo(tmp_path_factory):
+def demo(predictor, doll_video):
     pytest.importorskip("fastapi", reason="the demo extra is not installed")
     from mevis_ext.cli.demo import server
 
-    folder, made = tmp_path_factory.mktemp("demo"), []
-    options = ["MODEL.TRACKER.CACHE_DIR", folder]
-    predictor = Predictor(overrides=[*COLOR_STAGES, *options])
-    video = write_gif(folder / "poupées.gif", doll_frames(4), 200)
-    list(predictor(video, picks=[Point(*middle("red"))]))  # No page waits for SAM 2's conversion.
+    made = []
     with pytest.MonkeyPatch.context() as patch, server.listen(0) as listener:
         patch.setattr(
             server, "build_app", lambda *x, f=server.build_app: made.append(x[0]) or f(*x)
@@ -32,7 +42,7 @@ def demo(tmp_path_factory):
                 site=url.partition("?")[0],
                 listener=listener,
                 predictor=predictor,
-                video=video,
+                video=doll_video,
                 tabs=made[0],
             )
     assert not made[0].folder.exists()
@@ -51,7 +61,7 @@ def chromium():
 @pytest.fixture
 def new_tab(demo, chromium):
     """Opens the page and gives it a video. No script may fail, ask elsewhere or refer."""
-    from tests.support.demo_page import DemoPage
+    from tests.support.browser.demo_page import DemoPage
 
     context, asked, complaints = chromium.new_context(), [], []
     context.set_default_timeout(60_000)

@@ -6,8 +6,8 @@ import zipfile
 import pytest
 
 from mevis_ext.structures.mask_json import parse_masks
+from tests.support.browser.firefox import firefox, until
 from tests.support.dolls import SIZE, middle, share
-from tests.support.firefox import firefox, until
 
 PROGRAM = shutil.which("firefox-esr") or shutil.which("firefox")
 ENTER, CONTROL, END = "\ue007", "\ue009", "\ue010"

@@ -5,7 +5,7 @@ import pytest
 from tests.support.dolls import middle
 
 pytest.importorskip("playwright.sync_api", reason="playwright is not installed")
-from tests.support.demo_page import expect
+from tests.support.browser.demo_page import expect
 
 
 def test_a_name_can_be_typed_while_objects_arrive(page, slow_search):

@@ -8,6 +8,7 @@ import time
 import zipfile
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 import torch
 import yaml
@@ -18,7 +19,7 @@ from mevis_ext.common.cancelling import Cancelled, cancelled_by
 from mevis_ext.modeling import Selection
 from tests.support.color_stages import IDS, ColorSelector
 from tests.support.dolls import doll_frames
-from tests.support.media import write_gif
+from tests.support.media import write_gif, write_wide_gamut
 
 httpx = pytest.importorskip("httpx")
 
@@ -33,8 +34,8 @@ def client(demo):
             return client.put(f"/tabs/{key}", params={"name": name}, content=content)
 
         def click(key):
-            look = {"video": client.get(f"/tabs/{key}").json()["video"]["id"], "frame": 0}
-            content = {"tool": "choose", "place": [0.8, 0.5], "look": look}
+            view = {"video": client.get(f"/tabs/{key}").json()["video"]["id"], "frame": 0}
+            content = {"tool": "choose", "place": [0.8, 0.5], "view": view}
             return client.post(f"/tabs/{key}/click", json=content).json()
 
         def do(key, action, **more):
@@ -63,6 +64,14 @@ def test_a_model_stops_at_its_next_call(demo):
     stop.set()
     with cancelled_by(stop), pytest.raises(Cancelled):
         model.run(time.sleep)
+
+
+def test_a_wide_gamut_is_shown_in_srgb(client, tmp_path):
+    shown, video = np.array([90, 200, 70]), tmp_path / "a.mkv"
+    write_wide_gamut(video, doll_frames(1), 9, shown)
+    client.upload("wide", video.name, video.read_bytes())
+    picture = Image.open(io.BytesIO(client.get("/tabs/wide/pictures/0").content))
+    assert np.abs(np.array(picture)[-4, -4] - shown).max() <= 3
 
 
 def test_only_the_latest_tabs_and_videos_are_kept(demo, client):

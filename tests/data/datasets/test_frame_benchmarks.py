@@ -17,8 +17,8 @@ from mevis_ext.data.frames import read_frame
 from mevis_ext.data.loaders import build_mapper
 from mevis_ext.evaluation.diagnosis.dataset_check import check_dataset
 from mevis_ext.structures import rle
-from tests.support.benchmark_frames import LENGTH, box, picture, write_a2d, write_jhmdb
-from tests.support.benchmark_trees import edit_json
+from tests.support.benchmarks.frames import LENGTH, box, picture, write_a2d, write_jhmdb
+from tests.support.benchmarks.trees import edit_json
 
 
 @pytest.fixture

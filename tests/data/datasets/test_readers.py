@@ -20,8 +20,8 @@ from mevis_ext.data.datasets import catalog, register_mevis_folder
 from mevis_ext.data.datasets.catalog import always_has_target, load_records, load_videos
 from mevis_ext.evaluation.protocols.truth import Truth
 from mevis_ext.structures import rle
-from tests.support import benchmark_trees as trees
-from tests.support.benchmark_trees import edit_json
+from tests.support.benchmarks import trees
+from tests.support.benchmarks.trees import edit_json
 
 # For each reader, a set and its annotation files.
 FILES = {

@@ -7,7 +7,7 @@ import pytest
 
 from mevis_ext.common.errors import InputError
 from mevis_ext.data.datasets.catalog import load_records, load_videos
-from tests.support.benchmark_trees import save_json, write_davis_text, write_predictions
+from tests.support.benchmarks.trees import save_json, write_davis_text, write_predictions
 
 
 @pytest.fixture

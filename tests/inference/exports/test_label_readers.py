@@ -18,7 +18,7 @@ from pycocotools.coco import COCO
 
 from mevis_ext.cli import main
 from mevis_ext.inference.exports import export
-from mevis_ext.inference.exports.outlines import joined, polygons
+from mevis_ext.inference.exports.outlines import polygons, single_polygon
 from mevis_ext.structures import rle
 from tests.support.media import number_in
 from tests.support.saved_results import CAFE, SCORES, TRUTH, stem
@@ -49,7 +49,7 @@ def expected(shape_of, scores=SCORES):
 @given(arrays(bool, array_shapes(min_dims=2, max_dims=2, max_side=14), fill=None).filter(np.any))
 def test_polygons_draw_exactly_the_mask(mask):
     pieces = polygons(rle.encode(mask))
-    for each in (pieces, [joined(pieces)]):
+    for each in (pieces, [single_polygon(pieces)]):
         drawn = coco_mask.frPyObjects([x.ravel().tolist() for x in each], *mask.shape)
         assert np.array_equal(coco_mask.decode(coco_mask.merge(drawn)), mask)
 

@@ -7,7 +7,7 @@ from mevis_ext.data.datasets.catalog import load_videos
 from mevis_ext.evaluation.protocols.scoring import SentenceScore
 from mevis_ext.evaluation.protocols.summary import PROTOCOLS, summarise
 from mevis_ext.structures import rle
-from tests.support.benchmark_trees import (
+from tests.support.benchmarks.trees import (
     FRAMES,
     PALETTE,
     SIZE,

@@ -14,14 +14,14 @@ from mevis_ext.config import load_config
 from mevis_ext.data import register_mevis_folder
 from mevis_ext.data.datasets import register_videos
 from mevis_ext.data.datasets.benchmarks.mevis import load_mevis
-from mevis_ext.engine.track_augmentation import cropped, jittered, mirrored
-from mevis_ext.engine.tracked_clips import build_tracked_loader, match_tracks
+from mevis_ext.engine.data.track_augmentation import cropped, jittered, mirrored
+from mevis_ext.engine.data.tracked_clips import build_tracked_loader, match_tracks
 from mevis_ext.modeling.build import build_model
 from mevis_ext.modeling.motion.compensation import steady_path
 from mevis_ext.modeling.motion.network import MotionModel
 from mevis_ext.modeling.stages import Draft
 from mevis_ext.structures import Tracks
-from tests.support.benchmark_trees import edit_json
+from tests.support.benchmarks.trees import edit_json
 from tests.support.edits import edited
 from tests.support.moving_boxes import Thing, clip_from, texture, tracks_of
 from tests.support.runs import tiny_overrides

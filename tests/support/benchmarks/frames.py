@@ -5,7 +5,7 @@ import h5py
 import numpy as np
 from scipy.io import savemat
 
-from tests.support.benchmark_trees import SIZE, save, save_grey, save_json
+from tests.support.benchmarks.trees import SIZE, save, save_grey, save_json
 
 LENGTH = 12
 # By clip, its action and its mark in the split. Each source has two clips.

@@ -6,7 +6,7 @@ import torch
 from mevis_ext.evaluation import ReferringEvaluator
 from mevis_ext.modeling import Renderer, Selection, VideoPrediction
 from mevis_ext.structures import Clip, MaskStore, Tracks, rle
-from tests.support.benchmark_trees import FRAMES, SIZE, labels
+from tests.support.benchmarks.trees import FRAMES, SIZE, labels
 
 RIGHT = [(0,), (1,), (0, 1), ()]  # The tracks that the MeViS tree's sentences mean.
 

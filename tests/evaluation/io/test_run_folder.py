@@ -19,7 +19,7 @@ from mevis_ext.engine import referring
 from mevis_ext.evaluation import evaluator as evaluator_module
 from mevis_ext.evaluation.io.run_folder import RunFolder
 from mevis_ext.modeling.build import build_model
-from tests.support.box_predictions import prediction, process, started
+from tests.support.benchmarks.box_predictions import prediction, process, started
 from tests.support.color_stages import COLOR_STAGES
 from tests.support.edits import edited
 

@@ -6,7 +6,7 @@ import pytest
 
 from mevis_ext.cli import main
 from mevis_ext.data.datasets.benchmarks.mevis import load_mevis
-from tests.support.benchmark_trees import edit_json, write_mevis_split, write_predictions
+from tests.support.benchmarks.trees import edit_json, write_mevis_split, write_predictions
 
 COMPOSED, DECOMPOSED = (unicodedata.normalize(form, "café") for form in ("NFC", "NFD"))
 

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from mevis_ext.cli import main
-from tests.support import benchmark_trees
+from tests.support.benchmarks import trees
 
 
 @pytest.fixture
@@ -18,8 +18,8 @@ def empty_root(tmp_path, monkeypatch):
 
 @pytest.fixture
 def root(empty_root):
-    """With the trees of `benchmark_trees`."""
-    return benchmark_trees.write_all(empty_root)
+    """With every benchmark in its own layout."""
+    return trees.write_all(empty_root)
 
 
 @pytest.fixture

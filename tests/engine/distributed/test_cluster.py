@@ -12,7 +12,7 @@ from detectron2.utils import comm
 from mevis_ext.cli import main
 from mevis_ext.config import load_config
 from mevis_ext.engine import optimizer, processes
-from mevis_ext.engine.cluster import Membership, joined, membership
+from mevis_ext.engine.cluster import Membership, membership, process_group
 from tests.support.runs import CHECKOUT, read_results, tiny_arguments, wait_for
 
 SLURM = {"SLURM_JOB_ID": "100", "SLURM_STEP_ID": "2", "SLURM_PROCID": "5", "SLURM_LOCALID": "1"}
@@ -75,7 +75,7 @@ def test_processes_gather_over_a_group_that_waits_for_days(tmp_path, monkeypatch
     monkeypatch.setattr(comm, "_get_global_gloo_group", comm._get_global_gloo_group)
     monkeypatch.setattr(comm, "_LOCAL_PROCESS_GROUP", None)
     monkeypatch.setattr(dist, "get_backend", lambda *_: "nccl")  # Detectron2 would make its own.
-    with joined(Membership("torchrun", 0, 1, 0, f"file://{tmp_path}/meeting"), "cpu"):
+    with process_group(Membership("torchrun", 0, 1, 0, f"file://{tmp_path}/meeting"), "cpu"):
         backend = comm._get_global_gloo_group()._get_backend(torch.device("cpu"))
         assert backend.options._timeout.days >= 1
 

@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 
 from mevis_ext.data.datasets.catalog import load_videos
-from mevis_ext.evaluation.results import headline_metric
-from tests.support.benchmark_frames import (
+from mevis_ext.evaluation.results import protocol_of
+from tests.support.benchmarks.box_predictions import process, started
+from tests.support.benchmarks.frames import (
     JHMDB_LISTED,
     LENGTH,
     SAMPLES,
@@ -17,8 +18,7 @@ from tests.support.benchmark_frames import (
     write_guesses,
     write_jhmdb,
 )
-from tests.support.benchmark_trees import save_grey
-from tests.support.box_predictions import process, started
+from tests.support.benchmarks.trees import save_grey
 from tests.support.runs import read_results, train
 
 METRICS = ("mIoU", "oIoU", "P@0.5", "P@0.6", "P@0.7", "P@0.8", "P@0.9", "mAP")
@@ -98,7 +98,7 @@ def test_only_the_listed_frames_are_saved_and_a_stopped_run_goes_on(empty_root, 
 
 def test_each_set_has_its_headline():
     sets = ("mevis_val", "mevis_v2_val", "jhmdb_val", "a2d_test")
-    assert list(map(headline_metric, sets)) == ["J&F", "Final", "mIoU", "mIoU"]
+    assert [protocol_of(each).headline for each in sets] == ["J&F", "Final", "mIoU", "mIoU"]
 
 
 def test_both_train_and_the_launchers_masks_score_as_it_said(empty_root, evaluate, tmp_path):

@@ -7,8 +7,8 @@ from mevis_ext.data.datasets.catalog import load_videos
 from mevis_ext.structures import rle
 from mevis_ext.structures.mask_json import write_masks
 from mevis_ext.structures.results import Answer, ChosenObject, VideoMasks
-from tests.support import benchmark_trees
-from tests.support.benchmark_trees import (
+from tests.support.benchmarks import trees
+from tests.support.benchmarks.trees import (
     FRAMES,
     PALETTE,
     SIZE,
@@ -19,7 +19,7 @@ from tests.support.benchmark_trees import (
 
 
 def labels(video, frame):
-    image = benchmark_trees.labels(video, frame)
+    image = trees.labels(video, frame)
     image[30, 50] = 2
     return image
 

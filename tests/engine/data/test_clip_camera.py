@@ -9,7 +9,7 @@ from PIL import Image
 from mevis_ext.common.cache import Cache
 from mevis_ext.data import MeViSDatasetMapper
 from mevis_ext.data.datasets.video import video_of
-from mevis_ext.engine.clip_camera import WithCamera
+from mevis_ext.engine.data.clip_camera import WithCamera
 from tests.support.moving_boxes import texture
 from tests.support.records import make_record
 

@@ -23,8 +23,8 @@ from mevis_ext.evaluation.protocols.summary import SENTENCES
 from mevis_ext.structures import rle
 from mevis_ext.structures.mask_json import write_masks
 from mevis_ext.structures.results import Answer, ChosenObject, VideoMasks
-from tests.support import benchmark_trees as trees
-from tests.support.benchmark_trees import FRAMES, SIZE, save, write_predictions, zip_folder
+from tests.support.benchmarks import trees
+from tests.support.benchmarks.trees import FRAMES, SIZE, save, write_predictions, zip_folder
 
 
 def shifted(mask, sentence, frame):

@@ -10,9 +10,16 @@ from mevis_ext.cli import main
 from mevis_ext.common.errors import InputError
 from mevis_ext.data.video_input import open_video
 from mevis_ext.inference.exports import Matte, SavedResult, export
-from mevis_ext.inference.outputs import save_outputs
+from mevis_ext.inference.outputs import save_outputs, save_preview
 from tests.support.color_stages import COLOR_STAGES, square_frames, square_masks
-from tests.support.media import beep_in, read_video, write_folder, write_video
+from tests.support.media import (
+    WIDE_GAMUTS,
+    beep_in,
+    read_video,
+    write_folder,
+    write_video,
+    write_wide_gamut,
+)
 
 TIMES = [0, 0.1, 0.15, 0.6, 0.7, 1.2]
 TRUTH = [[mask for mask in square_masks(number).values() if mask.any()] for number in range(6)]
@@ -138,24 +145,10 @@ def test_video_without_colour_tags_keeps_its_colours(tmp_path, size, matrix):
         assert np.abs(open_video(path).reader()(1)[250, 300] - np.array((30, 200, 60))).max() <= 2
 
 
-# By code point, from linear sRGB to BT.2020 and to Display P3.
-WIDE_GAMUTS = {
-    9: [[0.6274, 0.3293, 0.0433], [0.0691, 0.9195, 0.0114], [0.0164, 0.0880, 0.8956]],
-    12: [[0.8225, 0.1775, 0.0], [0.0332, 0.9668, 0.0], [0.0171, 0.0724, 0.9105]],
-}
-
-
 @pytest.mark.parametrize("primaries", WIDE_GAMUTS)
 def test_a_wide_gamut_stays_in_a_video_and_becomes_srgb_in_frames(tmp_path, primaries):
-    shown, frames = np.array([90, 200, 70]), square_frames(2)
-    stored = (255 * (WIDE_GAMUTS[primaries] @ (shown / 255) ** 2.2) ** (1 / 2.2)).round()
-    for frame in frames:
-        frame[:, -16:] = stored
-
-    def tag(stream):
-        stream.codec_context.color_primaries = primaries
-
-    video = write_video(tmp_path / "a.mkv", frames, "ffv1", "bgr0", prepare=tag)
+    shown, video = np.array([90, 200, 70]), tmp_path / "a.mkv"
+    stored = write_wide_gamut(video, square_frames(2), primaries, shown)
     result = segmented(video, tmp_path, "red")
     for format, matte in ("blur", None), ("cutout", Matte(invert=True, hard=True)), ("yolo", None):
         picture = next(export(result, format, tmp_path / format, matte).rglob("*0.[pj][np]g"))
@@ -164,6 +157,14 @@ def test_a_wide_gamut_stays_in_a_video_and_becomes_srgb_in_frames(tmp_path, prim
     blurred = open_video(export(result, "blur", tmp_path / "b.mp4"))
     assert blurred.colors.primaries == primaries
     assert np.abs(blurred.reader()(0)[8, -4] - stored).max() <= 3
+
+
+@pytest.mark.parametrize("primaries", WIDE_GAMUTS)
+def test_a_wide_gamut_becomes_srgb_in_the_preview(tmp_path, primaries):
+    shown, video = np.array([90, 200, 70]), tmp_path / "a.mkv"
+    write_wide_gamut(video, square_frames(1), primaries, shown)
+    found = Predictor(overrides=[*COLOR_STAGES, "MODEL.TRACKER.CACHE", False]).candidates(video)
+    assert np.abs(np.array(Image.open(save_preview(found, tmp_path)))[-4, -4] - shown).max() <= 3
 
 
 @pytest.mark.parametrize("is_folder", [False, True])
