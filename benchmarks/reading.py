@@ -46,7 +46,7 @@ def measure() -> list[Figure]:
         Figure(
             "Mean IoU that the true sentences gain, at the low end of the paired interval",
             100 * low,
-            0,
+            0.1,  # A model that ignores the sentence gains exactly 0.
             unit=" points",
             detail=f"up to {100 * high:.1f}; true {with_true:.1f}, shuffled {with_shuffled:.1f}",
         )

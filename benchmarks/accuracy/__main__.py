@@ -1,6 +1,21 @@
 """Measures a config on real clips: its score, its time, and where it loses points.
 
 A run that was stopped goes on from its last whole video when it is started again.
+
+The candidates are chosen without the truth: first those that a sentence chose, then those that some
+sentence ranks highest. Each figure is defined for true masks, and in brackets for true points.
+
+best candidates  The score of each target's best candidate.
+                 (Some choice of candidates is right in every marked frame.)
+not proposed     No candidate has an IoU of 0.5 with the target in any frame.
+                 (In no marked frame do the candidates reach all its points.)
+wrongly chosen   The best candidates' score, less the answer's.
+                 (Some choice is right, but not this one.)
+lost or swapped  What the best candidate loses in frames where its IoU is under 0.1.
+                 (A choice is right in some marked frame, but none in all.)
+badly outlined   What it loses in the other frames.
+                 (The points are reached only by masks that cover an `off` point too.)
+doubled          A candidate has an IoU of 0.5 with a longer one in half of its frames.
 """
 
 import argparse
@@ -17,7 +32,11 @@ from mevis_ext.common.errors import InputError, exit_on_user_error
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.accuracy", description=__doc__)
+    parser = argparse.ArgumentParser(
+        prog="python -m benchmarks.accuracy",
+        description=__doc__,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
     add = parser.add_argument
     add("sets", nargs="*", metavar="SET", help=f"{', '.join(SETS)}; by default all")
     part = parser.add_mutually_exclusive_group().add_argument
