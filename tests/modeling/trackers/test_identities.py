@@ -4,6 +4,9 @@ import torch
 
 from mevis_ext.modeling.proposals.detectors import FEATURE_DIM, Detections
 from mevis_ext.modeling.trackers import DetectorTracker
+from mevis_ext.modeling.trackers.association.boxes import Detection, Tracklet
+from mevis_ext.modeling.trackers.association.identities import Reidentifier
+from mevis_ext.modeling.trackers.association.matching import Motion
 from tests.support.moving_boxes import clip_from, texture
 
 HEIGHT, WIDTH, SIDE = 120, 300, 24
@@ -78,3 +81,30 @@ def test_across_a_cut_looks_decide_and_not_places():
     tracks = track((RED, 50, red), (BLUE, 50, blue), cut_at=4)
     assert tracks.cuts.nonzero()[:, 0].tolist() == [4]
     assert sorted(lefts_of(tracks)) == [red, blue]
+
+
+def rejoined(*paths):
+    """Each path is the left edge, by frame, of a tracklet that masks have linked."""
+    count, ones = len(paths[0]), np.ones(1)
+
+    def tracklet(lefts):
+        boxes = [np.array([x, 50, x + SIDE, 50 + SIDE]) / ([WIDTH, HEIGHT] * 2) for x in lefts]
+        found = [Detection(t, t / 5, box, 1, ones, ones, ones.copy) for t, box in enumerate(boxes)]
+        return Tracklet(found, ones, Motion(boxes[-1]), ones)
+
+    still = np.tile(np.eye(2, 3), (count, 1, 1))
+    identities = Reidentifier(np.arange(count) / 5, still, np.zeros(count, bool), WIDTH / HEIGHT)
+    tracklets = identities.rejoin([tracklet(each) for each in paths])
+    return sorted([round(x.box[0] * WIDTH) for x in each.detections] for each in tracklets)
+
+
+def test_identical_objects_whose_masks_swapped_head_on_get_their_own_paths_back():
+    right, left = list(range(40, 241, 20)), list(range(244, 43, -20))
+    assert rejoined(right[:6] + left[6:], left[:6] + right[6:]) == [right, left]
+    assert rejoined(right, left) == [right, left]
+
+
+def test_masks_are_believed_where_a_swap_would_fit_no_better():
+    """One comes up to another that stands still, and goes back."""
+    visitor, still = [40, 60, 80, 100, 120, 100, 80, 60, 40], [140] * 9
+    assert rejoined(visitor, still) == [visitor, still]

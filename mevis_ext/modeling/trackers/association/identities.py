@@ -66,14 +66,21 @@ class Reidentifier:
                 first.absorb(second)
                 second.detections = []
         tracklets = [each for each in tracklets if each.detections]
-        for first, second in concurrent_pairs(tracklets, _SHORT_GAP):
-            if self._coincide(first, second) and first.label == second.label:
-                for start, end in list(self._crossings(first, second)):
-                    self._resolve_crossing(first, second, start, end)
+        for crossing in self._all_crossings(tracklets):
+            self._resolve_crossing(*crossing)
         return self._rejoin([_fragments(each) for each in tracklets if each.detections])
 
     def rejoin(self, tracklets: list[Tracklet]) -> list[Tracklet]:
-        """Only merges the fragments of one object's track, and leaves crossings as they are."""
+        """For tracklets that masks have linked: merges fragments, and undoes only clear swaps.
+
+        Masks tell objects apart better than boxes do, except for look-alikes that meet head on.
+        """
+        for crossing in self._all_crossings(tracklets):
+            heads, tails = _around(*crossing)
+            if all(heads + tails):
+                kept, swapped = self._costs(heads, tails), self._costs(heads, tails[::-1])
+                if max(swapped) < 1 and sum(swapped) <= sum(kept) - _SWAP_GAIN:
+                    self._resolve_crossing(*crossing)
         return self._rejoin([[each] for each in tracklets])
 
     def visits(self, tracklet: Tracklet, max_gap: float) -> list[list[Detection]]:
@@ -93,6 +100,14 @@ class Reidentifier:
         is_soon = start.time <= end.time + _SHORT_GAP and not self._is_cut(end, start)
         return start.frame <= end.frame or is_soon
 
+    def _all_crossings(
+        self, tracklets: list[Tracklet]
+    ) -> Iterator[tuple[Tracklet, Tracklet, int, int]]:
+        for first, second in concurrent_pairs(tracklets, _SHORT_GAP):
+            if self._coincide(first, second) and first.label == second.label:
+                for start, end in list(self._crossings(first, second)):
+                    yield first, second, start, end
+
     def _crossings(self, first: Tracklet, second: Tracklet) -> Iterator[tuple[int, int]]:
         """The first and last frames of each short while in which their boxes touch."""
         start, end = max(first.span[0], second.span[0]), min(first.span[1], second.span[1])
@@ -108,16 +123,8 @@ class Reidentifier:
                 yield frames[run[0]], frames[run[-1]]
 
     def _resolve_crossing(self, first: Tracklet, second: Tracklet, start: int, end: int) -> None:
-        parts = [(each.detections, each.within(start, end)) for each in (first, second)]
-        heads = [found[: part.start] for found, part in parts]
-        tails = [found[part.stop :] for found, part in parts]
-        kept, swapped = (
-            sum(
-                self._cost(self._end(head[::-1]), self._end(tail)) if head and tail else 1
-                for head, tail in zip(heads, way, strict=True)
-            )
-            for way in (tails, tails[::-1])
-        )
+        heads, tails = _around(first, second, start, end)
+        kept, swapped = (sum(self._costs(heads, way)) for way in (tails, tails[::-1]))
         pairs = list(zip(heads, tails[::-1], strict=True))
         if swapped > kept - _SWAP_GAIN or not any(head and tail for head, tail in pairs):
             pairs = list(zip(heads, tails, strict=True))
@@ -139,6 +146,13 @@ class Reidentifier:
                 shares[takers[row]].append(found[column])
         for each, share in shares.items():
             each.detections[each.within(start, end)] = share
+
+    def _costs(self, heads: list[list[Detection]], tails: list[list[Detection]]) -> list[float]:
+        """Of continuing each head with the tail in the same place."""
+        return [
+            self._cost(self._end(head[::-1]), self._end(tail)) if head and tail else 1
+            for head, tail in zip(heads, tails, strict=True)
+        ]
 
     def _rejoin(self, linked: list[list[Tracklet]]) -> list[Tracklet]:
         """Args: linked: the fragments of each of the linker's tracklets."""
@@ -229,6 +243,15 @@ class Reidentifier:
 
     def _is_cut(self, first: Detection, second: Detection) -> bool:
         return self._shots[first.frame] != self._shots[second.frame]
+
+
+def _around(
+    first: Tracklet, second: Tracklet, start: int, end: int
+) -> tuple[list[list[Detection]], list[list[Detection]]]:
+    """The detections of each before a crossing, and those after it."""
+    parts = [(each.detections, each.within(start, end)) for each in (first, second)]
+    heads = [found[: part.start] for found, part in parts]
+    return heads, [found[part.stop :] for found, part in parts]
 
 
 def _fragments(tracklet: Tracklet) -> list[Tracklet]:
