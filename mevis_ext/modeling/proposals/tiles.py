@@ -56,7 +56,8 @@ def with_tiles(
             _in_parent(divided(own, place, _CROWD, depth + 1), tile)
             for own, place, tile in zip(closer, views, tiles, strict=True)
         ]
-        return _merged(found, Detections.cat(parts), tiles)
+        uncut, pieces = map(Detections.cat, zip(*parts, strict=True))
+        return _with_pieces(_merged(found, uncut, tiles), pieces)
 
     return divided(found, WHOLE, least, 0)
 
@@ -69,13 +70,16 @@ def _picture(pixels: np.ndarray, view: np.ndarray, shape: Sequence[int]) -> Tens
     return torch.from_numpy(scaled).permute(2, 0, 1).contiguous()
 
 
-def _in_parent(found: Detections, tile: np.ndarray) -> Detections:
-    """Without what the tile cuts off, and without large things, which it sees out of context."""
+def _in_parent(found: Detections, tile: np.ndarray) -> tuple[Detections, Detections]:
+    """What the tile shows whole, and what it cuts off but may show as well as any other tile."""
     boxes = found.boxes.numpy()
-    is_cut = ((np.abs(boxes - WHOLE) < EDGE) & (tile != WHOLE)).any(1)
+    is_cut = (np.abs(boxes - WHOLE) < EDGE) & (tile != WHOLE)
     boxes = from_window(boxes, tile)
-    is_kept = ~is_cut & (sizes(boxes) < 1.5 * _SMALL)
-    return replace(found, boxes=torch.from_numpy(boxes).float())[is_kept]
+    is_across = np.tile((boxes[:, :2] < 0.5) & (boxes[:, 2:] > 0.5), 2)
+    # A tile sees large things out of context.
+    is_kept = (is_across | ~is_cut).all(1) & (sizes(boxes) < 1.5 * _SMALL)
+    found = replace(found, boxes=torch.from_numpy(boxes).float())
+    return found[is_kept & ~is_cut.any(1)], found[is_kept & is_cut.any(1)]
 
 
 def _merged(whole: Detections, closer: Detections, tiles: np.ndarray) -> Detections:
@@ -86,3 +90,12 @@ def _merged(whole: Detections, closer: Detections, tiles: np.ndarray) -> Detecti
     closer = closer[nms(closer.boxes, closer.scores, _SAME_IOU).numpy()]
     is_known = (iou(closer.boxes.numpy()[:, None], whole.boxes.numpy()) > _SAME_IOU).any(1)
     return Detections.cat([whole, closer[~is_known]])
+
+
+def _with_pieces(found: Detections, pieces: Detections) -> Detections:
+    """A thing across the tiles' overlap is whole in none. Its largest piece stands for it."""
+    pieces = pieces[nms(pieces.boxes, pieces.scores, _SAME_IOU).numpy()]
+    pieces = pieces[np.argsort(-sizes(pieces.boxes.numpy()))]
+    both = Detections.cat([found, pieces])
+    is_inside = share_inside(pieces.boxes.numpy()[:, None], both.boxes.numpy()) > _SAME_IOU
+    return Detections.cat([found, pieces[~np.tril(is_inside, len(found.boxes) - 1).any(1)]])
