@@ -50,7 +50,9 @@ def launch_run(
         check_is_new(cfg)
     if eval_only and not cfg.DATASETS.TEST:
         raise InputError("--eval-only needs a data set in DATASETS.TEST.")
-    return run_in_processes(partial(_run, cfg, resume, eval_only), cluster, cfg.MODEL.DEVICE)
+    work = partial(_run, cfg, resume, eval_only)
+    # NCCL would refuse processes that share a GPU, which is the quickest way to evaluate.
+    return run_in_processes(work, cluster, cfg.MODEL.DEVICE, shares_tensors=not eval_only)
 
 
 @contextmanager

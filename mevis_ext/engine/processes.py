@@ -43,12 +43,14 @@ class Cluster:
         return self.per_machine * self.machines
 
 
-def run_in_processes(work: Callable[[], Any], cluster: Cluster, device: str) -> Any:
+def run_in_processes(
+    work: Callable[[], Any], cluster: Cluster, device: str, shares_tensors: bool = True
+) -> Any:
     """Returns what `work` does if there is one process. With more, it must be picklable."""
     member = membership()
     _check(cluster, device, member)
     if member:
-        with process_group(member, device):
+        with process_group(member, device, shares_tensors):
             return work()
     if cluster.size == 1:
         results = []
