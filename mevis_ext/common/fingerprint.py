@@ -172,8 +172,12 @@ def _quoted_paths(path: Path) -> list[Path]:
 
 
 @cache
-def _imports(path: Path, only: str = "") -> list[_Unit]:
-    """What a file imports anywhere in it, or else where it gets the name `only`."""
+def _imports(path: Path, only: str = "", via: tuple[Path, ...] = ()) -> list[_Unit]:
+    """What a file imports anywhere in it, or else where it gets the name `only`.
+
+    Args:
+        via: The files that passed that name on. Packages may pass it in a circle.
+    """
     units: list[_Unit] = []
     source = re.sub(r"#.*|\\\n", "", _source(path))
     for module, listed in _IMPORT.findall(source):
@@ -181,13 +185,15 @@ def _imports(path: Path, only: str = "") -> list[_Unit]:
             if only not in ("", words[-1]):
                 continue
             if module:
-                units += _resolve(path, module, words[0])
+                units += _resolve(path, module, words[0], via)
             else:  # `import a.b` gives the name `a` too.
                 units += [*_resolve(path, words[0]), *_resolve(path, words[0].partition(".")[0])]
     return units
 
 
-def _resolve(importer: Path, module: str, name: str = "") -> Iterator[_Unit]:
+def _resolve(
+    importer: Path, module: str, name: str = "", via: tuple[Path, ...] = ()
+) -> Iterator[_Unit]:
     """What `from module import name` depends on."""
     parts = module.lstrip(".").split(".")
     if level := len(module) - len(module.lstrip(".")):
@@ -203,8 +209,9 @@ def _resolve(importer: Path, module: str, name: str = "") -> Iterator[_Unit]:
         yield submodule
     elif file := _file_of(location):
         # A package that passes a name on, such as `Tracker`, does not bring all its other names.
-        is_package = file.name == "__init__.py" and not file.samefile(importer)
-        yield from (is_package and name.isidentifier() and _imports(file, name)) or [file]
+        via = (*via, importer)
+        is_package = file.name == "__init__.py" and not any(map(file.samefile, via))
+        yield from (is_package and name.isidentifier() and _imports(file, name, via)) or [file]
 
 
 def _file_of(location: Path) -> Path | None:

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from importlib import import_module
 
 import pytest
 from safetensors.torch import load_file, save_file
@@ -123,3 +124,12 @@ def test_a_plugins_tracks_follow_its_code_and_its_frames_but_no_selector():
         assert path() == before
     darker = replace(CLIP, images=[CLIP.images[0] // 2])
     assert path(darker) != before
+
+
+def test_packages_in_a_checkout_may_pass_a_name_on_in_a_circle(tmp_path, monkeypatch):
+    (tmp_path / "ring/inner").mkdir(parents=True)
+    (tmp_path / "ring/__init__.py").write_text("def later():\n    from ring.inner import size\n")
+    (tmp_path / "ring/inner/__init__.py").write_text("def later():\n    from ring import size\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    ring = import_module("ring")
+    assert digest_code(ring) == digest_code(ring)
