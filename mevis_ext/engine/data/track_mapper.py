@@ -8,9 +8,7 @@ import numpy as np
 import torch
 
 from mevis_ext.common.cache import mark_used
-from mevis_ext.data.loaders import (
-    Record,
-)
+from mevis_ext.data.loaders import Record
 from mevis_ext.data.scene import choose_sentences
 from mevis_ext.engine.data.track_augmentation import cropped, jittered, mirrored
 from mevis_ext.language.mirror import mirror_sentence
