@@ -13,6 +13,7 @@ from mevis_ext.cli import main
 from mevis_ext.config import load_config
 from mevis_ext.engine import optimizer, processes
 from mevis_ext.engine.cluster import Membership, membership, process_group
+from mevis_ext.engine.launch import launch_run
 from tests.support.runs import CHECKOUT, read_results, tiny_arguments, wait_for
 
 SLURM = {"SLURM_JOB_ID": "100", "SLURM_STEP_ID": "2", "SLURM_PROCID": "5", "SLURM_LOCALID": "1"}
@@ -78,6 +79,18 @@ def test_processes_gather_over_a_group_that_waits_for_days(tmp_path, monkeypatch
     with process_group(Membership("torchrun", 0, 1, 0, f"file://{tmp_path}/meeting"), "cpu"):
         backend = comm._get_global_gloo_group()._get_backend(torch.device("cpu"))
         assert backend.options._timeout.days >= 1
+
+
+@pytest.mark.parametrize(("eval_only", "backend"), [(False, "nccl"), (True, "gloo")])
+def test_only_an_evaluations_processes_may_share_a_gpu(monkeypatch, eval_only, backend):
+    monkeypatch.setattr(processes, "membership", lambda: Membership("torchrun", 1, 2, 1))
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(torch.cuda, "set_device", set_device := Mock())
+    monkeypatch.setattr(dist, "init_process_group", init := Mock(side_effect=TimeoutError))
+    with pytest.raises(TimeoutError):
+        launch_run(load_config("jhmdb"), processes.Cluster(), eval_only=eval_only)
+    assert set_device.call_args.args == (0,) and init.call_args.args[0] == backend
 
 
 def test_detectron2s_launch_is_told_to_wait_for_days(monkeypatch):
