@@ -51,7 +51,7 @@ def launch_run(
     if eval_only and not cfg.DATASETS.TEST:
         raise InputError("--eval-only needs a data set in DATASETS.TEST.")
     work = partial(_run, cfg, resume, eval_only)
-    # NCCL would refuse processes that share a GPU, which is the quickest way to evaluate.
+    # NCCL would refuse processes that share a GPU, and an evaluation does not need it.
     return run_in_processes(work, cluster, cfg.MODEL.DEVICE, shares_tensors=not eval_only)
 
 
